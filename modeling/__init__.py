@@ -1,0 +1,22 @@
+"""Topic-aware document vectors learnt from tags, and readable multi-facet embeddings learnt from plain text."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: torch takes seconds, and `keygen2vec --help` must not wait for it.
+_PUBLIC = {
+    "UserError": "errors",
+}
+__all__ = sorted(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_PUBLIC[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The clustering metric and the evaluation protocols."""

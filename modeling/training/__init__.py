@@ -1,0 +1,1 @@
+"""One Accelerate loop, and the tasks that it trains."""

@@ -1,0 +1,1 @@
+"""The command line. Each `run_NAME.py` here is the command NAME."""

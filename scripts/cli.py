@@ -1,0 +1,75 @@
+"""Finds the commands, runs one, and turns a user's mistake into one line."""
+
+import argparse
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from .. import __version__, scripts
+from ..errors import UserError
+from .terminal import printable
+
+# The libraries' own chatter and usage counts are off unless the user's environment turns them on.
+QUIET_LIBRARIES = {
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "DATASETS_VERBOSITY": "critical",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `{self.prog} --help`.")
+
+
+class PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + printable(record.getMessage())
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """A command is a module `run_NAME` with a docstring, `add_arguments(parser)` and `run(args)`."""
+    parser = Parser(prog="keygen2vec", description="Group, search and tag short documents by topic.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(scripts.__path__):
+        if found.name.startswith("run_"):
+            module = import_module(f"{scripts.__name__}.{found.name}")
+            command = commands.add_parser(found.name[4:], help=module.__doc__, description=module.__doc__)
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    return parser
+
+
+def report_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(PlainFormatter())
+    logger = logging.getLogger("keygen2vec")
+    logger.handlers = [handler]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for name, value in QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    report_to_stderr()
+    try:
+        args = build_parser().parse_args(argv)
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has read enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (UserError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interrupt:
+        print(printable(str(interrupt)) or "Interrupted.", file=sys.stderr)
+        return 130
+    return 0
