@@ -1,0 +1,34 @@
+"""The paper's test of document vectors: does plain k-means find the topics?"""
+
+import warnings
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from ..errors import UserError
+from .clustering_quality.clustering_quality import compare_partitions
+
+
+def score_clustering(
+    vectors: np.ndarray, topics: Iterable[Hashable], *, runs: int = 10, seed: int = 0
+) -> dict[str, float]:
+    """The mean of purity, NMI and pair-F1 over `runs` runs, and the standard deviation of each as `NAME_std`."""
+    topics = list(topics)
+    topic_count = len(set(topics))
+    if len(vectors) != len(topics):
+        raise UserError(f"Got {len(vectors)} vectors and {len(topics)} topics. Give one topic for each vector.")
+    if topic_count < 2:
+        raise UserError(f"Scoring clusters needs at least two different topics, and the data has {topic_count}.")
+    if runs < 1:
+        raise UserError(f"runs must be 1 or more, not {runs}.")
+
+    scores = []
+    for run in range(runs):
+        kmeans = KMeans(topic_count, init="random", n_init=10, max_iter=50, random_state=seed + run)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal vectors just score low
+            scores.append(compare_partitions(kmeans.fit_predict(vectors), topics))
+    values = {name: [score[name] for score in scores] for name in scores[0]}
+    means = {name: float(np.mean(column)) for name, column in values.items()}
+    return means | {f"{name}_std": float(np.std(column)) for name, column in values.items()}

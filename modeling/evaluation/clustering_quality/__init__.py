@@ -1,0 +1,1 @@
+"""The `evaluate` module, laid out as a Hub Space."""
