@@ -1,9 +1,12 @@
 """Keywords for a corpus that has no tags."""
 
-from datasets import Dataset
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 
-def extract_keywords(documents: Dataset, *, per_document: int = 3) -> Dataset:
+def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset":
     """Fill `keywords` with each text's most distinctive shared words."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 

@@ -2,34 +2,76 @@
 
 import logging
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.compute as pc
-from datasets import Dataset
 
 from ..errors import UserError
 
+if TYPE_CHECKING:
+    from datasets import Dataset
+
 logger = logging.getLogger(__name__)
 FEWEST_DOCUMENTS = 4
+BATCH_ROWS = 8192
 
 
-def usable_for_training(documents: Dataset) -> Dataset:
-    table = documents.with_format("arrow")[:]
-    has_text = pc.binary_length(table["text"]).to_numpy() > 0
-    usable = has_text & (pc.list_value_length(table["keywords"]).to_numpy() > 0)
+def usable_for_training(documents: "Dataset") -> "Dataset":
+    """The rows that have both a text and tags. The others are counted aloud."""
+    import pyarrow.compute as pc
+
+    has_text, has_tags = np.zeros((2, len(documents)), bool)
+    for number, batch in enumerate(documents.with_format("arrow").iter(BATCH_ROWS)):
+        rows = slice(number * BATCH_ROWS, (number + 1) * BATCH_ROWS)
+        has_text[rows] = pc.binary_length(batch["text"]).to_numpy() > 0
+        has_tags[rows] = pc.list_value_length(batch["keywords"]).to_numpy() > 0
+    usable = has_text & has_tags
+    counts = {"no text": (~has_text).sum(), "no tags": (has_text & ~has_tags).sum()}
+    reasons = " and ".join(f"{count:,} with {lack}" for lack, count in counts.items() if count)
+    if not has_text.any():
+        raise UserError("No row has any text. Name the text's column with --text.")
+    if not has_tags.any():
+        raise UserError(
+            "No row has any tags. Name the tags' column with --keywords, or derive tags with --extract-keywords."
+        )
     if usable.sum() < FEWEST_DOCUMENTS:
-        raise UserError(f"Only {usable.sum()} rows have both a text and tags.")
-    if not usable.all():
-        logger.warning(f"Skipped {(~usable).sum():,} rows with no text or no tags.")
-    return documents.select(np.flatnonzero(usable))
+        raise UserError(
+            f"Training needs at least {FEWEST_DOCUMENTS} rows with both a text and tags, and found {usable.sum()}"
+            f"{f' (besides {reasons})' if reasons else ''}. Add more tagged documents."
+        )
+    if usable.all():
+        return documents
+    logger.warning(f"Skipped {(~usable).sum():,} of {len(documents):,} rows for training: {reasons}.")
+    return documents.select(np.flatnonzero(usable), keep_in_memory=True)
 
 
 def hold_out(
-    documents: Dataset, *, fraction: float = 0.05, limit: int = 2000, seed: int = 0
-) -> tuple[Dataset, Dataset]:
-    texts = (text for batch in documents.select_columns("text").iter(4096) for text in batch["text"])
-    keys = np.fromiter(
-        (int.from_bytes(blake2b(f"{seed} {text}".encode(), digest_size=8).digest()) for text in texts), np.uint64
-    )
-    held = keys <= np.sort(keys)[max(1, min(limit, round(fraction * len(keys)))) - 1]
-    return documents.select(np.flatnonzero(~held)), documents.select(np.flatnonzero(held))
+    documents: "Dataset", *, fraction: float = 0.05, limit: int = 2000, seed: int = 0
+) -> tuple["Dataset", "Dataset"]:
+    """Split into (train, dev), each in the given order. Dev gets `fraction` of the rows, but at most `limit`.
+
+    Texts that are equal, case and spacing aside, stay on one side. The choice does not depend on the rows' order.
+    """
+    if not 0 <= fraction < 1 or limit < 0:
+        raise UserError(
+            f"The held-out fraction must be from 0 to below 1, and its limit 0 or more, not {fraction} and {limit}."
+        )
+    texts = (text for batch in documents.with_format("arrow").iter(BATCH_ROWS) for text in batch["text"].to_pylist())
+    keys = np.fromiter((_shuffle_key(text, seed) for text in texts), np.uint64, len(documents))
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    held = np.zeros(len(sizes), bool)
+    if fraction and limit:
+        if len(sizes) < 2:
+            raise UserError("Every row has the same text, so none can be held out. Name the text's column with --text.")
+        room = max(sizes.min(), min(limit, round(fraction * len(documents)), len(documents) - 1))
+        for group, size in enumerate(sizes):
+            if size <= room:
+                held[group], room = True, room - size
+            if not room:
+                break
+    train, dev = (documents.select(np.flatnonzero(side), keep_in_memory=True) for side in (~held[groups], held[groups]))
+    return train, dev
+
+
+def _shuffle_key(text: str, seed: int) -> int:
+    return int.from_bytes(blake2b(f"{seed} {' '.join(text.casefold().split())}".encode(), digest_size=8).digest())

@@ -1,30 +1,137 @@
-"""Finds the files and splits of a source."""
+"""Finds the parts and splits of a source: a file, a folder, a Hub data set, a Dataset or a DataFrame."""
 
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import UserError
+from .parts import Part, file_part
+from .readers import READERS, Row, file_format
+from .readers.arrow import BATCH_ROWS, rows_of
+from .splits import NO_SPLIT, canonical_split, group_by_split, in_usual_order
 
-SPLITS = {"train": "train", "validation": "validation", "dev": "validation", "test": "test"}
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+    from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
+Source: TypeAlias = "str | Path | Dataset | DatasetDict | DataFrame"
+_HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 
 
-def _splits(source: str | Path) -> dict[str, Path]:
-    found = {SPLITS.get(path.name.split(".")[0]): path for path in Path(source).glob("*.jsonl*")}
-    return {name: found[name] for name in ("train", "validation", "test") if name in found}
+def source_name(source: Source) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"The {type(source).__name__}"
 
 
-def list_splits(source: str | Path) -> list[str]:
-    return list(_splits(source))
+def list_splits(source: Source) -> list[str]:
+    """`train`, `validation` and `test` first, then any others. Empty for one file or a folder with no splits."""
+    return [name for name in _splits(source, stream=True) if name != NO_SPLIT]
 
 
-def find_files(source: str | Path, split: str | None) -> list[Path]:
-    if not Path(source).exists():
-        raise UserError(f"{source} does not exist. Check the path.")
-    if Path(source).is_file():
-        return [Path(source)]
-    splits = _splits(source)
-    if split is None:
-        return list(splits.values()) or sorted(Path(source).glob("*.jsonl*"))
-    try:
-        return [splits[SPLITS[name]] for name in split.split("+")]
-    except KeyError as error:
-        raise UserError(f"{source} has no split {split}. It has: {', '.join(splits)}.") from error
+def find_parts(source: Source, split: str | None, *, stream: bool) -> list[Part]:
+    """The parts of the splits asked for, such as `train+validation`, or of all. None is opened yet."""
+    name, splits = source_name(source), _splits(source, stream=stream)
+    if not splits:
+        raise UserError(f"{name} holds no data files. The formats are: CSV, TSV, JSON, Parquet, Excel and Posts.xml.")
+    if list(splits) == [NO_SPLIT]:
+        if split:
+            raise UserError(f"{name} has no splits. Leave out --split.")
+        return splits[NO_SPLIT]
+    if loose := splits.pop(NO_SPLIT, None):
+        logger.warning(f"Left out files whose names give no split: {_some([part.name for part in loose])}.")
+    chosen = list(dict.fromkeys(map(canonical_split, split.split("+")))) if split else list(splits)
+    for asked in chosen:
+        if asked not in splits:
+            raise UserError(f'{name} has no split "{asked}". Give --split one of: {", ".join(splits)}.')
+    if not split and len(chosen) > 1:
+        logger.info(f"Reading every split ({', '.join(chosen)}). --split picks one.")
+    return [part for asked in chosen for part in splits[asked]]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _splits(source: Source, *, stream: bool) -> dict[str, list[Part]]:
+    if isinstance(source, Mapping):
+        return in_usual_order({canonical_split(str(split)): [_memory_part(table)] for split, table in source.items()})
+    if not isinstance(source, str | os.PathLike):
+        return {NO_SPLIT: [_memory_part(source)]}
+    if not os.fspath(source):
+        raise UserError("The data's path is empty. Give a file, a folder or a Hub data set id.")
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return _folder_splits(path)
+    if path.exists():
+        return {NO_SPLIT: [_local_part(path)]}
+    if isinstance(source, str) and _may_be_hub_id(source):
+        from .hub import hub_splits
+
+        return hub_splits(source, stream=stream)
+    neighbours = [found.name for found in path.parent.glob("*")]
+    close = get_close_matches(path.name, neighbours, n=1)
+    raise UserError(
+        f"{source} does not exist. " + (f"Did you mean {path.with_name(close[0])}?" if close else "Check the path.")
+    )
+
+
+def _may_be_hub_id(source: str) -> bool:
+    """`data/tickets` is a mistyped path if `data` is a folder here, and `data/tickets.csv` always is."""
+    is_path = file_format(source) in READERS or (Path(source).parent.is_dir() and ":" not in source)
+    return bool(_HUB_ID.fullmatch(source)) and not is_path
+
+
+def _local_part(path: Path) -> Part:
+    return file_part(str(path), partial(path.open, "rb"))
+
+
+def _folder_splits(folder: Path) -> dict[str, list[Part]]:
+    found = []
+    for parent, children, names in os.walk(folder, followlinks=True):
+        children[:] = [child for child in children if not child.startswith(".")]
+        found += [Path(parent, name).relative_to(folder).as_posix() for name in names]
+    splits = group_by_split(found)
+    stems: dict[str, str] = {}
+    for path in (path for paths in splits.values() for path in paths):
+        if (twin := stems.setdefault(_stem(path), path)) != path:
+            raise UserError(
+                f"{folder} holds both {twin} and {path}, which may be the same data. Move one away, or name one."
+            )
+    # Every Stack Exchange site numbers its posts from 1.
+    dumps = {path for path in stems.values() if file_format(path) == ".xml"}
+
+    def part(path: str) -> Part:
+        return replace(
+            _local_part(folder / path), id_prefix=f"{_stem(path)}:" if path in dumps and len(dumps) > 1 else ""
+        )
+
+    return {split: [part(path) for path in paths] for split, paths in splits.items()}
+
+
+def _stem(path: str) -> str:
+    return path[: path.lower().rindex(file_format(path))]
+
+
+def _memory_part(table: Any) -> Part:
+    from datasets import Dataset
+    from pandas import DataFrame
+
+    def dataset_rows(wanted: frozenset[str]) -> Iterator[Row]:
+        return rows_of(table.with_format("arrow").iter(BATCH_ROWS), table.features.arrow_schema, wanted)
+
+    def frame_rows(wanted: frozenset[str]) -> Iterator[Row]:
+        frame = table.reset_index() if table.index.name and table.index.name not in table.columns else table
+        names = [str(name) for name in frame.columns]
+        return (dict(zip(names, cells, strict=True)) for cells in frame.itertuples(index=False, name=None))
+
+    if not isinstance(table, Dataset | DataFrame):
+        raise UserError(
+            f"Data must be a path, a Hub id, a Dataset, a DatasetDict or a DataFrame, not {type(table).__name__}."
+        )
+    return Part(source_name(table), dataset_rows if isinstance(table, Dataset) else frame_rows)

@@ -1,8 +1,127 @@
-"""One cell of tags as a list."""
+"""One cell of tags, however it is spelt, as a list."""
 
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import Any
+
+from ..errors import UserError
+from . import limits
+from .cells import cell_text, check_depth, clean_text, plain
+
+# Quantifiers are possessive (`*+`), so that no cell makes a pattern backtrack.
+_QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
+_SEPARATORS = ",;|\n\t，；、،"
+_SEPARATED_ITEM = re.compile(rf'\s*+(?:"([^"]*+)" *+(?![^{_SEPARATORS}])|([^{_SEPARATORS}]++))|\s++')
+_BRACKETED_RUN = re.compile(r"(?:<[^<>]*+>[\s,;]*+)++|(?:\[[^\[\]'\"]*+\][\s,;]*+){2,}+")
+_BRACKETED_ITEM = {"<": re.compile(r"<([^<>]*+)>"), "[": re.compile(r"\[([^\[\]]*+)\]")}
+_HASHTAGS = re.compile(r"(?:#[^\s#,;|]++\s*+)++")
+_NUMBERS = re.compile(r"[-\d.\s]++")
+_WRAPPER = re.compile(r"(?:array|list)\((\[.*\])(?:,\s*+dtype=[^()\]]++)?\)", re.DOTALL)
+_LIST_ITEM = re.compile(
+    rf"""\s*+(?:(?:np\.str_\(|u)?({_QUOTED})\)?|([^,\[\]{{}}"'][^,\[\]{{}}]*+))?\s*+,?""", re.DOTALL
+)
+_NAME_FIELD = re.compile(rf"""["']name["']:\s*+({_QUOTED})""", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))")
+_ESCAPED_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_MISSING_ITEMS = {"None", "nan", "NaN", "null", "NULL"}  # only when unquoted inside a written list
+_NAME_KEYS = ("name", "tag", "label", "title", "value")
+_TOO_MANY = f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. Check that --keywords names the tags' column."
 
 
 def split_keywords(cell: Any) -> list[str]:
-    tags = cell.split(",") if isinstance(cell, str) else cell or []
-    return list(dict.fromkeys(tag.strip() for tag in tags if tag.strip()))
+    """The tags of one cell, in order. Tags that differ only by case count once, in their first spelling.
+
+    >>> split_keywords("c++; machine learning; C++")
+    ['c++', 'machine learning']
+    >>> split_keywords("['c#' '.net']")
+    ['c#', '.net']
+    """
+    cell = cell if isinstance(cell, str | list) else plain(cell)
+    tags: dict[str, str] = {}
+    for count, item in enumerate(_split_text(clean_text(cell)) if isinstance(cell, str) else _names(cell)):
+        if count == limits.TAGS_PER_DOCUMENT:
+            raise UserError(_TOO_MANY)
+        if tag := _clean_tag(item):
+            tags.setdefault(tag.casefold(), tag)
+    return list(tags.values())
+
+
+@lru_cache(maxsize=1 << 16)
+def _clean_tag(tag: str) -> str:
+    if len(tag) > limits.TAG_CHARACTERS:
+        raise UserError(
+            f"a tag has over {limits.TAG_CHARACTERS:,} characters. Check that --keywords names the tags' column."
+        )
+    return " ".join(clean_text(tag).split())
+
+
+def _names(cell: Any, depth: int = 0) -> Iterator[str]:
+    """The items of a real list are never split again. An object, such as a GitHub label, gives its name."""
+    check_depth(depth)
+    if isinstance(cell, list):
+        for item in cell:
+            if isinstance(item, str):
+                yield item
+            else:
+                yield from _names(plain(item), depth + 1)
+    elif isinstance(cell, dict):
+        key = next((key for key in _NAME_KEYS if key in cell), None)
+        if key is None and cell:
+            raise UserError('the tags are objects with no "name". Make each tag a string.')
+        yield from _names(cell.get(key), depth + 1)
+    else:
+        yield cell_text(cell)
+
+
+def _split_text(text: str) -> Iterable[str]:
+    if wrapped := _WRAPPER.fullmatch(text):
+        text = wrapped[1]
+    if _BRACKETED_RUN.fullmatch(text):
+        return (found[1] for found in _BRACKETED_ITEM[text[0]].finditer(text))
+    if _HASHTAGS.fullmatch(text):
+        return text.split(maxsplit=limits.TAGS_PER_DOCUMENT)
+    if text.startswith("[{") and _NAME_FIELD.search(text):
+        return (_unquote(found[1]) for found in _NAME_FIELD.finditer(text))
+    is_tuple = text.startswith(("('", '("', "()")) and text.endswith(")")
+    if (is_tuple or text[:1] + text[-1:] in ("[]", "{}")) and (items := _list_items(text[1:-1])) is not None:
+        return items
+    return _separated(text)
+
+
+def _separated(text: str) -> Iterator[str]:
+    return (found[1] or found[2] for found in _SEPARATED_ITEM.finditer(text) if found[1] or found[2])
+
+
+def _list_items(inside: str) -> list[str] | None:
+    """The items of a list as Python, NumPy, JSON or PostgreSQL writes it, or None if this is no such list.
+
+    `ast.literal_eval` would join NumPy's `['a' 'b']` into one string, and turn `3.10` into `3.1`.
+    """
+    if _NUMBERS.fullmatch(inside):
+        return inside.split(maxsplit=limits.TAGS_PER_DOCUMENT)
+    items: list[str] = []
+    position = 0
+    while position < len(inside) and len(items) <= limits.TAGS_PER_DOCUMENT:
+        found = _LIST_ITEM.match(inside, position)
+        if found is None or found.end() == position:
+            return None
+        quoted, bare = found.groups()
+        items.extend([_unquote(quoted)] if quoted else _unquoted_items(bare or "") or [""])
+        position = found.end()
+    return items
+
+
+def _unquoted_items(text: str) -> list[str]:
+    return [
+        item for item in islice(_separated(text), limits.TAGS_PER_DOCUMENT + 1) if item.strip() not in _MISSING_ITEMS
+    ]
+
+
+def _unquote(quoted: str) -> str:
+    def unescape(found: re.Match[str]) -> str:
+        code = found[1] or found[2] or found[3]
+        return chr(int(code, 16)) if code else _ESCAPED_CONTROLS.get(found[4], found[4])
+
+    return _ESCAPE.sub(unescape, quoted[1:-1])

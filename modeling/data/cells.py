@@ -1,0 +1,57 @@
+"""Any cell as text."""
+
+import json
+from numbers import Real
+from typing import Any
+from unicodedata import normalize
+
+from ..errors import UserError
+from . import limits
+
+_PANDAS_MISSING = ("NAType", "NaTType")
+
+
+def clean_text(text: str) -> str:
+    """The same text however it was stored: composed accents, plain line ends, no space around it."""
+    if len(text) > limits.CELL_CHARACTERS:
+        raise UserError(f"a cell has over {limits.CELL_CHARACTERS:,} characters. Shorten it or split the document.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        # JSON can hold half of an emoji, which neither Arrow nor a tokenizer accepts.
+        text = normalize("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return text.strip()
+
+
+def plain(cell: Any) -> Any:
+    """NumPy's and other containers as lists, and NumPy's numbers as Python's."""
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    if isinstance(cell, tuple):
+        return list(cell)
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def check_depth(depth: int) -> None:
+    if depth > limits.NESTING:
+        raise UserError(f"a value is nested over {limits.NESTING} levels deep. Flatten it.")
+
+
+def cell_text(cell: Any, depth: int = 0) -> str:
+    """A missing cell is empty, and a list has one item a line."""
+    if isinstance(cell, str):
+        return clean_text(cell)
+    if cell is None or type(cell).__name__ in _PANDAS_MISSING:
+        return ""
+    check_depth(depth)
+    cell = plain(cell)
+    if isinstance(cell, list):
+        return clean_text("\n".join(filter(None, (cell_text(item, depth + 1) for item in cell))))
+    if isinstance(cell, dict):
+        items = {str(key): cell_text(value, depth + 1) for key, value in cell.items()}
+        return clean_text("\n".join(f"{key}: {value}" for key, value in items.items() if value))
+    if isinstance(cell, bool):
+        return json.dumps(cell)
+    if isinstance(cell, Real):  # Excel and pandas store the whole number 7 as 7.0
+        return str(cell).removesuffix(".0") if cell == cell else ""
+    return clean_text(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))

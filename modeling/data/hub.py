@@ -1,0 +1,110 @@
+"""Data sets on the Hub. Their files go through the same readers as local ones, so cells stay text."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from huggingface_hub import HfApi, HfFileSystem, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+from ..errors import UserError, first_line
+from .parts import Part, file_part
+from .readers import READERS, Row, file_format
+from .readers.arrow import with_label_names
+from .splits import canonical_split, group_by_split, in_usual_order
+
+TIMEOUT_SECONDS = 15
+
+
+def hub_splits(source: str, *, stream: bool) -> dict[str, list[Part]]:
+    """The splits of `owner/name` or `owner/name:config`. With `stream`, files are read without being stored."""
+    repo, _, config = source.partition(":")
+    info = _repository(repo)
+    card = info.card_data.to_dict() if info.card_data else {}
+    paths = [sibling.rfilename for sibling in info.siblings or []]
+    declared = _choose_config(repo, card.get("configs") or [], config)
+    features = _card_features(info.card_data, declared.get("config_name", "default"))
+
+    def part(path: str) -> Part:
+        found = file_part(f"{repo}/{path}", partial(_open, repo, info.sha, path, stream))
+
+        def named_rows(wanted: frozenset[str]) -> Iterator[Row]:
+            return with_label_names(found.rows(wanted), features)
+
+        return replace(found, rows=named_rows) if features else found
+
+    return {split: [part(path) for path in files] for split, files in _config_files(declared, paths).items() if files}
+
+
+def _repository(repo: str) -> Any:
+    not_here = f"{repo} is not a file or folder here"
+    try:
+        return HfApi().dataset_info(repo, timeout=TIMEOUT_SECONDS)
+    except GatedRepoError as error:
+        raise UserError(
+            f"The data set {repo} is gated. Accept its terms on the Hub, then run `hf auth login`."
+        ) from error
+    except RepositoryNotFoundError as error:
+        raise UserError(
+            f"{not_here}, nor a data set on the Hub. Check the spelling; for a private one, run `hf auth login`."
+        ) from error
+    except Exception as error:  # the client's HTTP library, and so its errors, differ from version to version
+        raise UserError(
+            f"{not_here}. Check the path. If it is a Hub data set's id, the Hub did not answer: {first_line(error)}"
+        ) from error
+
+
+def _choose_config(repo: str, configs: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    by_name = {config.get("config_name", "default"): config for config in configs} or {"default": {}}
+    defaults = [
+        key for key, config in by_name.items() if key == "default" or config.get("default") or len(by_name) == 1
+    ]
+    name = name or next(iter(defaults), "")
+    if name not in by_name:
+        raise UserError(
+            f"{repo} has these configurations: {', '.join(by_name)}. Choose one, as in {repo}:{next(iter(by_name))}."
+        )
+    return by_name[name]
+
+
+def _config_files(config: dict[str, Any], paths: list[str]) -> dict[str, list[str]]:
+    folder = f"{config['data_dir'].strip('/')}/" if config.get("data_dir") else ""
+    paths = [path for path in paths if path.startswith(folder)]
+
+    def matching(patterns: str | list[str]) -> list[str]:
+        globs = [
+            folder + pattern.replace("**/", "*") for pattern in ([patterns] if isinstance(patterns, str) else patterns)
+        ]
+        return [
+            path for path in paths if file_format(path) in READERS and any(fnmatchcase(path, glob) for glob in globs)
+        ]
+
+    declared = config.get("data_files")
+    if not declared:
+        return group_by_split(paths)
+    if isinstance(declared, str) or isinstance(declared[0], str):
+        return {"train": matching(declared)}
+    return in_usual_order({canonical_split(entry["split"]): matching(entry["path"]) for entry in declared})
+
+
+def _card_features(card: Any, config: str) -> dict[str, Any]:
+    if not card or "class_label" not in str(card.get("dataset_info")):
+        return {}
+    from datasets.info import DatasetInfosDict
+
+    info = DatasetInfosDict.from_dataset_card_data(card).get(config)
+    return info.features if info and info.features else {}
+
+
+def _open(repo: str, revision: str, path: str, stream: bool) -> IO[bytes]:
+    try:
+        if stream and not isinstance(try_to_load_from_cache(repo, path, revision=revision, repo_type="dataset"), str):
+            return HfFileSystem().open(f"datasets/{repo}@{revision}/{path}", "rb")
+        return Path(hf_hub_download(repo, path, revision=revision, repo_type="dataset")).open("rb")
+    except GatedRepoError as error:
+        raise UserError("the data set is gated. Accept its terms on the Hub, then run `hf auth login`.") from error
+    except Exception as error:
+        raise UserError(f"the download failed ({first_line(error)}). Check the connection and try again.") from error

@@ -1,0 +1,144 @@
+"""What was understood of a source, and what looks wrong, before anything is trained."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from .columns import Columns
+from .documents import DEFAULT_COLUMNS, Document, DocumentReader
+from .sources import Source
+
+EXAMPLES = 5
+FEW_DOCUMENTS = 200
+_HTML = re.compile(r"</(?:p|div|span|a|li|td|b|strong)>|<br ?/?>", re.IGNORECASE)
+_GARBLED = re.compile("Ã[\x80-\xbf]|â€|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost
+_LIST_DEBRIS = re.compile(r"""^[\[{'"<]|[\]}">]$""")
+_PLACEHOLDERS = {"nan", "none", "null", "n/a", "na", "-", "#n/a"}
+
+
+class _Tally:
+    """Counts that grow with the number of tags, and by 24 bytes a row."""
+
+    def __init__(self) -> None:
+        self.rows = self.without_text = self.without_keywords = self.several_tags = self.html = self.garbled = 0
+        self.spellings: Counter[str] = Counter()
+        self.topics: Counter[str] = Counter()
+        self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
+        self.tagged: list[Document] = []
+        self.untagged: list[Document] = []
+
+    def add(self, document: Document) -> None:
+        self.rows += 1
+        self.ids.append(hash(document.id))
+        self.spellings.update(document.keywords)
+        self.several_tags += len(document.keywords) > 1
+        self.topics[document.topic] += 1
+        if not document.text:
+            self.without_text += 1
+            return
+        self.without_keywords += not document.keywords
+        self.texts.append(hash(document.text))
+        self.lengths.append(len(document.text))
+        self.html += "<" in document.text and bool(_HTML.search(document.text))
+        self.garbled += not document.text.isascii() and bool(_GARBLED.search(document.text))
+        if len(examples := self.tagged if document.keywords else self.untagged) < EXAMPLES:
+            examples.append(document)
+
+
+def inspect_documents(
+    source: Source, columns: Columns = DEFAULT_COLUMNS, *, split: str | None = None
+) -> dict[str, Any]:
+    """Describe a source in plain types. Of its `rows`, training takes `used` and leaves `skipped`."""
+    reader = DocumentReader(source, columns, split, "optional", "optional", stream=True)
+    tally = _Tally()
+    for document in reader:
+        tally.add(document)
+    skipped = tally.without_text + tally.without_keywords
+    roles = {
+        role: next(filter(None, (getattr(used, role) for used in reversed(reader.used))), None)
+        for role in asdict(columns)
+    }
+    report = {
+        "rows": tally.rows,
+        "used": tally.rows - skipped,
+        "skipped": skipped,
+        "without_text": tally.without_text,
+        "without_keywords": tally.without_keywords,
+        "columns": list(reader.found),
+        "read_from": roles | {"text": list(roles["text"] or ())},
+        "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
+        "keywords": _merge_cases(tally.spellings),
+        "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
+        "examples": [
+            {"id": example.id, "text": example.text, "keywords": example.keywords}
+            for example in (tally.tagged + tally.untagged)[:EXAMPLES]
+        ],
+    }
+    return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
+
+
+def _merge_cases(spellings: Counter[str]) -> dict[str, int]:
+    """Count each tag under its most common spelling."""
+    usual: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for spelling, count in spellings.most_common():
+        counts[usual.setdefault(spelling.casefold(), spelling)] += count
+    return dict(counts.most_common())
+
+
+def _repeats(hashes: "array[int]") -> int:
+    return len(hashes) - len(np.unique(hashes))
+
+
+def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
+    if tally.without_text == tally.rows:
+        yield "No row has any text. Name the text's column with --text."
+    elif tally.without_text:
+        yield f"Rows with no text: {tally.without_text:,}. Training skips them."
+    if tally.without_keywords and report["keywords"]:
+        yield f"Rows with no tags: {tally.without_keywords:,}. Training skips them; the other commands use them."
+    if 0 < report["used"] < FEW_DOCUMENTS:
+        yield f"Only {report['used']:,} rows can be trained on. Expect rough results below a few hundred."
+    if repeats := _repeats(tally.texts):
+        yield f"Rows that repeat an earlier text: {repeats:,}."
+    if repeats := _repeats(tally.ids):
+        yield f"Rows that repeat an earlier id: {repeats:,}. Name a column of unique ids with --id."
+    if tally.html > len(tally.texts) / 10:
+        yield f"Texts that hold HTML: {tally.html:,}. The markup is read as words, so remove it first."
+    if tally.garbled:
+        yield f"Texts with garbled characters, such as Ã© for é: {tally.garbled:,}. Check how they were exported."
+    spellings: dict[str, str] = {}
+    for topic in report["topics"]:
+        if (usual := spellings.setdefault(topic.casefold().rstrip("."), topic)) != topic:
+            yield f'The topics "{usual}" and "{topic}" are scored as two. Spell each topic one way.'
+            break
+
+
+def _tag_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
+    tags: dict[str, int] = report["keywords"]
+    if not tags:
+        lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"
+        yield f"{lack}. To train, name one with --keywords, or derive tags with `train --extract-keywords`."
+        return
+    uses, (commonest, most) = sum(tags.values()), next(iter(tags.items()))
+    once = sum(count == 1 for count in tags.values())
+    spaced = [tag for tag in tags if " " in tag]
+    if len(tags) == 1:
+        yield f'The only tag is "{commonest}", so there is nothing to tell documents apart by.'
+    elif most > report["used"] / 2 and report["used"] >= 20 and len(tags) > 3:
+        yield f'"{commonest}" is on most rows ({most:,}), so it says little about their topics.'
+    if not tally.several_tags and len(spaced) > len(tags) / 2 and once > len(tags) / 2:
+        yield f'Each cell was read as one tag, such as "{spaced[0]}". If spaces separate the tags, put commas there.'
+    elif once > uses / 2 and uses >= 20:
+        yield f"Most tags are on one row only ({once:,} of {len(tags):,}), and little can be learnt from those."
+    if all(tag.isdecimal() for tag in tags):
+        yield "Every tag is a number. If these are codes, their names would give better tags and group names."
+    if debris := next((tag for tag in tags if _LIST_DEBRIS.search(tag)), None):
+        yield f'The tag "{debris}" looks like part of a broken list. Check its cell.'
+    if placeholder := next((tag for tag in tags if tag.casefold() in _PLACEHOLDERS), None):
+        yield f'"{placeholder}" is read as a tag (rows: {tags[placeholder]:,}). If it means none, empty those cells.'

@@ -1,0 +1,88 @@
+"""Parquet and Arrow files, and Datasets in memory."""
+
+import gzip
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import pyarrow as pa
+
+from ...errors import UserError, first_line
+from ..columns import column_key
+from .json_records import with_nested_columns
+
+BATCH_ROWS = 1024
+
+
+def read_parquet(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+    from pyarrow.parquet import ParquetFile
+
+    with _random_access(stream) as source, _explained("Parquet"):
+        file = ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+        batches = file.iter_batches(BATCH_ROWS, columns=_chosen(file.schema_arrow, wanted), use_threads=False)
+        yield from rows_of(batches, file.schema_arrow, wanted)
+
+
+def read_ipc(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+    with _explained("Arrow"):
+        batches = pa.ipc.open_stream(stream)
+        yield from rows_of(batches, batches.schema, wanted)
+
+
+def rows_of(batches: Iterable[Any], schema: pa.Schema, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+    """Columns that are not wanted stay unread, and are None in every row."""
+    chosen, unread = _chosen(schema, wanted), dict.fromkeys(schema.names)
+    nested = any(pa.types.is_struct(field.type) for field in schema if field.name in chosen)
+    rows = (
+        unread | (with_nested_columns(row) if nested else row)
+        for batch in batches
+        for start in range(0, batch.num_rows, BATCH_ROWS)
+        for row in batch.select(chosen).slice(start, BATCH_ROWS).to_pylist()
+    )
+    if b"ClassLabel" not in (schema.metadata or {}).get(b"huggingface", b""):
+        return rows
+    from datasets import Features
+
+    return with_label_names(rows, Features.from_arrow_schema(schema))
+
+
+def with_label_names(rows: Iterable[dict[str, Any]], features: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Replace the numbers in `ClassLabel` columns, and in lists of them, by their names."""
+    labels = {}
+    for column, feature in features.items():
+        if names := getattr(getattr(feature, "feature", feature), "names", None):
+            labels[column] = {"-1": None} | {str(number): name for number, name in enumerate(names)}
+            labels[column] |= {name: name for name in names} | dict(enumerate(names)) | {-1: None}
+
+    def named(cell: Any, names: dict[Any, Any]) -> Any:
+        return [named(item, names) for item in cell] if isinstance(cell, list) else names.get(cell, cell)
+
+    for row in rows:
+        yield row | {column: named(row[column], names) for column, names in labels.items() if column in row}
+
+
+def _chosen(schema: pa.Schema, wanted: frozenset[str]) -> list[str]:
+    roots = wanted | {key.partition(".")[0] for key in wanted}
+    chosen = [name for name in schema.names if not wanted or column_key(name) in roots]
+    return chosen or schema.names[:1]
+
+
+@contextmanager
+def _random_access(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Parquet is read from its end, and gzip can only start over."""
+    if not isinstance(stream, gzip.GzipFile):
+        yield stream
+        return
+    with TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        yield copy
+
+
+@contextmanager
+def _explained(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"it cannot be read as {kind} ({first_line(error)}). Export or copy it again.") from error

@@ -1,0 +1,106 @@
+"""CSV and TSV. CleverCSV ranks the separators, and the `csv` module reads strictly, so that no row is lost."""
+
+import csv
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import IO, Any
+
+from ...errors import UserError
+from .. import limits
+from .grid import TOP_ROWS, Header, find_header, records
+from .streams import as_text, lines_of
+
+logger = logging.getLogger(__name__)
+SEPARATORS = ",\t;|"
+NO_SEPARATOR = "\x1f"
+SAMPLE_CHARACTERS = 64_000
+
+
+def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    text = as_text(stream)
+    sample = text.read(SAMPLE_CHARACTERS)
+    headers = {mark: header for mark in SEPARATORS if (header := _header(text, mark, wanted))}
+    if not headers:
+        return
+    separator = max(headers, key=lambda mark: (headers[mark].known, _regularity(sample, mark)))
+    header = headers[separator]
+    if len(header.names) == 1 and not sample.partition(header.names[0])[2].lstrip('" ').startswith(separator):
+        separator = NO_SEPARATOR
+    quoting = (
+        csv.QUOTE_NONE if separator in ("\t", NO_SEPARATOR) and _is_unquoted(text, separator) else csv.QUOTE_MINIMAL
+    )
+    yield from records(_checked_rows(text, separator, quoting, header, name), header, name)
+
+
+def _reader(lines: Iterable[str], separator: str, quoting: Any = csv.QUOTE_MINIMAL, strict: bool = True) -> Any:
+    return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict, skipinitialspace=True)
+
+
+def _header(text: IO[str], separator: str, wanted: frozenset[str]) -> Header | None:
+    top: list[list[str]] = []
+    with suppress(csv.Error):  # reported when the rows are read
+        for cells in islice(_reader(lines_of(text), separator, strict=False), TOP_ROWS):
+            top.append(cells[: limits.COLUMNS + 1] if not top else cells[: limits.COLUMNS])
+    return find_header(top, wanted)
+
+
+def _regularity(sample: str, separator: str) -> float:
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
+
+    return pattern_score(sample, SimpleDialect(separator, '"', ""))
+
+
+def _is_unquoted(text: IO[str], separator: str) -> bool:
+    """Programs often write TSV with no quoting: quotation marks then break the rules, yet each line is a row."""
+    try:
+        for _ in _reader(lines_of(text), separator):
+            pass
+    except csv.Error:
+        return len({line.count(separator) for line in lines_of(text) if line.strip()}) == 1
+    return False
+
+
+def _checked_rows(text: IO[str], separator: str, quoting: Any, header: Header, name: str) -> Iterator[list[str]]:
+    last_line = ""
+
+    def lines() -> Iterator[str]:
+        nonlocal last_line
+        for physical_line in lines_of(text):
+            last_line = physical_line
+            yield physical_line
+
+    reader = _reader(lines(), separator, quoting)
+    width, line, short, first_short = len(header.names), 1, 0, 0
+    try:
+        for position, cells in enumerate(reader):
+            if len(cells) == 1 and last_line.strip() in ("", "```") and line == reader.line_num:
+                cells = []  # unlike `""`, which is how a table of one column holds an empty text
+            if position > header.position and len(cells) != width:
+                if any(map(str.strip, cells[width:])):
+                    raise UserError(
+                        f"line {line} has {len(cells)} cells, but the header names {width}. "
+                        f"Name every column, and put double quotes around a cell that holds {separator!r}."
+                    )
+                if len(cells) < width and any(map(str.strip, cells)):
+                    short, first_short = short + 1, first_short or line
+            yield cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise UserError(
+                f"line {line} starts a cell of over {limits.CELL_CHARACTERS:,} characters. "
+                "Shorten it, or close its quotation mark."
+            ) from error
+        raise UserError(
+            f"the row at line {line} has a stray or unclosed quotation mark. "
+            'Put double quotes around the whole cell, and write each one inside it as "".'
+        ) from error
+    if short:
+        logger.warning(
+            f"{name}: rows with fewer cells than the header: {short:,}, the first at line {first_short}. "
+            "The missing cells count as empty. A cell that holds a line break needs double quotes around it."
+        )

@@ -1,0 +1,106 @@
+"""JSON lines, which stream, and other JSON, which is read whole. Numbers keep their spelling."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+from ...errors import UserError
+from .. import limits
+from ..cells import check_depth
+from ..columns import column_key
+from .streams import as_text, check_fits_in_memory, lines_of
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_SPACE = re.compile(r"\s*")
+_TOO_DEEP = f"a value is nested over {limits.NESTING} levels deep. Flatten it."
+
+
+def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+    text = as_text(stream)
+    try:
+        if _has_one_record_a_line(text):
+            values: Iterable[Any] = _line_values(text)
+        else:
+            check_fits_in_memory(stream)
+            text.seek(0)
+            values = _whole_values(text.read(), wanted)
+        for number, value in enumerate(values, 1):
+            if isinstance(value, str):
+                value = {"text": value}
+            elif not isinstance(value, dict):
+                raise UserError(f'record {number} is not an object. Write each as {{"text": ..., "keywords": ...}}.')
+            yield with_nested_columns(value) if dict in map(type, value.values()) else value
+    except RecursionError as error:
+        raise UserError(_TOO_DEEP) from error
+
+
+def with_nested_columns(record: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str, Any]:
+    """The record, with the fields of its objects as further columns, such as `fields.summary`."""
+    check_depth(depth)
+    columns = {}
+    for key, value in record.items():
+        columns[f"{prefix}{key}"] = value
+        if isinstance(value, dict):
+            columns |= with_nested_columns(value, f"{prefix}{key}.", depth + 1)
+    return columns
+
+
+def _has_one_record_a_line(text: IO[str]) -> bool:
+    """Judged by the content, since `.json` and `.jsonl` files each often hold the other format."""
+    lines = filter(str.strip, iter(lambda: text.readline(limits.RECORD_CHARACTERS), ""))
+    first = next(lines, "")
+    try:
+        return first.lstrip().startswith("{") and isinstance(_DECODER.decode(first), dict) and any(lines)
+    except json.JSONDecodeError:
+        return False
+
+
+def _invalid(error: json.JSONDecodeError, line: int) -> UserError:
+    found = error.doc[max(0, error.pos - 15) : error.pos + 15].strip()
+    return UserError(
+        f"line {line} is not valid JSON ({error.msg.removesuffix(' at')}, near {found!r}). Mend that line."
+    )
+
+
+def _line_values(text: IO[str]) -> Iterator[Any]:
+    for number, line in enumerate(lines_of(text), 1):
+        if line := line.strip().removeprefix("\ufeff"):  # files that were joined keep their marks
+            try:
+                yield _DECODER.decode(line)
+            except json.JSONDecodeError as error:
+                raise _invalid(error, number) from error
+
+
+def _whole_values(content: str, wanted: frozenset[str]) -> Iterator[Any]:
+    """The records of each value in the file: paged API replies are often saved one after another."""
+    position = 0
+    while (start := _SPACE.match(content, position)) and start.end() < len(content):
+        try:
+            value, position = _DECODER.raw_decode(content, start.end())
+        except json.JSONDecodeError as error:
+            raise _invalid(error, error.lineno) from error
+        yield from _unwrap(value, wanted) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+
+
+def _unwrap(value: dict[str, Any], wanted: frozenset[str]) -> Iterable[Any]:
+    """An object may be one record, a table by columns as pandas writes it, or a wrapper around a list of records."""
+    cells = list(value.values())
+    tables = [
+        key
+        for key, cell in value.items()
+        if isinstance(cell, list) and cell and all(isinstance(item, dict) for item in cell)
+    ]
+    is_record = any(column_key(key) in (wanted or {"text"}) - {"id", "title"} for key in value)
+    if tables and not is_record:
+        if len(tables) > 1:
+            raise UserError(f"it holds several lists of records ({', '.join(tables)}). Save the documents' list alone.")
+        return value[tables[0]]
+    if cells and all(isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells):
+        return (dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True))
+    if cells and all(isinstance(cell, dict) for cell in cells):
+        if not is_record and any(column_key(key) in (wanted or {"text"}) for key in cells[0]):
+            return ({"id": key, **cell} for key, cell in value.items())
+        if all(cell.keys() == cells[0].keys() for cell in cells):
+            return ({column: cell[row] for column, cell in value.items()} for row in cells[0])
+    return [value]

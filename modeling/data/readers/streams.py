@@ -1,0 +1,36 @@
+"""Reading a file by the line or whole, within the limits."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+from ...errors import UserError
+from .. import limits
+
+
+def as_text(stream: IO[bytes]) -> io.TextIOWrapper:
+    return io.TextIOWrapper(stream, encoding="utf-8-sig")
+
+
+def lines_of(text: IO[str]) -> Iterator[str]:
+    """Every line, from the start of the file."""
+    text.seek(0)
+    while line := text.readline(limits.RECORD_CHARACTERS + 1):
+        if len(line) > limits.RECORD_CHARACTERS:
+            raise UserError(f"a line has over {limits.RECORD_CHARACTERS:,} characters. Put one document on each line.")
+        yield line
+
+
+def too_large() -> UserError:
+    return UserError(
+        f"this format is read whole, and the file unpacks to over {limits.WHOLE_FILE_BYTES:,} bytes. "
+        "Save it as JSON lines, CSV or Parquet, which have no such limit."
+    )
+
+
+def check_fits_in_memory(stream: IO[bytes]) -> None:
+    """Refuse a file that is too large to read whole, without holding any of it, even if it is gzipped."""
+    stream.seek(limits.WHOLE_FILE_BYTES)
+    if stream.read(1):
+        raise too_large()
+    stream.seek(0)

@@ -1,0 +1,62 @@
+"""Sorts the files of a folder or a Hub repository into splits, by their names."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from .readers import READERS, file_format
+
+T = TypeVar("T")
+NO_SPLIT = ""
+USUAL_SPLITS = ("train", "validation", "test")
+_ALIASES = {"training": "train", "dev": "validation", "val": "validation", "valid": "validation", "testing": "test"}
+_BOOKKEEPING = {"dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json"}
+_HUB_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}\b.*")
+
+
+def canonical_split(name: str) -> str:
+    name = name.strip().lower()
+    return _ALIASES.get(name, name)
+
+
+def in_usual_order(splits: Mapping[str, T]) -> dict[str, T]:
+    return {name: splits[name] for name in (*USUAL_SPLITS, *splits) if name in splits}
+
+
+def is_data_file(path: str) -> bool:
+    """Not a hidden file, an Office lock, a note, a cache, or one of a dump's other XML files."""
+    parts = PurePosixPath(path.lower()).parts
+    name, extension = parts[-1], file_format(path)
+    if any(part.startswith((".", "__", "~$")) for part in parts) or name in _BOOKKEEPING:
+        return False
+    if extension == ".xml":
+        return "posts" in name
+    if extension == ".txt":
+        return False
+    return extension in READERS and not (extension == ".arrow" and name.startswith("cache-"))
+
+
+def group_by_split(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Group relative paths. Files whose names give no split are under NO_SPLIT."""
+    paths = sorted(
+        paths, key=lambda path: [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
+    )
+    saved_to_disk = "dataset_dict.json" in paths
+    splits: dict[str, list[str]] = {}
+    for path in filter(is_data_file, paths):
+        parts = PurePosixPath(path).parts
+        split = canonical_split(parts[0]) if saved_to_disk and len(parts) > 1 else _split_of(parts)
+        splits.setdefault(split, []).append(path)
+    return in_usual_order(splits)
+
+
+def _split_of(parts: tuple[str, ...]) -> str:
+    shard = _HUB_SHARD.fullmatch(parts[-1])
+    if shard and parts[:-1] == ("data",):
+        return canonical_split(shard[1])
+    for part in parts:
+        named = {canonical_split(word) for word in re.findall(r"[^\W\d_]+", part)}.intersection(USUAL_SPLITS)
+        if len(named) == 1:
+            return named.pop()
+    return NO_SPLIT

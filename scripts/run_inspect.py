@@ -1,0 +1,54 @@
+"""Show what is understood of a data source, before anything is trained."""
+
+import argparse
+import logging
+from itertools import islice
+from typing import Any
+
+from .arguments import add_data, columns_from
+from .terminal import print_json, printable
+
+logger = logging.getLogger(__name__)
+WIDTH = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..data import inspect_documents
+
+    report = inspect_documents(args.data, columns_from(args), split=args.split)
+    if args.json:
+        print_json(report, indent=2)
+    else:
+        _print_report(report)
+    for warning in report["warnings"]:
+        logger.warning(warning)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    read_from, tags, topics = report["read_from"], report["keywords"], report["topics"]
+    lines = {
+        "Rows": f"{report['rows']:,}: {report['used']:,} to train on, {report['skipped']:,} skipped",
+        "Columns": ", ".join(report["columns"]),
+        "Id": read_from["id"] or "the row number",
+        "Text": f"{' + '.join(read_from['text'])} (median {report['median_characters']:,} characters)",
+        "Tags": f"{read_from['keywords']} ({len(tags):,} distinct)" if read_from["keywords"] else "none",
+        "Topics": f"{read_from['topic']} ({len(topics):,} distinct, for scoring only)"
+        if read_from["topic"]
+        else "none",
+    }
+    for label, line in lines.items():
+        print(f"{label:<9}{printable(line, 3 * WIDTH)}")
+    if tags:
+        print("\nCommonest tags")
+    for tag, count in islice(tags.items(), 10):
+        print(f"{count:>7,}  {printable(tag, WIDTH)}")
+    if report["examples"]:
+        print("\nExamples")
+    for example in report["examples"]:
+        print(f"  {printable(example['text'], WIDTH)}")
+        print(f"    {printable(' '.join(f'[{tag}]' for tag in example['keywords']) or 'no tags', WIDTH)}")
