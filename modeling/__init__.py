@@ -8,6 +8,15 @@ __version__ = "0.1.0"
 # Imported on first use: torch takes seconds, and `keygen2vec --help` must not wait for it.
 _PUBLIC = {
     "UserError": "errors",
+    "Columns": "data",
+    "load_documents": "data",
+    "load_model": "loading",
+    "KeyGen2VecConfig": "models.configuration_keygen2vec",
+    "KeyGen2VecModel": "models.modeling_keygen2vec",
+    "train": "training.keygen",
+    "metric_path": "evaluation.metric",
+    "push_metric": "hub.upload",
+    "push_model": "hub.upload",
 }
 __all__ = sorted(_PUBLIC)
 

@@ -18,4 +18,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise UserError(f'This needs {error.name}. In the KeyGen2Vec checkout, run: pip install ".[{extra}]"') from error
+        raise UserError(
+            f'This needs {error.name}. In the KeyGen2Vec checkout, run: pip install ".[{extra}]"'
+        ) from error

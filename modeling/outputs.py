@@ -18,7 +18,9 @@ def check_output_folder(folder: Path, replaceable: Collection[str] = ()) -> None
     names = sorted(path.name for path in folder.glob("*"))
     others = [name for name in names if name not in replaceable and not name.startswith((STAGING_PREFIX, ".DS_Store"))]
     if others:
-        raise UserError(f"{folder} already holds other work ({', '.join(others[:3])}). Give --out a new or empty folder.")
+        raise UserError(
+            f"{folder} already holds other work ({', '.join(others[:3])}). Give --out a new or empty folder."
+        )
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..data import Columns
@@ -22,7 +22,9 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a file, a folder or a Hub data set id")
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--split", metavar="NAME", help="the split to read, or several, as in train+test")
-    group.add_argument("--text", metavar="COLUMN", nargs="+", action="extend", help="the text's column, or several to join")
+    group.add_argument(
+        "--text", metavar="COLUMN", nargs="+", action="extend", help="the text's column, or several to join"
+    )
     group.add_argument("--keywords", metavar="COLUMN", help="the tags' column")
     group.add_argument("--topic", metavar="COLUMN", help="the topics' column, read only for scoring")
     group.add_argument("--id", metavar="COLUMN", help="the ids' column (without one: the row number)")
@@ -42,8 +44,3 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
     parser.add_argument("--private", action="store_true", help="make a new Hub repository private")
-
-
-def training_overrides(args: argparse.Namespace) -> dict[str, Any]:
-    """The `training` settings that flags replace."""
-    return {name: value for name in ("seed", "epochs") if (value := getattr(args, name)) is not None}

@@ -1,5 +1,61 @@
 import os
+import tempfile
 
-# Set before any Hugging Face import. Tests of the Hub turn this off for their own loopback server.
-os.environ["HF_HUB_OFFLINE"] = "1"
-os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Set before any Hugging Face import. Tests of the Hub turn offline mode off for their own loopback server.
+_CACHE = tempfile.TemporaryDirectory(prefix="keygen2vec-tests-")
+os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_CACHE.name, HF_UPDATE_DOWNLOAD_COUNTS="0", OMP_NUM_THREADS="1")
+os.environ.pop("HF_TOKEN", None)
+
+import pytest  # noqa: E402
+from support import PRESET_CHANGES, TOPICS, make_documents, write_jsonl  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """The folder of an untrained two-layer BERT that knows the test corpus's words and spells others by letter."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+    words = {word for document in make_documents() for word in document["text"].split()} | set(TOPICS)
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,?!-+#", *(f"##{letter}" for letter in letters)]
+    vocabulary = {token: number for number, token in enumerate(tokens + sorted(words | set(letters)))}
+    folder = tmp_path_factory.mktemp("tiny-backbone")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    BertModel(BertConfig(vocab_size=len(vocabulary), max_position_embeddings=66, **sizes)).save_pretrained(folder)
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """A folder with train and test splits: three topics, with id, text, keywords and topic."""
+    folder = tmp_path_factory.mktemp("corpus")
+    write_jsonl(folder / "train.jsonl", make_documents(240))
+    write_jsonl(folder / "test.jsonl", make_documents(60, seed=1))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def train_tiny(corpus, tiny_backbone, tmp_path_factory):
+    """Trains a variant of PRESET_CHANGES once, and gives its folder."""
+    from keygen2vec import train
+
+    folders = {}
+
+    def trained(variant):
+        if variant not in folders:
+            preset, out = variant.split("-")[0], tmp_path_factory.mktemp(variant)
+            backbone = None if preset == "paper" else tiny_backbone
+            train(corpus, out, preset=preset, backbone=backbone, config=PRESET_CHANGES[variant])
+            folders[variant] = out
+        return folders[variant]
+
+    return trained
+
+
+@pytest.fixture(scope="session")
+def trained_model(train_tiny):
+    """The folder of a tiny `fast` model trained on `corpus`."""
+    return train_tiny("fast")

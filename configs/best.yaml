@@ -1,0 +1,24 @@
+# A Hub encoder, fine-tuned. configs/training.yaml explains the `training` keys.
+model:
+  encoder: transformer
+  backbone: sentence-transformers/all-MiniLM-L6-v2
+  head: softmax               # or decoder, which spells tags word by word
+  attention_size: 64
+  decoder_size: 128           # used by the decoder head only
+  dropout: 0.1                # before the output layer
+  logit_scale: 20.0           # logits are cosines times this
+  max_tokens: 128
+keywords:
+  max_tags: 20000             # only the commonest tags are learnt
+  encoder_learning_rate: 1.0e-4
+  frozen_share: 0.0           # the share of the backbone's layers, from the bottom, that stay as they are
+  sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
+  focus: 0.0                  # how much the vector stresses the directions that tags explain; 0 is off
+training:
+  epochs: 1
+  min_steps: 60
+  batch_size: 64
+  learning_rate: 1.0e-3       # of the attention and the head
+  warmup: 0.1
+  max_grad_norm: 1.0
+  mixed_precision: auto

@@ -1,0 +1,21 @@
+# A static token table, distilled from a Hub encoder and then trained. configs/training.yaml explains `training`.
+model:
+  encoder: static
+  backbone: sentence-transformers/all-MiniLM-L6-v2
+  head: softmax               # or decoder, which spells tags word by word
+  hidden_size: 256            # at most the backbone's width
+  attention_size: 32
+  decoder_size: 64            # used by the decoder head only
+  dropout: 0.3                # before the output layer
+  logit_scale: 12.0           # logits are cosines times this
+  max_tokens: 256
+keywords:
+  max_tags: 20000             # only the commonest tags are learnt
+  encoder_learning_rate: 3.0e-2
+  sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
+  focus: 0.0                  # how much the vector stresses the directions that tags explain; 0 is off
+training:
+  epochs: 4
+  min_steps: 100
+  batch_size: 256
+  learning_rate: 3.0e-3       # of the attention and the head

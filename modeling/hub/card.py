@@ -1,0 +1,120 @@
+"""Model cards, made from the templates in hub_cards/."""
+
+import re
+import string
+from collections.abc import Mapping
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from .. import __version__
+from ..errors import UserError
+from ..outputs import staged_file
+
+RESULTS = re.compile("<!-- results -->.*<!-- /results -->", re.DOTALL)
+MODEL_IN_SNIPPET = re.compile(r'(?<=from_pretrained\(")[^"\n]*(?=", trust_remote_code)')
+
+
+def public_name(source: object) -> str:
+    """A Hub id as it is, and of a local path only its last part: cards are published."""
+    if not isinstance(source, str | Path):
+        return "unnamed"
+    return Path(source).resolve().name if Path(source).exists() else str(source)
+
+
+def plain(text: object) -> str:
+    """Users' text as Markdown that shows exactly that text, on one line."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    return "".join(f"&#{ord(c)};" if c in string.punctuation and c not in "-," else c for c in line)
+
+
+def as_results(scores: Mapping[str, float], *, task: str, dataset: str, split: str) -> list[EvalResult]:
+    """Scores as entries of a card's `model-index`."""
+    return [
+        EvalResult(
+            task_type=task,
+            dataset_type=re.sub(r"[^\w./-]", "-", dataset),
+            dataset_name=dataset,
+            dataset_split=split,
+            metric_type=metric,
+            metric_value=round(float(value), 4),
+        )
+        for metric, value in scores.items()
+    ]
+
+
+def render_card(
+    model: Any,
+    *,
+    name: str,
+    results: list[EvalResult],
+    settings: Mapping[str, Mapping[str, Any]],
+    backbone: str | None = None,
+    **facts: Any,
+) -> str:
+    """The card from `hub_cards/MODEL_TYPE.md.jinja`, which extends `base.md.jinja` and may use any of `facts`."""
+    kind = model.config.model_type
+    metadata = ModelCardData(
+        library_name="transformers",
+        pipeline_tag="feature-extraction",
+        tags=[kind, "sentence-similarity", "custom_code"],
+        base_model=backbone if backbone and not Path(backbone).exists() else None,
+        model_name=name,
+        eval_results=results or None,
+    )
+    published = {section: {k: _without_path(v) for k, v in values.items()} for section, values in settings.items()}
+    body = _render(
+        f"{kind}.md.jinja",
+        config=model.config,
+        name=name,
+        backbone=backbone and public_name(backbone),
+        parameters=model.num_parameters(),
+        results=results,
+        settings=yaml.safe_dump(published, sort_keys=False, default_flow_style=False).splitlines(),
+        versions={"keygen2vec": __version__} | {library: version(library) for library in ("transformers", "torch")},
+        **facts,
+    )
+    return f"---\n{metadata.to_yaml()}\n---\n\n{body}"
+
+
+def add_results(folder: Path, results: list[EvalResult]) -> None:
+    """Put `results` into a saved card, in place of earlier ones of their kind. The rest of its text stays."""
+    path = card_path(folder)
+    card = ModelCard.load(path)
+    merged = {
+        result.unique_identifier + (result.metric_type,): result for result in (card.data.eval_results or []) + results
+    }
+    card.data.eval_results = list(merged.values())
+    card.data.model_name = card.data.model_name or public_name(folder)
+    table = _render("results.md.jinja", results=card.data.eval_results).strip()
+    card.text = RESULTS.sub(lambda _: table, card.text)
+    with staged_file(path) as staged:
+        card.save(staged)
+
+
+def card_path(folder: Path) -> Path:
+    if not (folder / "README.md").is_file():
+        raise UserError(f"{folder} is not a folder with a model card (README.md), so there is none to update.")
+    return folder / "README.md"
+
+
+def addressed_to(card: str, repo_id: str) -> str:
+    """The card with its snippet loading from `repo_id`."""
+    return MODEL_IN_SNIPPET.sub(repo_id, card)
+
+
+def _without_path(value: Any) -> Any:
+    is_path = isinstance(value, str) and Path(value).name != value
+    return public_name(value) if is_path else value
+
+
+def _render(template: str, **facts: Any) -> str:
+    loader = FunctionLoader(lambda name: files("keygen2vec.hub_cards").joinpath(name).read_text(encoding="utf-8"))
+    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters["plain"] = plain
+    return environment.get_template(template).render(facts)

@@ -1,0 +1,82 @@
+"""Uploads of a model or of the metric."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import HfApi, get_token, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from ..errors import UserError, first_line
+from ..evaluation.metric import metric_path
+from ..loading import load_model, without_progress_bars
+from .card import addressed_to, public_name, render_card
+
+
+def check_can_push(repo_id: str) -> None:
+    """What can be known before training, without a connection."""
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise UserError(f"{repo_id!r} is not a Hub repository name. Write it as USER/NAME.") from error
+    if not get_token():
+        raise UserError("Pushing needs a Hub token with write access. Run `hf auth login`, or set HF_TOKEN.")
+
+
+def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> str:
+    """Upload a model's weights, tokenizer, code and card, and return its address.
+
+    The model is saved afresh, so that nothing else in its folder can be published by accident.
+    """
+    check_can_push(repo_id)
+    model = load_model(source)
+    card = _saved_card(source) or render_card(model, name=public_name(source), results=[], settings={}, trained_on=None)
+    with TemporaryDirectory() as folder, _failing_with_retry([str(source), repo_id], private):
+        with without_progress_bars():
+            model.save_pretrained(folder)
+        repo = HfApi().create_repo(repo_id, private=private or None, exist_ok=True)
+        Path(folder, "README.md").write_text(addressed_to(card, repo.repo_id), encoding="utf-8")
+        HfApi().upload_folder(repo_id=repo.repo_id, folder_path=folder, commit_message="Upload the model")
+    return str(repo)
+
+
+def push_metric(repo_id: str, *, private: bool = False) -> str:
+    """Upload the clustering metric as a Space, from where `evaluate.load(repo_id)` takes it."""
+    check_can_push(repo_id)
+    source, name = Path(metric_path()), repo_id.split("/")[-1]
+    with TemporaryDirectory() as folder, _failing_with_retry(["--metric", repo_id], private):
+        shutil.copytree(source, folder, ignore=shutil.ignore_patterns("__*", "*.lock"), dirs_exist_ok=True)
+        shutil.copy(source / f"{source.name}.py", Path(folder, f"{name}.py"))  # evaluate looks for the Space's name
+        repo = HfApi().create_repo(
+            repo_id, repo_type="space", space_sdk="gradio", private=private or None, exist_ok=True
+        )
+        HfApi().upload_folder(
+            repo_id=repo.repo_id, repo_type="space", folder_path=folder, commit_message="Upload the metric"
+        )
+    return str(repo)
+
+
+def _saved_card(source: str | Path) -> str | None:
+    with suppress(FileNotFoundError, EntryNotFoundError):
+        path = Path(source, "README.md") if Path(source).exists() else Path(hf_hub_download(str(source), "README.md"))
+        return path.read_text(encoding="utf-8")
+    return None
+
+
+@contextmanager
+def _failing_with_retry(arguments: list[str], private: bool) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the client raises its HTTP library's errors, and that library changes with releases
+        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403)
+        cause = (
+            "the Hub refused the token; run `hf auth login` with one that may write there"
+            if refused
+            else first_line(error)
+        )
+        command = shlex.join(["keygen2vec", "push", *arguments, *["--private"] * private])
+        raise UserError(f"The push failed ({cause}). Nothing is lost. To try again: {command}") from error

@@ -1,0 +1,64 @@
+"""Opening a trained model with the installed code, so that no code from its folder is run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig
+from transformers.utils import logging as transformers_logging
+
+from .errors import UserError, first_line
+
+MODEL_CLASSES = {"keygen2vec": "KeyGen2VecModel", "multifacet": "MultiFacetModel"}
+TRAINED_BY = {"keygen2vec": "keygen2vec train", "multifacet": "keygen2vec facets train"}
+
+
+@contextmanager
+def without_progress_bars() -> Iterator[None]:
+    """Hide transformers' bars for reading and writing weights, which take a blink here."""
+    previous = transformers_logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
+    try:
+        yield
+    finally:
+        transformers_logging.set_tqdm_hook(previous)
+
+
+def load_model(name: str | Path, kind: str | None = None) -> Any:
+    """The model in a folder or on the Hub, ready to use. `kind` insists on "keygen2vec" or "multifacet"."""
+    found = _model_type(name)
+    if found not in MODEL_CLASSES:
+        raise UserError(f"{name} is a {found} model, not one of ours. Make one with `keygen2vec train`.")
+    if kind and found != kind:
+        raise UserError(f"{name} is a {found} model, and this needs a {kind} model, from `{TRAINED_BY[kind]}`.")
+    model_class = getattr(import_module(f".models.modeling_{found}", __package__), MODEL_CLASSES[found])
+    try:
+        with without_progress_bars():
+            model, report = model_class.from_pretrained(name, output_loading_info=True)
+    except (SafetensorError, RuntimeError) as error:
+        raise UserError(f"The weights of {name} are damaged ({first_line(error)}). Copy or fetch it again.") from error
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load {name}: {first_line(error)}") from error
+    if report["missing_keys"]:
+        raise UserError(f"The weights of {name} lack {min(report['missing_keys'])}. Copy or fetch it again.")
+    return model.to("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _model_type(name: str | Path) -> str:
+    path = Path(name)
+    if path.exists() and not (path / "config.json").is_file():
+        if (path / "checkpoint.pt").exists():
+            raise UserError(f"{name} holds an unfinished run. Finish it by training again with --resume.")
+        raise UserError(f"{name} is not a model's folder: it has no config.json.")
+    try:
+        return PreTrainedConfig.get_config_dict(str(name))[0].get("model_type", "nameless")
+    except (OSError, ValueError) as error:
+        if path.exists():
+            raise UserError(f"{path / 'config.json'} is damaged. Copy or fetch the model again.") from error
+        raise UserError(
+            f"{name} is not a folder here, and no such model could be fetched from the Hub. "
+            "Check the name and your connection; for a private model, run `hf auth login`."
+        ) from error

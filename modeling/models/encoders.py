@@ -1,0 +1,65 @@
+"""The encoders. Each turns token ids into a state for each token."""
+
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from .configuration_keygen2vec import KeyGen2VecConfig
+from .text_model import build_backbone
+
+
+class Encoded(NamedTuple):
+    states: torch.Tensor  # (documents, tokens, hidden)
+    bias: torch.Tensor  # (documents, tokens), added to the attention scores
+
+
+def padding_bias(mask: torch.Tensor) -> torch.Tensor:
+    return (1.0 - mask.float()) * -1e4
+
+
+class BiGRUEncoder(nn.Module):
+    """The paper's encoder: h_t = [forward GRU(e)_t ; backward GRU(e)_t]."""
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.embeddings = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.dropout = nn.Dropout(config.dropout)
+        self.gru = nn.GRU(config.hidden_size, config.hidden_size // 2, batch_first=True, bidirectional=True)
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        # Packing keeps the backward GRU from reading padding, which would tie a vector to its batch.
+        lengths = mask.sum(1).clamp(min=1).cpu()
+        packed = pack_padded_sequence(input_ids, lengths, batch_first=True, enforce_sorted=False)
+        output, _ = self.gru(packed._replace(data=self.dropout(self.embeddings(packed.data))))
+        states, _ = pad_packed_sequence(output, batch_first=True, total_length=input_ids.shape[1])
+        return Encoded(states, padding_bias(mask))
+
+
+class StaticEncoder(nn.Module):
+    """A table of token vectors. `prior` is each token's log weight before attention: low for the common ones."""
+
+    prior: torch.Tensor
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.embeddings = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.register_buffer("prior", torch.zeros(config.vocab_size))
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        return Encoded(self.embeddings(input_ids), self.prior[input_ids] + padding_bias(mask))
+
+
+class TransformerEncoder(nn.Module):
+    """A Hub encoder."""
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.backbone = build_backbone(config.backbone or {})
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        return Encoded(self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state, padding_bias(mask))
+
+
+ENCODERS = {"bigru": BiGRUEncoder, "static": StaticEncoder, "transformer": TransformerEncoder}

@@ -1,0 +1,194 @@
+"""KeyGen2Vec (Ni'mah et al.): an encoder learns to generate a document's tags, so that its vector carries the topic.
+
+The document vector is the attention context at the decoder's first step. Later steps have seen a tag's first word,
+which would leak the labels into the vector.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional as F
+from transformers import initialization
+from transformers.utils import ModelOutput
+
+from .attention import Attention
+from .configuration_keygen2vec import KeyGen2VecConfig
+from .encoders import ENCODERS, Encoded, StaticEncoder
+from .pipeline_keygen2vec import KeywordPipeline  # imported so that save_pretrained copies its file
+from .tag_heads import HEADS
+from .text_model import TextModel, as_texts, inference
+
+PIPELINES = {"keyword-generation": {"impl": f"pipeline_keygen2vec.{KeywordPipeline.__name__}", "pt": ["AutoModel"]}}
+
+
+@dataclass
+class KeyGen2VecOutput(ModelOutput):
+    """`pooler_output` comes before the token states, so that the feature-extraction pipeline returns it."""
+
+    loss: torch.Tensor | None = None
+    pooler_output: torch.Tensor | None = None  # (documents, hidden), unit rows
+    last_hidden_state: torch.Tensor | None = None  # (documents, tokens, hidden)
+
+
+class KeyGen2VecModel(TextModel):
+    config_class = KeyGen2VecConfig
+    config: KeyGen2VecConfig
+    base_model_prefix = "keygen2vec"
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__(config)
+        config.custom_pipelines = PIPELINES
+        self.encoder: Any = ENCODERS[config.encoder](config)
+        self.attention = Attention(config)
+        self.head: Any = HEADS[config.head](config)
+        # Stretches the directions that tags explain. Fitted in closed form after training; the identity until then.
+        self.projection = nn.Linear(config.hidden_size, config.hidden_size)
+        self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if module is self.projection:
+            initialization.eye_(self.projection.weight)
+            initialization.zeros_(self.projection.bias)
+        elif module is self.attention.score:
+            initialization.zeros_(self.attention.score.weight)  # attention starts as a plain mean
+        elif isinstance(module, nn.GRU | nn.GRUCell):
+            for parameter in module.parameters():
+                initialization.uniform_(parameter, -(module.hidden_size**-0.5), module.hidden_size**-0.5)
+        else:
+            super()._init_weights(module)
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+        teacher_forcing: float = 1.0,
+        return_dict: bool = True,
+    ) -> KeyGen2VecOutput | tuple:
+        """`labels` (documents, most tags) holds numbers into `config.tags`, padded with -100.
+
+        The loss is the mean negative log likelihood of the (document, tag) pairs.
+        """
+        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        memory = self.attention.read(self.encoder(*self.cut_to_limit(input_ids, mask)))
+        loss = None
+        if labels is not None:
+            real = labels >= 0
+            loss = self.head.loss(self.attention, memory, real.nonzero()[:, 0], labels[real], teacher_forcing).mean()
+        vectors = self._to_unit_vectors(memory.context)
+        output = KeyGen2VecOutput(loss=loss, pooler_output=vectors, last_hidden_state=memory.states)
+        return output if return_dict else output.to_tuple()
+
+    @inference
+    def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:
+        """Unit vectors as float32 (texts, hidden). One string counts as a list of one."""
+        texts = as_texts(texts)
+        vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
+        for rows, input_ids, mask in self.token_batches(texts, batch_size):
+            vectors[rows] = self._to_unit_vectors(self.first_context(input_ids, mask)).cpu().numpy()
+        return vectors
+
+    @inference
+    def generate_keywords(
+        self, texts: str | Iterable[str], top_k: int = 5, *, threshold: float = 0.0, batch_size: int = 128
+    ) -> list[list[tuple[str, float]]]:
+        """Each text's likeliest known tags, best first, leaving out those that score under `threshold`.
+
+        A score is a probability, and a text's scores over all known tags sum to 1.
+        """
+        if top_k < 1:
+            raise ValueError(f"top_k must be 1 or more, not {top_k}.")
+        texts, tags = as_texts(texts), self.config.tags
+        suggestions: list[list[tuple[str, float]]] = [[] for _ in texts]
+        for rows, input_ids, mask in self.token_batches(texts, batch_size):
+            memory = self.attention.read(self.encoder(input_ids, mask))
+            scores, numbers = self.head.search(self.attention, memory, min(top_k, len(tags)))
+            for row, found, chances in zip(rows, numbers.tolist(), scores.exp().tolist(), strict=True):
+                suggestions[row] = [(tags[n], p) for n, p in zip(found, chances, strict=True) if p >= threshold]
+        return suggestions
+
+    @inference
+    def score_keywords(self, texts: Iterable[str], keywords: Iterable[Iterable[str]]) -> list[list[float | None]]:
+        """The probability of each of each text's `keywords`, or None for a tag that the model does not know."""
+        texts, keywords = as_texts(texts), [list(tags) for tags in keywords]
+        scores: list[list[float | None]] = [[None] * len(tags) for tags in keywords]
+        for places, encoded, documents, tags in self._known_pairs(texts, keywords):
+            found = self.head.log_probabilities(self.attention, self.attention.read(encoded), documents, tags)
+            for (row, column), score in zip(places, found.exp().tolist(), strict=True):
+                scores[row][column] = score
+        return scores
+
+    @inference
+    def attended_words(
+        self, texts: Iterable[str], keywords: Iterable[Iterable[str]], top_k: int = 3
+    ) -> list[list[list[tuple[str, float]]]]:
+        """For each of each text's `keywords`, the words whose attention speaks for it, as [(word, share), ...].
+
+        The first step's attention is the same for all tags, so its weights alone cannot tell them apart. A word's
+        share is how fast the tag's log probability rises with the attention score of that word, over all steps.
+        """
+        texts, keywords = as_texts(texts), [list(tags) for tags in keywords]
+        words: list[list[list[tuple[str, float]]]] = [[[] for _ in tags] for tags in keywords]
+        for places, encoded, documents, tags in self._known_pairs(texts, keywords):
+            with torch.enable_grad():
+                bias = encoded.bias[documents].requires_grad_()
+                memory = self.attention.read(Encoded(encoded.states[documents], bias))
+                own = torch.arange(len(tags), device=tags.device)
+                total = self.head.log_probabilities(self.attention, memory, own, tags).sum()
+                (slopes,) = torch.autograd.grad(total, bias)
+            # The small second term credits a text's only word, whose attention cannot rise.
+            support = slopes.clamp(min=0) + 1e-5 * bias.softmax(-1)
+            for (row, column), weights in zip(places, support.tolist(), strict=True):
+                words[row][column] = self._whole_words(texts[row], weights)[:top_k]
+        return words
+
+    def first_context(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """c_1, before the projection: (documents, hidden)."""
+        if not isinstance(self.encoder, StaticEncoder):
+            return self.attention.read(self.encoder(input_ids, mask)).context
+        # A static token has one score, so score each distinct token once and never build (documents, tokens, hidden).
+        tokens, positions = input_ids.unique(return_inverse=True)
+        vectors = self.encoder.embeddings(tokens)
+        scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
+        weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
+        return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
+
+    def _to_unit_vectors(self, context: torch.Tensor) -> torch.Tensor:
+        return F.normalize(self.projection(context).float(), dim=-1)
+
+    def _known_pairs(
+        self, texts: list[str], keywords: list[list[str]]
+    ) -> Iterator[tuple[list[tuple[int, int]], Encoded, torch.Tensor, torch.Tensor]]:
+        """Batches of (text, known tag) pairs: their places in `keywords`, the encoded texts, and both indices."""
+        if len(texts) != len(keywords):
+            raise ValueError(f"Got {len(texts)} texts and {len(keywords)} lists of tags. Give one list for each text.")
+        for rows, input_ids, mask in self.token_batches(texts, 64):
+            pairs = [
+                ((row, column), document, self._tag_numbers[tag.casefold()])
+                for document, row in enumerate(rows)
+                for column, tag in enumerate(keywords[row])
+                if tag.casefold() in self._tag_numbers
+            ]
+            if pairs:
+                places, documents, tags = zip(*pairs, strict=True)
+                indices = torch.tensor([documents, tags], device=self.device)
+                yield list(places), self.encoder(input_ids, mask), indices[0], indices[1]
+
+    def _whole_words(self, text: str, token_weights: list[float]) -> list[tuple[str, float]]:
+        """Words as they are written in `text`, with their shares of the tokens' weights, heaviest first."""
+        encoding = self._backend.encode(text)
+        totals: dict[str, float] = defaultdict(float)
+        for word, weight in zip(encoding.word_ids, token_weights, strict=False):
+            if word is not None:
+                spelling = text[slice(*encoding.word_to_chars(word))].strip()
+                if any(map(str.isalnum, spelling)):
+                    totals[spelling] += weight
+        total = sum(totals.values()) or 1.0
+        shares = [(word, weight / total) for word, weight in totals.items() if weight / total >= 0.01]
+        return sorted(shares, key=lambda share: -share[1])

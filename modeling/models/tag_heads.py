@@ -1,0 +1,168 @@
+"""The two ways from a document's memory to its tags: the paper's decoder, and one softmax over whole tags.
+
+Both take (document, tag) pairs as two index tensors, so that a document is encoded once however many tags it has.
+"""
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from .attention import Attention, Memory
+from .configuration_keygen2vec import KeyGen2VecConfig
+from .tag_trie import END, ROOT, TagTrie
+from .text_model import pad
+
+MIN_BEAM = 16
+
+
+class OutputLayer(nn.Module):
+    """Logits for each word or tag: W x + b, or scaled cosines."""
+
+    def __init__(self, config: KeyGen2VecConfig, outputs: int) -> None:
+        super().__init__()
+        self.scale = config.logit_scale
+        self.dropout = nn.Dropout(config.dropout)
+        self.linear = nn.Linear(config.hidden_size, outputs)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        features = self.dropout(features)
+        if not self.scale:
+            return self.linear(features)
+        directions = F.normalize(self.linear.weight, dim=-1)
+        return F.linear(self.scale * F.normalize(features, dim=-1), directions, self.linear.bias)
+
+
+class TagSoftmax(nn.Module):
+    """p(tag | x) = softmax(g(c_1))."""
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.output = OutputLayer(config, len(config.tags))
+        self.output_names = config.tags
+        self.outputs_of_tags = [(index,) for index in range(len(config.tags))]
+
+    def log_probabilities(
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor
+    ) -> torch.Tensor:
+        return self.output(memory.context).float().log_softmax(-1)[documents, tags]
+
+    def loss(
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, teacher_forcing: float
+    ) -> torch.Tensor:
+        return -self.log_probabilities(attention, memory, documents, tags)
+
+    def search(self, attention: Attention, memory: Memory, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.output(memory.context).float().log_softmax(-1).topk(top_k)
+
+
+class TagDecoder(nn.Module):
+    """s_t = GRU(y_{t-1}, s_{t-1}, c_t) and p(y_t | y_<t, x) = softmax(g(y_{t-1}, s_t, c_t)), word by word."""
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.trie = TagTrie(config.tags)
+        self.output_names = self.trie.words
+        self.outputs_of_tags = self.trie.spellings
+        self.embeddings = nn.Embedding(len(self.trie.words), config.decoder_size)
+        self.query = nn.Linear(config.decoder_size, config.attention_size, bias=False)
+        self.gru = nn.GRUCell(config.decoder_size + config.hidden_size, config.decoder_size)
+        self.readout = nn.Linear(2 * config.decoder_size, config.hidden_size)
+        self.output = OutputLayer(config, len(self.trie.words))
+
+    def step(
+        self, words: torch.Tensor, state: torch.Tensor | None, context: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The next word's logits (rows, words), and the new state."""
+        previous = self.embeddings(words)
+        state = self.gru(torch.cat([previous, context], -1), state)
+        return self.output(context + self.readout(torch.cat([previous, state], -1))).float(), state
+
+    def first_step(self, memory: Memory) -> tuple[torch.Tensor, torch.Tensor]:
+        """The same for all of a document's tags, since it has seen none of them."""
+        return self.step(memory.context.new_full((len(memory.context),), END, dtype=torch.long), None, memory.context)
+
+    def next_step(
+        self, attention: Attention, memory: Memory, words: torch.Tensor, state: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        keys = memory.keys + self.query(state).unsqueeze(1)
+        return self.step(words, state, attention(memory.states, keys, memory.bias))
+
+    def among_known(self, logits: torch.Tensor, nodes: torch.Tensor) -> torch.Tensor:
+        """Log probabilities over the words that continue a known tag."""
+        return logits.masked_fill(~self.trie.allowed(nodes), -torch.inf).log_softmax(-1)
+
+    def spell(self, tags: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        words, mask = pad([self.trie.spellings[tag] for tag in tags.tolist()], END)
+        return words.to(tags.device), mask.bool().to(tags.device)  # (pairs, steps)
+
+    def loss(
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, teacher_forcing: float
+    ) -> torch.Tensor:
+        """Each pair's negative log likelihood. A step reads the true last word with chance `teacher_forcing`."""
+        targets, real = self.spell(tags)
+        logits, state = self.first_step(memory)
+        losses = -logits.log_softmax(-1)[documents, targets[:, 0]]
+        pairs, rows = torch.arange(len(tags), device=tags.device), documents  # each live pair's row in `state`
+        for position in range(1, targets.shape[1]):
+            live = real[pairs, position]
+            pairs, rows = pairs[live], rows[live]
+            words = targets[pairs, position - 1]
+            if teacher_forcing < 1:
+                guessed = torch.rand(len(pairs), device=tags.device) >= teacher_forcing
+                words[guessed] = logits.detach()[rows[guessed]].argmax(-1)
+            logits, state = self.next_step(
+                attention, memory.select(documents[pairs]), words, state.index_select(0, rows)
+            )
+            losses = losses.index_add(0, pairs, F.cross_entropy(logits, targets[pairs, position], reduction="none"))
+            rows = torch.arange(len(pairs), device=tags.device)
+        return losses
+
+    def log_probabilities(
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor
+    ) -> torch.Tensor:
+        """Each pair's log probability among the known tags, as `search` scores it."""
+        targets, _ = self.spell(tags)
+        logits, state = (tensor[documents] for tensor in self.first_step(memory))
+        pairs, nodes = torch.arange(len(tags), device=tags.device), torch.full_like(tags, ROOT)
+        totals = logits.new_zeros(len(tags))
+        for position in range(targets.shape[1]):
+            words = targets[pairs, position]
+            totals = totals.index_add(0, pairs, self.among_known(logits, nodes).gather(1, words[:, None])[:, 0])
+            nodes = self.trie.follow(nodes, words)
+            live = self.trie.decided(nodes) < 0
+            if not live.any():
+                break
+            pairs, nodes = pairs[live], nodes[live]
+            logits, state = self.next_step(attention, memory.select(documents[pairs]), words[live], state[live])
+        return totals
+
+    def search(self, attention: Attention, memory: Memory, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Beam search for all documents at once: log probabilities and tag numbers, both (documents, top_k)."""
+        logits, state = self.first_step(memory)
+        beam = max(MIN_BEAM, top_k)
+        fanout = min(beam, logits.shape[1])
+        scores, states = logits.new_zeros(len(logits), 1), state.unsqueeze(1)  # (documents, beam, ...)
+        nodes = torch.full_like(scores, ROOT, dtype=torch.long)
+        live = torch.ones_like(scores, dtype=torch.bool)
+        while True:
+            # A finished hypothesis competes once more as it is; a live one through its best next words.
+            gains = scores.new_full((*scores.shape, fanout), -torch.inf)
+            gains[..., 0] = 0
+            words = torch.zeros_like(gains, dtype=torch.long)
+            gains[live], words[live] = self.among_known(logits, nodes[live]).topk(fanout)
+            candidates = (scores.unsqueeze(-1) + gains).flatten(1)
+            scores, chosen = candidates.topk(min(beam, candidates.shape[1]))
+            parents, words = chosen // fanout, words.flatten(1).gather(1, chosen)
+            nodes = nodes.gather(1, parents)
+            nodes = torch.where(live.gather(1, parents), self.trie.follow(nodes, words), nodes)
+            tags = self.trie.decided(nodes)
+            live = (tags < 0) & scores.isfinite()
+            if not live.any():
+                return scores[:, :top_k], tags[:, :top_k]
+            states = states.take_along_dim(parents.unsqueeze(-1), 1)
+            logits, states[live] = self.next_step(
+                attention, memory.select(live.nonzero()[:, 0]), words[live], states[live]
+            )
+
+
+HEADS = {"decoder": TagDecoder, "softmax": TagSoftmax}

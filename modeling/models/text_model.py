@@ -1,0 +1,191 @@
+"""What both models share: a tokenizer that travels with the weights, a format version, and batching."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
+TOKENS_PER_BATCH = 8192
+
+# Without these, sentence-transformers silently adds a pooling of its own.
+SENTENCE_TRANSFORMERS_FILES = {
+    "modules.json": [{"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.Transformer"}],
+    "sentence_bert_config.json": {
+        "transformer_task": "feature-extraction",
+        "modality_config": {"text": {"method": "forward", "method_output_name": "pooler_output"}},
+        "module_output_name": "sentence_embedding",
+    },
+}
+
+
+def as_texts(texts: str | Iterable[Any]) -> list[str]:
+    """A list of strings from one string or any sequence, such as a pandas Series. Missing values become ""."""
+    if hasattr(texts, "columns") or hasattr(texts, "column_names") or getattr(texts, "ndim", 1) > 1:
+        raise ValueError('Expected one column of texts, not a table. Pass something like table["text"].')
+    return [_as_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()  # half an emoji stops tokenizers
+    return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
+
+
+def pad(sequences: Sequence[Sequence[int]], value: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Right-padded ids and their mask, both (sequences, longest)."""
+    lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+    mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
+    ids = np.full(mask.shape, value, np.int64)
+    ids[mask] = np.fromiter(chain.from_iterable(sequences), np.int64)
+    return torch.from_numpy(ids), torch.from_numpy(mask).long()
+
+
+def batches_by_length(lengths: Sequence[int], batch_size: int) -> Iterator[list[int]]:
+    """Row numbers, longest first so that little is padded, in batches that also fit a budget of tokens."""
+    order = np.argsort(lengths, kind="stable")[::-1].tolist()
+    start = 0
+    while start < len(order):
+        size = max(1, min(batch_size, TOKENS_PER_BATCH // max(1, lengths[order[start]])))
+        yield order[start : start + size]
+        start += size
+
+
+def build_backbone(backbone: dict[str, Any]) -> PreTrainedModel:
+    """An untrained Hub encoder from its settings. Its weights are part of ours, so nothing is downloaded."""
+    return AutoModel.from_config(AutoConfig.for_model(**backbone))
+
+
+def hash_weights(model: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for _, tensor in sorted(model.state_dict().items()):
+        digest.update(tensor.detach().float().cpu().contiguous().numpy().data)
+    return digest.hexdigest()[:32]
+
+
+def inference(method: Callable[..., T]) -> Callable[..., T]:
+    """Run a model's method without dropout or gradients, whichever mode the model is in."""
+
+    @wraps(method)
+    def wrapped(model: torch.nn.Module, *args: Any, **kwargs: Any) -> T:
+        was_training = model.training
+        try:
+            with torch.no_grad():
+                return method(model.eval() if was_training else model, *args, **kwargs)
+        finally:
+            if was_training:
+                model.train()
+
+    return wrapped
+
+
+class TextModelConfig(PreTrainedConfig):
+    """
+    Args:
+        format_version: the layout of the saved files.
+        max_tokens: longer texts are cut to this many tokens, special ones included.
+    """
+
+    format_version: int = FORMAT_VERSION
+    vocab_size: int = 2
+    pad_token_id: int = 0
+    max_tokens: int = 256
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This model has format {self.format_version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade keygen2vec."
+            )
+        super().__post_init__(**kwargs)
+
+
+class TextModel(PreTrainedModel):
+    """A model that takes strings: `from_pretrained` loads its tokenizer too, and `save_pretrained` saves it."""
+
+    main_input_name = "input_ids"
+    _supports_sdpa = True
+    tokenizer: Any = None
+    _warned_of_cut = False
+
+    def set_tokenizer(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        """Keep a copy of `tokenizer` in the generic class, which loads without knowing where it came from."""
+        backend = type(tokenizer.backend_tokenizer).from_str(tokenizer.backend_tokenizer.to_str())
+        backend.no_padding()
+        backend.enable_truncation(self.config.max_tokens)
+        self._backend = backend  # the wrapper below has its own copy, whose padding and truncation callers change
+        self.tokenizer = PreTrainedTokenizerFast(
+            tokenizer_object=backend,
+            model_max_length=self.config.max_tokens,
+            model_input_names=["input_ids", "attention_mask"],
+            **{**tokenizer.special_tokens_map, "pad_token": backend.id_to_token(self.config.pad_token_id)},
+        )
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        where = {name: kwargs[name] for name in HUB_ARGUMENTS if kwargs.get(name) is not None}
+        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.set_tokenizer(PreTrainedTokenizerFast.from_pretrained(pretrained_model_name_or_path, **where))
+        return loaded
+
+    def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
+        folder = Path(save_directory)
+        if kwargs.get("is_main_process", True):
+            folder.mkdir(parents=True, exist_ok=True)
+            self.tokenizer.save_pretrained(folder)
+            for name, content in SENTENCE_TRANSFORMERS_FILES.items():
+                (folder / name).write_text(json.dumps(content, indent=2), encoding="utf-8")
+        # Loading as remote code registers the model's class alone, and the saved folder needs both.
+        type(self.config).register_for_auto_class()
+        type(self).register_for_auto_class("AutoModel")
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    def fingerprint(self) -> str:
+        """A hash of the weights: equal fingerprints mean equal vectors."""
+        return hash_weights(self)
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        """Each text's token ids: at least one, and at most `config.max_tokens`."""
+        if self.tokenizer is None:
+            raise ValueError("This model has no tokenizer. Load it with from_pretrained, or call set_tokenizer.")
+        ids = [encoding.ids or [self.config.pad_token_id] for encoding in self._backend.encode_batch_fast(texts)]
+        if not self._warned_of_cut and max(map(len, ids), default=0) >= self.config.max_tokens:
+            self._warned_of_cut = True
+            logger.warning("Some texts are long: only their first %d tokens are read.", self.config.max_tokens)
+        return ids
+
+    def token_batches(
+        self, texts: list[str], batch_size: int
+    ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
+        """Row numbers, `input_ids` and `attention_mask` for batches of texts of like length."""
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be 1 or more, not {batch_size}.")
+        window = 32 * batch_size  # bounds the memory that token lists take
+        for start in range(0, len(texts), window):
+            ids = self.tokenize(texts[start : start + window])
+            for rows in batches_by_length([len(row) for row in ids], batch_size):
+                input_ids, mask = pad([ids[row] for row in rows], self.config.pad_token_id)
+                yield [start + row for row in rows], input_ids.to(self.device), mask.to(self.device)
+
+    def cut_to_limit(self, input_ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Cut a batch that was tokenized without truncation as `tokenize` would have, keeping the closing token."""
+        limit = self.config.max_tokens
+        if input_ids.shape[1] <= limit:
+            return input_ids, mask
+        lengths = mask.sum(1, keepdim=True)
+        last = (lengths if self._backend.num_special_tokens_to_add(False) else lengths * 0).clamp(min=limit) - 1
+        return torch.cat([input_ids[:, : limit - 1], input_ids.gather(1, last)], 1), mask[:, :limit]

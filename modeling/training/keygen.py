@@ -1,0 +1,124 @@
+"""From tagged documents to a saved KeyGen2Vec model."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from .. import data
+from ..data import Columns
+from ..data.pairs import count_tags, expand_pairs
+from ..errors import UserError
+from ..evaluation.tagging import measure_thresholds, score_tagging
+from ..hub.card import as_results, public_name, render_card
+from ..loading import load_model
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from .focus import fit_focus
+from .keygen_presets import PRESET_OF_ENCODER, choose_preset, keygen_settings
+from .keygen_start import new_model, with_more_tags
+from .keygen_task import KeyGenTask
+from .loop import fit
+from .run import Run, check_run_folder
+from .settings import Config
+
+logger = logging.getLogger(__name__)
+
+MAX_DEV_DOCUMENTS = 2000
+
+
+def train(
+    source: Any,
+    out: str | Path,
+    *,
+    preset: str = "auto",
+    config: Config = None,
+    backbone: str | None = None,
+    start_from: str | Path | None = None,
+    columns: Columns | None = None,
+    split: str | None = None,
+    extract_keywords: bool = False,
+    seed: int | None = None,
+    epochs: int | None = None,
+    resume: bool = False,
+) -> KeyGen2VecModel:
+    """Train on `source` (a file, folder, Hub id, Dataset or DataFrame), save the model to `out`, and return it.
+
+    `config` is a YAML file or a dict that changes the preset's settings. `start_from` goes on from a trained model.
+    """
+    check_run_folder(Path(out), resume)
+    documents, dev = _read(source, columns or Columns(), split, extract_keywords)
+    earlier = load_model(start_from, "keygen2vec") if start_from else None
+    if earlier is not None:
+        own = PRESET_OF_ENCODER[earlier.config.encoder]
+        if preset not in ("auto", own) or backbone:
+            raise UserError(f"{start_from} is a {own} model and stays one. With --from, drop --preset and --backbone.")
+        preset = own
+    elif preset == "auto":
+        preset = choose_preset(documents)
+    settings = keygen_settings(preset, config, backbone=backbone, seed=seed, epochs=epochs, earlier=earlier)
+    run = Run(out, settings, resume=resume)
+
+    counts = count_tags(documents)
+    tags = list(counts)[: settings["keywords"]["max_tags"]]
+    if len(tags) < len(counts):
+        logger.warning("Learning the %d commonest of %d tags (keywords.max_tags).", len(tags), len(counts))
+    if len(tags) < 2 and earlier is None:
+        raise UserError(
+            f"Every document has the same one tag, {tags[0]!r}. Check --keywords, or try --extract-keywords."
+        )
+    with run.accelerator.main_process_first():
+        model = new_model(settings["model"], tags, documents) if earlier is None else with_more_tags(earlier, tags)
+    pairs = [expand_pairs(part, model.tokenize, model.config.tags) for part in (documents, dev)]
+    logger.info(
+        "Training %s on %d documents with %d tags; %d are held out.", preset, len(pairs[0]), len(tags), len(dev)
+    )
+    if len(pairs[0]) < len(documents):
+        logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs[0]))
+    inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
+    fit(KeyGenTask(model, *pairs, settings["keywords"], inherited), run)
+    fit_focus(model, pairs[0], settings["keywords"]["focus"])
+
+    card = render_card(
+        model,
+        name=public_name(out),
+        results=as_results(
+            _measure(model, dev), task="text-classification", dataset=public_name(source), split="held-out"
+        ),
+        settings=settings,
+        backbone=settings["model"].get("backbone"),
+        trained_on=len(pairs[0]),
+    )
+    run.publish(model, card)
+    return model
+
+
+def _read(source: Any, columns: Columns, split: str | None, extract: bool) -> tuple[Dataset, Dataset]:
+    """The documents to train on and those to stop by. Neither the topics nor a test split are read unasked."""
+    splits = data.list_splits(source)
+    if splits and split is None and "train" not in splits:
+        raise UserError(f"{source} has no train split, only {', '.join(splits)}. Name one with --split.")
+    has_dev = "validation" in splits and split in (None, "train") and not extract
+    split = split or ("train" if splits else None)
+    documents = data.load_documents(source, columns, split=split, keywords="ignored" if extract else "required")
+    documents = data.usable_for_training(data.extract_keywords(documents) if extract else documents)
+    if has_dev:
+        dev = data.load_documents(source, columns, split="validation")
+        dev = dev.select([row for row, tags in enumerate(dev["keywords"]) if tags])
+        if len(dev):
+            return documents, dev.shuffle(seed=0, keep_in_memory=True).take(min(len(dev), MAX_DEV_DOCUMENTS))
+    return data.hold_out(documents, limit=MAX_DEV_DOCUMENTS)
+
+
+def _measure(model: KeyGen2VecModel, dev: Dataset) -> dict[str, float]:
+    """Score the tags of the held-out documents, and keep in the model what each threshold's precision was."""
+    if not len(dev):
+        return {}
+    rows = dev[:]
+    suggested = model.generate_keywords(rows["text"])
+    model.config.tag_thresholds = measure_thresholds(suggested, rows["keywords"])
+    scores = score_tagging(suggested, rows["keywords"])
+    logger.info(
+        "The first suggested tag is right for %.0f%% of the held-out documents.", 100 * scores["precision_at_1"]
+    )
+    return scores

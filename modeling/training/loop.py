@@ -1,0 +1,230 @@
+"""The one training loop.
+
+Every process plans the same batches and takes its own share of each, weighted by its size. So the number of processes
+and of accumulation steps changes the speed and the memory, never the update.
+"""
+
+import logging
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from ..errors import UserError
+from .batching import batches_from, epoch_batches
+from .run import Run
+from .task import Task
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    best_step: int = 0
+    best_dev_loss: float = math.inf
+    evaluations_since_best: int = 0
+
+
+def fit(task: Task, run: Run) -> Progress:
+    """Train `task.model` in place, and leave it in evaluation mode."""
+    run.bind_data(task.train, task.dev)
+    return _Loop(task, run).train()
+
+
+class _Loop:
+    def __init__(self, task: Task, run: Run) -> None:
+        self.task, self.run, self.settings, self.accelerator = task, run, run.settings, run.accelerator
+        settings = run.settings
+        per_epoch = math.ceil(len(task.train) / settings.batch_size)
+        self.total_steps = min(max(settings.epochs * per_epoch, settings.min_steps), settings.max_steps or sys.maxsize)
+        self.eval_steps = settings.eval_steps or per_epoch
+        self.progress = Progress()
+        self.best_weights: dict[str, torch.Tensor] = {}
+
+        task.model.to(self.accelerator.device)
+        if run.checkpoint is None:
+            task.start()
+        groups = task.parameter_groups(settings.learning_rate)
+        task.model.requires_grad_(False)
+        for group in groups:
+            for parameter in group["params"]:
+                parameter.requires_grad_(True)
+        self.rates = [group["lr"] for group in groups]
+        optimizer = torch.optim.AdamW(
+            groups,
+            betas=(settings.adam_betas[0], settings.adam_betas[1]),
+            eps=settings.adam_epsilon,
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+        self.model, self.optimizer = self.accelerator.prepare(task.model, optimizer)
+        if run.checkpoint is not None:
+            self.restore(run.checkpoint)
+            run.checkpoint = None  # frees its tensors
+
+    def train(self) -> Progress:
+        settings, progress = self.settings, self.progress
+        self.accelerator.init_trackers("keygen2vec", {name: str(value) for name, value in self.run.identity.items()})
+        batches = batches_from(progress.step, _lengths(self.task.train), settings.batch_size, settings.seed)
+        bar = tqdm(
+            desc="training",
+            total=self.total_steps,
+            initial=progress.step,
+            disable=not self.run.is_main,
+            mininterval=0.2 if sys.stderr.isatty() else 20,
+            maxinterval=60,
+            smoothing=0.02,
+        )
+        saved_at = time.monotonic()
+        began = saved_at - progress.seconds
+        with bar, _deferred_interrupt() as interrupted:
+            while not self.finished():
+                # One exchange a step, so that all processes stop together.
+                loss, interruptions = self.sum_over_processes(self.update(next(batches)), interrupted.is_set())
+                self.check_finite(loss)
+                progress.step += 1
+                bar.update()
+                self.accelerator.log({"train_loss": loss}, step=progress.step)
+                if progress.step % self.eval_steps == 0 or progress.step == self.total_steps:
+                    bar.set_postfix(held_out_loss=f"{self.evaluate():.4f}", refresh=False)
+                progress.seconds = time.monotonic() - began
+                if interruptions or self.finished() or time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                    self.run.save_checkpoint(self.state())
+                    saved_at = time.monotonic()
+                if interruptions:
+                    raise KeyboardInterrupt(
+                        f"Stopped and saved at step {progress.step}. To go on, run the same command with --resume."
+                    )
+        for tracker in self.accelerator.trackers:
+            tracker.finish()
+        self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
+        if self.best_weights and progress.best_step < progress.step:
+            logger.info("Keeping the weights of step %d, where the held-out loss was lowest.", progress.best_step)
+            self.task.model.load_state_dict(self.best_weights, strict=False)
+        self.task.model.eval()
+        return progress
+
+    def finished(self) -> bool:
+        stalled = 0 < self.settings.patience <= self.progress.evaluations_since_best
+        return stalled or self.progress.step >= self.total_steps
+
+    def update(self, rows: np.ndarray) -> float:
+        """One optimiser step. Returns this process's part of the batch's mean loss."""
+        accelerator, settings, step = self.accelerator, self.settings, self.progress.step
+        self.model.train()
+        self.seed_step(step)
+        for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
+            group["lr"] = rate * self.rate_factor(step)
+        own = rows[accelerator.process_index :: accelerator.num_processes]
+        parts = np.array_split(own, max(1, min(settings.accumulation_steps, len(own))))
+        total = 0.0
+        for part in parts:
+            with nullcontext() if part is parts[-1] else accelerator.no_sync(self.model):
+                # A process with no rows still joins the gradient exchange, at weight zero.
+                loss = self.loss(self.task.train, part if len(part) else rows[:1]) * len(part) / len(rows)
+                # Gradients are averaged over processes, and `backward` divides by the launcher's accumulation.
+                accelerator.backward(loss * accelerator.num_processes * accelerator.gradient_accumulation_steps)
+            total += loss.item()
+        if settings.max_grad_norm:
+            accelerator.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return total
+
+    @torch.no_grad()
+    def evaluate(self) -> float:
+        """The mean held-out loss, each row counted once. Remembers the best weights."""
+        dev, progress, accelerator = self.task.dev, self.progress, self.accelerator
+        if not len(dev):
+            return math.nan
+        self.model.eval()
+        self.seed_step(0)
+        size = math.ceil(self.settings.batch_size / self.settings.accumulation_steps)
+        batches = epoch_batches(_lengths(dev), size, 0, 0)[accelerator.process_index :: accelerator.num_processes]
+        own = sum(self.loss(dev, rows, self.task.model).item() * len(rows) for rows in batches)
+        (loss,) = self.sum_over_processes(own / len(dev))
+        self.check_finite(loss)
+        accelerator.log({"held_out_loss": loss}, step=progress.step)
+        progress.evaluations_since_best += 1
+        if loss < progress.best_dev_loss or not self.settings.patience:
+            progress.best_dev_loss, progress.best_step, progress.evaluations_since_best = loss, progress.step, 0
+            if self.settings.patience:
+                parameters = self.task.model.named_parameters()
+                self.best_weights = {name: p.to("cpu", copy=True) for name, p in parameters if p.requires_grad}
+        return loss
+
+    def loss(self, dataset: Any, rows: np.ndarray, model: torch.nn.Module | None = None) -> torch.Tensor:
+        batch = self.task.collate(dataset[rows.tolist()])
+        batch = {name: tensor.to(self.accelerator.device) for name, tensor in batch.items()}
+        return self.task.loss(self.model if model is None else model, batch, self.progress.step)
+
+    def seed_step(self, step: int) -> None:
+        """Dropout and sampling follow from the step, so a checkpoint needs no random state."""
+        entropy = [self.settings.seed, step, self.accelerator.process_index]
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+
+    def rate_factor(self, step: int) -> float:
+        rising = min(1.0, (step + 1) / max(1.0, self.settings.warmup * self.total_steps))
+        return rising * (1 - step / self.total_steps if self.settings.schedule == "linear" else 1)
+
+    def sum_over_processes(self, *values: float) -> list[float]:
+        tensor = torch.tensor(values, dtype=torch.float32, device=self.accelerator.device)
+        return self.accelerator.reduce(tensor, "sum").tolist()
+
+    def check_finite(self, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise UserError(
+                f"The loss became {loss} at step {self.progress.step + 1}. "
+                "Start anew with a lower training.learning_rate, or with training.mixed_precision: no."
+            )
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "model": self.task.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.accelerator.scaler.state_dict() if self.accelerator.scaler else None,
+            "best_weights": self.best_weights,
+            "progress": asdict(self.progress),
+        }
+
+    def restore(self, checkpoint: dict[str, Any]) -> None:
+        self.task.model.load_state_dict(checkpoint["model"])
+        self.optimizer.load_state_dict(checkpoint["optimizer"])
+        if self.accelerator.scaler and checkpoint["scaler"]:
+            self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
+        self.best_weights, self.progress = checkpoint["best_weights"], Progress(**checkpoint["progress"])
+        logger.info("Resuming from step %d of %d.", self.progress.step, self.total_steps)
+
+
+def _lengths(dataset: Any) -> np.ndarray:
+    return dataset.with_format("numpy", columns=["length"])[:]["length"]
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and a polite kill into a flag, so that the step ends and is saved. A second Ctrl-C acts at once."""
+    interrupted = threading.Event()
+
+    def note(number: int, _frame: Any) -> None:
+        if interrupted.is_set() and number == signal.SIGINT and not torch.distributed.is_initialized():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, note) for number in signals}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,163 @@
+"""A training run's processes and its output folder: the checkpoint while it trains, and the model at the end."""
+
+import hashlib
+import logging
+import os
+import pickle
+from collections.abc import Iterable
+from pathlib import Path
+from shutil import rmtree
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from accelerate.tracking import get_available_trackers
+from accelerate.utils import set_seed
+from datasets import Dataset
+from safetensors import SafetensorError
+
+from ..errors import UserError, first_line
+from ..loading import without_progress_bars
+from ..outputs import STAGING_PREFIX, check_output_folder, staged_file, staged_folder
+from .settings import Settings, TrainingSettings
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINT = "checkpoint.pt"
+CHECKPOINT_FORMAT = 1
+LOGS = "logs"
+# These change how a run is carried out, not what it learns, so a resumed run may differ in them.
+FREE_SETTINGS = {"training.accumulation_steps", "training.checkpoint_seconds", "training.trackers"}
+
+
+class Run:
+    """Make one before any slow work: it refuses a wrong `out` at once, and seeds everything."""
+
+    def __init__(self, out: str | Path, settings: Settings, *, resume: bool = False) -> None:
+        self.out = Path(out)
+        self.settings = TrainingSettings(**settings["training"])
+        self.identity = {
+            name: value
+            for section, values in settings.items()
+            for key, value in values.items()
+            if (name := f"{section}.{key}") not in FREE_SETTINGS
+        }
+        self.checkpoint = self._open(resume)
+        self.accelerator = _make_accelerator(self.settings, self.out / LOGS)
+        self.accelerator.wait_for_everyone()  # all have looked at the folder before one writes to it
+        set_seed(self.settings.seed)
+
+    @property
+    def is_main(self) -> bool:
+        return self.accelerator.is_main_process
+
+    def bind_data(self, *datasets: Dataset) -> None:
+        """Tie the run to its examples, and refuse a checkpoint that other data or settings made."""
+        self.identity["data"] = _hash_rows(datasets)
+        if self.checkpoint is None:
+            return
+        before = self.checkpoint["identity"]
+        changes = [
+            f"{name} was {before[name]} and is now {value}"
+            for name, value in self.identity.items()
+            if name != "data" and before.get(name, value) != value
+        ]
+        if changes or before["data"] != self.identity["data"]:
+            difference = "; ".join(changes[:4]) or "the data differs from what the run began with"
+            raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or start anew in another --out.")
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""
+        if not self.is_main:
+            return
+        try:
+            with staged_file(self.out / CHECKPOINT) as path, path.open("wb") as file:
+                torch.save({"format_version": CHECKPOINT_FORMAT, "identity": self.identity, **state}, file)
+        except (OSError, RuntimeError) as error:
+            raise self._cannot_write(error) from error
+
+    def publish(self, model: Any, card: str) -> None:
+        """Write the model and its card, then drop the checkpoint. The folder loads only once all of it is there."""
+        if self.is_main:
+            try:
+                with staged_folder(self.out, last="config.json") as staging, without_progress_bars():
+                    model.save_pretrained(staging)
+                    (staging / "README.md").write_text(card, encoding="utf-8")
+            except (OSError, SafetensorError) as error:
+                raise self._cannot_write(error) from error
+            (self.out / CHECKPOINT).unlink(missing_ok=True)
+            for leftover in self.out.glob(f"{STAGING_PREFIX}*"):
+                rmtree(leftover)
+        self.accelerator.wait_for_everyone()
+
+    def _cannot_write(self, error: Exception) -> UserError:
+        cause = first_line(error.__context__ if isinstance(error.__context__, OSError) else error)
+        return UserError(f"Cannot write to {self.out}: {cause}. Make room, then run the command again with --resume.")
+
+    def _open(self, resume: bool) -> dict[str, Any] | None:
+        check_run_folder(self.out, resume)
+        self.out.mkdir(parents=True, exist_ok=True)
+        path = self.out / CHECKPOINT
+        if not path.exists():
+            if resume:
+                logger.info("%s holds no checkpoint, so training starts from the beginning.", self.out)
+            return None
+        try:
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+            version = checkpoint["format_version"]
+        except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
+            raise UserError(f"{path} is damaged, or not ours. Start anew in another --out.") from error
+        if version > CHECKPOINT_FORMAT:
+            raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
+        return checkpoint
+
+
+def check_run_folder(out: Path, resume: bool) -> None:
+    """`out` must be new or empty, or with `resume` hold an unfinished run."""
+    if (out / CHECKPOINT).exists():
+        if not resume:
+            raise UserError(f"{out} holds an unfinished run. Add --resume to go on, or give --out a new folder.")
+    elif (out / "model.safetensors").exists():
+        raise UserError(f"{out} already holds a finished model. Give --out a new or empty folder.")
+    else:
+        check_output_folder(out, [LOGS] if resume else [])
+
+
+def _hash_rows(datasets: Iterable[Dataset]) -> str:
+    digest = hashlib.sha256()
+    for dataset in datasets:
+        for rows in dataset.iter(4096):
+            digest.update(repr(sorted(rows.items())).encode())
+    return digest.hexdigest()
+
+
+def _has_fast_bfloat16() -> bool:
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return not torch.backends.mps.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
+    available = [str(tracker) for tracker in get_available_trackers()]
+    for tracker in settings.trackers:
+        if tracker not in available:
+            raise UserError(f"The tracker {tracker!r} is unknown or not installed. Try: pip install {tracker}")
+    precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+    if precision == "no":
+        precision = settings.mixed_precision
+    if precision == "auto":
+        precision = "bf16" if _has_fast_bfloat16() else "no"
+    launched = int(os.environ.get("WORLD_SIZE", "1"))
+    AcceleratorState._reset_state()  # it is a singleton, and would hold a second run to the first one's precision
+    accelerator = Accelerator(
+        mixed_precision=precision,
+        # Unless told that they share CPUs, launched processes would each train alone and all write to `out`.
+        cpu=launched > 1 and not torch.cuda.is_available(),
+        log_with=list(settings.trackers) or None,
+        project_dir=logs,
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+    )
+    if accelerator.num_processes != launched:
+        raise UserError(f"{launched} processes were launched, but Accelerate joined {accelerator.num_processes}.")
+    return accelerator

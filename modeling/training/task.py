@@ -1,0 +1,30 @@
+"""What the training loop needs to know of a model and its data."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from datasets import Dataset
+
+
+class Task(ABC):
+    """`train` and `dev` have one row for each example, and a `length` column by which batches are sorted."""
+
+    model: Any
+    train: Dataset
+    dev: Dataset
+
+    def start(self) -> None:  # noqa: B027
+        """Initialise weights from the data. A resumed run skips this, so it may only change the `state_dict`."""
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """Adam's parameter groups. Whatever is in none of them stays frozen."""
+        return [{"params": [p for p in self.model.parameters() if p.requires_grad], "lr": learning_rate}]
+
+    @abstractmethod
+    def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
+        """A batch's columns as tensors."""
+
+    @abstractmethod
+    def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
+        """The mean loss of the batch's rows. `model` is `self.model` as Accelerate wrapped it: only call it."""

@@ -1,0 +1,42 @@
+"""Train a KeyGen2Vec model on tagged documents."""
+
+import argparse
+
+from .arguments import add_data, add_training, columns_from
+from .publishing import published
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    add_training(parser)
+    parser.add_argument(
+        "--preset",
+        choices=["auto", "paper", "fast", "best"],
+        default="auto",
+        help="paper: as published, no download; fast: a token table; best: a fine-tuned encoder (default: auto)",
+    )
+    parser.add_argument("--backbone", metavar="NAME", help="the Hub encoder or folder that fast and best start from")
+    parser.add_argument(
+        "--from", dest="start_from", metavar="MODEL", help="go on from a trained model, adding new tags"
+    )
+    parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..training.keygen import train
+
+    with published(args):
+        train(
+            args.data,
+            args.out,
+            preset=args.preset,
+            config=args.config,
+            backbone=args.backbone,
+            start_from=args.start_from,
+            columns=columns_from(args),
+            split=args.split,
+            extract_keywords=args.extract_keywords,
+            seed=args.seed,
+            epochs=args.epochs,
+            resume=args.resume,
+        )
