@@ -12,7 +12,7 @@ _PANDAS_MISSING = ("NAType", "NaTType")
 
 
 def clean_text(text: str) -> str:
-    """The same text however it was stored: composed accents, plain line ends, no space around it."""
+    """The same text however it was stored: composed accents, plain spaces and line ends, none around it."""
     if len(text) > limits.CELL_CHARACTERS:
         raise UserError(f"a cell has over {limits.CELL_CHARACTERS:,} characters. Shorten it or split the document.")
     if "\r" in text:
@@ -20,6 +20,7 @@ def clean_text(text: str) -> str:
     if not text.isascii():
         # JSON can hold half of an emoji, which neither Arrow nor a tokenizer accepts.
         text = normalize("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        text = text.replace("\xa0", " ")
     return text.strip()
 
 

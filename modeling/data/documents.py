@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, get_args
+from unicodedata import normalize
 
 from ..errors import UserError
 from .cells import cell_text
@@ -20,19 +19,13 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 logger = logging.getLogger(__name__)
+Document = tuple[str, str, list[str], str]  # in the order of SCHEMA
 Batch = dict[str, list[Any]]
 DEFAULT_COLUMNS = Columns()
-SCHEMA = pa.schema({"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT})
+SCHEMA = {"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT}
 BATCH_ROWS = 2048
 BATCH_CHARACTERS = 32_000_000
 LOOKAHEAD_ROWS = 16
-
-
-class Document(NamedTuple):
-    id: str
-    text: str
-    keywords: list[str]
-    topic: str
 
 
 class DocumentReader:
@@ -48,6 +41,7 @@ class DocumentReader:
         self.wanted = wanted_keys(columns, keywords, topic)
         self.found: dict[str, None] = {}
         self.used: list[Columns] = []
+        self._topics: dict[str, str] = {}
 
     @property
     def has_topics(self) -> bool:
@@ -60,11 +54,11 @@ class DocumentReader:
             for number, (row, used) in enumerate(self._matched_rows(part), 1):
                 try:
                     key = cell_text(row.get(used.id)) if used.id else ""
-                    yield Document(
+                    yield (
                         part.id_prefix + key if key else str(count),
-                        "\n".join(filter(None, [cell_text(row.get(name)) for name in used.text or ()])),
+                        "\n".join(filter(None, map(cell_text, map(row.get, used.text or ())))),
                         split_keywords(row.get(used.keywords)) if used.keywords else [],
-                        cell_text(row.get(used.topic)) if used.topic else "",
+                        self._topic(cell_text(row.get(used.topic))) if used.topic else "",
                     )
                 except UserError as error:
                     raise UserError(f"{part.name}, row {number}: {error}") from error
@@ -75,6 +69,10 @@ class DocumentReader:
             raise no_rows(empty[0] if len(empty) == 1 else self.name)
         for name in empty:
             logger.warning(f"{name} is empty.")
+
+    def _topic(self, spelling: str) -> str:
+        """Topics that differ only by case are one, in their first spelling."""
+        return self._topics.setdefault(normalize("NFKC", spelling).casefold(), spelling)
 
     def _matched_rows(self, part: Part) -> Iterator[tuple[Row, Columns]]:
         rows = part.rows(self.wanted)
@@ -114,12 +112,12 @@ def _batches(documents: Iterable[Document], size: int) -> Iterator[Batch]:
         batch, characters = [], 0
         for document in islice(remaining, size):
             batch.append(document)
-            characters += len(document.text)
+            characters += len(document[1])
             if characters > BATCH_CHARACTERS:
                 break
         if not batch:
             return
-        yield dict(zip(Document._fields, map(list, zip(*batch, strict=True)), strict=True))
+        yield dict(zip(SCHEMA, map(list, zip(*batch, strict=True)), strict=True))
 
 
 def iter_documents(

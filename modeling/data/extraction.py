@@ -1,17 +1,124 @@
-"""Keywords for a corpus that has no tags."""
+"""Keywords for a corpus that has no tags: the words of each text that say most about what else it holds."""
 
-from typing import TYPE_CHECKING
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import regex
+
+from ..errors import UserError
+from .storage import TEXTS, to_dataset
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
+logger = logging.getLogger(__name__)
+SAMPLE_DOCUMENTS = 50_000  # the vocabulary and its weights come from this many
+OPENING_CHARACTERS = 2_000
+MOST_WORDS = 20_000
+LONGEST_WORD = 40
+LARGEST_SHARE = 0.4  # a word in more of the documents tells them apart too little
+LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share of all words
+BATCH_ROWS = 2048
+
+# Scripts that are written without spaces give overlapping runs of letters in place of words.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(
+    rf"(?V1)[\p{{L}}--[{_UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]++[+#]*|[+#]++)|[\p{{Katakana}}ー]{{2,}}"
+)
+_LETTER_RUN = regex.compile(r"\p{Han}{2}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}](?<!\p{M})\p{M}*+){3}")
+_NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
+
 
 def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset":
-    """Fill `keywords` with each text's most distinctive shared words."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    """Replace `keywords` with up to `per_document` words of each text that other documents share. Needs no labels."""
+    from sklearn.feature_extraction.text import CountVectorizer
 
-    vectorizer = TfidfVectorizer(stop_words="english", min_df=3)
-    scores = vectorizer.fit_transform(documents["text"][:])
-    words = vectorizer.get_feature_names_out()
-    keywords = [words[row.indices[(-row.data).argsort()[:per_document]]].tolist() for row in scores]
-    return documents.remove_columns("keywords").add_column("keywords", keywords)
+    if per_document < 1:
+        raise UserError(f"per_document must be 1 or more, not {per_document}.")
+    texts = documents.select_columns("text")
+    sample = texts[np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS].tolist()]["text"]
+    sample = list(dict.fromkeys(text[:OPENING_CHARACTERS] for text in sample if text))
+    stop_words = _stop_words(Counter(word for text in sample[:5000] for word in _words(text)))
+    fewest = 2 if len(sample) < 500 else 3 if len(sample) < 5000 else 5
+    vectorizer = CountVectorizer(
+        analyzer=lambda text: [word for word in _words(text) if word not in stop_words],
+        min_df=fewest,
+        max_df=max(10, int(LARGEST_SHARE * len(sample))),
+        max_features=MOST_WORDS,
+        dtype=np.float32,
+    )
+    try:
+        sample_counts = vectorizer.fit_transform(sample)
+    except ValueError as error:
+        raise UserError(
+            f"No word is shared by {fewest} of the {len(sample):,} texts, so no keywords can be derived. "
+            "Add documents, or name the text's column with --text."
+        ) from error
+    words, weights = vectorizer.get_feature_names_out(), _topicality(sample_counts)
+    uses: Counter[str] = Counter()
+
+    def batches() -> Iterator[dict[str, list[Any]]]:
+        for batch in documents.with_format(None).iter(BATCH_ROWS):
+            counts = vectorizer.transform(batch["text"])
+            scores = (1 + np.log(counts.data)) * weights[counts.indices]
+            batch["keywords"] = [
+                words[counts.indices[start:end][np.argsort(-scores[start:end], kind="stable")[:per_document]]].tolist()
+                for start, end in zip(counts.indptr, counts.indptr[1:], strict=False)
+            ]
+            uses.update(word for keywords in batch["keywords"] for word in keywords)
+            yield batch
+
+    fields = {field.name: field.type for field in documents.features.arrow_schema} | {"keywords": TEXTS}
+    extracted = to_dataset(batches(), fields)
+    commonest = ", ".join(word for word, _ in uses.most_common(8))
+    logger.info(f"Derived {len(uses):,} keywords from the texts. The commonest: {commonest}.")
+    return extracted
+
+
+def _words(text: str) -> list[str]:
+    text = _NOT_PROSE.sub(" ", text[:OPENING_CHARACTERS].lower())
+    words = [word for word in _WORD.findall(text) if len(word) <= LONGEST_WORD]
+    return words if text.isascii() else words + _LETTER_RUN.findall(text, overlapped=True)
+
+
+def _stop_words(counts: Counter[str]) -> set[str]:
+    """The stop words of each language that the corpus seems to hold."""
+    import stopwordsiso
+
+    lists = [stopwordsiso.stopwords(language) for language in sorted(stopwordsiso.langs())]
+    chosen: set[str] = set()
+
+    def newly_covered(words: set[str]) -> int:
+        return sum(counts[word] for word in words - chosen)
+
+    while newly_covered(best := max(lists, key=newly_covered)) > LANGUAGE_SHARE * counts.total():
+        chosen |= best
+    return chosen
+
+
+def _topicality(counts: Any) -> np.ndarray:
+    """For each word, how alike the documents that hold it are apart from that word, times the root of their number.
+
+    Alike is the mean dot product of two documents' centred TF-IDF vectors. TF-IDF alone would favour the rarest words,
+    which no model can learn and which say little about the topic.
+    """
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts)  # (documents, words)
+    holders = counts.sign().T.tocsr()  # (words, documents)
+    size, own, squares = _sums(holders, 1), _sums(vectors, 0), vectors.power(2)
+    mean = own / vectors.shape[0]
+    summed = np.concatenate(
+        [_sums((holders[start : start + 500] @ vectors).power(2), 1) for start in range(0, len(size), 500)]
+    )
+    with_itself = holders @ _sums(squares, 1) - _sums(squares, 0)
+    alike = (summed - own**2 - with_itself) / (size * (size - 1))
+    with_mean = (holders @ (vectors @ mean) - own * mean) / size
+    return np.maximum(alike - 2 * with_mean + mean @ mean - mean**2, 1e-6) * np.sqrt(size)
+
+
+def _sums(matrix: Any, axis: int) -> np.ndarray:
+    return np.asarray(matrix.sum(axis=axis)).ravel()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Columns
-from .documents import DEFAULT_COLUMNS, Document, DocumentReader
+from .documents import DEFAULT_COLUMNS, DocumentReader
 from .sources import Source
 
 EXAMPLES = 5
@@ -29,25 +29,25 @@ class _Tally:
         self.spellings: Counter[str] = Counter()
         self.topics: Counter[str] = Counter()
         self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
-        self.tagged: list[Document] = []
-        self.untagged: list[Document] = []
+        self.tagged: list[dict[str, Any]] = []
+        self.untagged: list[dict[str, Any]] = []
 
-    def add(self, document: Document) -> None:
+    def add(self, id: str, text: str, keywords: list[str], topic: str) -> None:
         self.rows += 1
-        self.ids.append(hash(document.id))
-        self.spellings.update(document.keywords)
-        self.several_tags += len(document.keywords) > 1
-        self.topics[document.topic] += 1
-        if not document.text:
+        self.ids.append(hash(id))
+        self.spellings.update(keywords)
+        self.several_tags += len(keywords) > 1
+        self.topics[topic] += 1
+        if not text:
             self.without_text += 1
             return
-        self.without_keywords += not document.keywords
-        self.texts.append(hash(document.text))
-        self.lengths.append(len(document.text))
-        self.html += "<" in document.text and bool(_HTML.search(document.text))
-        self.garbled += not document.text.isascii() and bool(_GARBLED.search(document.text))
-        if len(examples := self.tagged if document.keywords else self.untagged) < EXAMPLES:
-            examples.append(document)
+        self.without_keywords += not keywords
+        self.texts.append(hash(text))
+        self.lengths.append(len(text))
+        self.html += "<" in text and bool(_HTML.search(text))
+        self.garbled += not text.isascii() and bool(_GARBLED.search(text))
+        if len(examples := self.tagged if keywords else self.untagged) < EXAMPLES:
+            examples.append({"id": id, "text": text, "keywords": keywords})
 
 
 def inspect_documents(
@@ -57,7 +57,7 @@ def inspect_documents(
     reader = DocumentReader(source, columns, split, "optional", "optional", stream=True)
     tally = _Tally()
     for document in reader:
-        tally.add(document)
+        tally.add(*document)
     skipped = tally.without_text + tally.without_keywords
     roles = {
         role: next(filter(None, (getattr(used, role) for used in reversed(reader.used))), None)
@@ -74,10 +74,7 @@ def inspect_documents(
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
         "keywords": _merge_cases(tally.spellings),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
-        "examples": [
-            {"id": example.id, "text": example.text, "keywords": example.keywords}
-            for example in (tally.tagged + tally.untagged)[:EXAMPLES]
-        ],
+        "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
     return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
 

@@ -15,10 +15,11 @@ TEXT = pa.string()
 TEXTS = pa.list_(TEXT)
 
 
-def to_dataset(batches: Iterable[dict[str, list[Any]]], schema: pa.Schema) -> "Dataset":
+def to_dataset(batches: Iterable[dict[str, list[Any]]], types: dict[str, pa.DataType]) -> "Dataset":
     """The rows lie in a mapped file that has no name, so the system frees it even if the process is killed."""
     from datasets import Dataset
 
+    schema = pa.schema(types)
     with TemporaryFile() as file:
         with pa.ipc.new_stream(file, schema) as writer:
             for batch in batches:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from .cells import cell_text, plain
 from .parts import add_column_names, no_rows
 from .sources import Source, find_parts, source_name
@@ -32,8 +30,8 @@ def read_table(source: Source, *, split: str | None = None) -> "Dataset":
                 waiting.write(json.dumps(cells) + "\n")
         if not names:
             raise no_rows(source_name(source))
-        schema = pa.schema({name: TEXTS if name in lists else TEXT for name in names})
-        return to_dataset(_batches(waiting, schema), schema)
+        types = {name: TEXTS if name in lists else TEXT for name in names}
+        return to_dataset(_batches(waiting, {name: _as_list if name in lists else str for name in names}), types)
 
 
 def _text_or_texts(cell: Any) -> str | list[str]:
@@ -45,8 +43,7 @@ def _as_list(cell: str | list[str]) -> list[str]:
     return [cell] if cell and isinstance(cell, str) else list(cell)
 
 
-def _batches(waiting: IO[str], schema: pa.Schema) -> Iterator[dict[str, list[Any]]]:
+def _batches(waiting: IO[str], converters: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
     waiting.seek(0)
     while rows := [json.loads(line) for line in waiting.readlines(BATCH_CHARACTERS)]:
-        converters = {field.name: _as_list if field.type == TEXTS else str for field in schema}
         yield {name: [convert(row.get(name, "")) for row in rows] for name, convert in converters.items()}

@@ -13,6 +13,8 @@ from .cells import cell_text, check_depth, clean_text, plain
 # Quantifiers are possessive (`*+`), so that no cell makes a pattern backtrack.
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _SEPARATORS = ",;|\n\t，；、،"
+_SEPARATOR = re.compile(f"[{_SEPARATORS}]++")
+_MARKED_UP = re.compile(r'["<\[{(]|^#')
 _SEPARATED_ITEM = re.compile(rf'\s*+(?:"([^"]*+)" *+(?![^{_SEPARATORS}])|([^{_SEPARATORS}]++))|\s++')
 _BRACKETED_RUN = re.compile(r"(?:<[^<>]*+>[\s,;]*+)++|(?:\[[^\[\]'\"]*+\][\s,;]*+){2,}+")
 _BRACKETED_ITEM = {"<": re.compile(r"<([^<>]*+)>"), "[": re.compile(r"\[([^\[\]]*+)\]")}
@@ -27,7 +29,7 @@ _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA
 _ESCAPED_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _MISSING_ITEMS = {"None", "nan", "NaN", "null", "NULL"}  # only when unquoted inside a written list
 _NAME_KEYS = ("name", "tag", "label", "title", "value")
-_TOO_MANY = f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. Check that --keywords names the tags' column."
+_CHECK_COLUMN = "Check that --keywords names the tags' column."
 
 
 def split_keywords(cell: Any) -> list[str]:
@@ -38,22 +40,23 @@ def split_keywords(cell: Any) -> list[str]:
     >>> split_keywords("['c#' '.net']")
     ['c#', '.net']
     """
-    cell = cell if isinstance(cell, str | list) else plain(cell)
+    if isinstance(cell, list) and set(map(type, cell)) <= {str}:
+        items = cell
+    else:
+        found = _split_text(clean_text(cell)) if isinstance(cell, str) else _names(plain(cell))
+        items = list(islice(found, limits.TAGS_PER_DOCUMENT + 1))
+    if len(items) > limits.TAGS_PER_DOCUMENT:
+        raise UserError(f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. {_CHECK_COLUMN}")
     tags: dict[str, str] = {}
-    for count, item in enumerate(_split_text(clean_text(cell)) if isinstance(cell, str) else _names(cell)):
-        if count == limits.TAGS_PER_DOCUMENT:
-            raise UserError(_TOO_MANY)
-        if tag := _clean_tag(item):
-            tags.setdefault(tag.casefold(), tag)
+    for tag in filter(None, map(_clean_tag, items)):
+        tags.setdefault(tag.casefold(), tag)
     return list(tags.values())
 
 
 @lru_cache(maxsize=1 << 16)
 def _clean_tag(tag: str) -> str:
     if len(tag) > limits.TAG_CHARACTERS:
-        raise UserError(
-            f"a tag has over {limits.TAG_CHARACTERS:,} characters. Check that --keywords names the tags' column."
-        )
+        raise UserError(f"a tag has over {limits.TAG_CHARACTERS:,} characters. {_CHECK_COLUMN}")
     return " ".join(clean_text(tag).split())
 
 
@@ -62,10 +65,7 @@ def _names(cell: Any, depth: int = 0) -> Iterator[str]:
     check_depth(depth)
     if isinstance(cell, list):
         for item in cell:
-            if isinstance(item, str):
-                yield item
-            else:
-                yield from _names(plain(item), depth + 1)
+            yield from _names(plain(item), depth + 1)
     elif isinstance(cell, dict):
         key = next((key for key in _NAME_KEYS if key in cell), None)
         if key is None and cell:
@@ -76,6 +76,8 @@ def _names(cell: Any, depth: int = 0) -> Iterator[str]:
 
 
 def _split_text(text: str) -> Iterable[str]:
+    if not _MARKED_UP.search(text):  # most cells
+        return _SEPARATOR.split(text, limits.TAGS_PER_DOCUMENT)
     if wrapped := _WRAPPER.fullmatch(text):
         text = wrapped[1]
     if _BRACKETED_RUN.fullmatch(text):

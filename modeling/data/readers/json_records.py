@@ -67,7 +67,8 @@ def _line_values(text: IO[str]) -> Iterator[Any]:
     for number, line in enumerate(lines_of(text), 1):
         if line := line.strip().removeprefix("\ufeff"):  # files that were joined keep their marks
             try:
-                yield _DECODER.decode(line)
+                value, end = _DECODER.raw_decode(line)
+                yield value if end == len(line) else _DECODER.decode(line)
             except json.JSONDecodeError as error:
                 raise _invalid(error, number) from error
 

@@ -7,6 +7,8 @@ from typing import IO
 from ...errors import UserError
 from .. import limits
 
+BLOCK_CHARACTERS = 1 << 14
+
 
 def as_text(stream: IO[bytes]) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, encoding="utf-8-sig")
@@ -15,10 +17,11 @@ def as_text(stream: IO[bytes]) -> io.TextIOWrapper:
 def lines_of(text: IO[str]) -> Iterator[str]:
     """Every line, from the start of the file."""
     text.seek(0)
-    while line := text.readline(limits.RECORD_CHARACTERS + 1):
-        if len(line) > limits.RECORD_CHARACTERS:
+    while block := text.read(BLOCK_CHARACTERS):
+        rest_of_line = text.readline(limits.RECORD_CHARACTERS + 1)
+        if len(rest_of_line) > limits.RECORD_CHARACTERS:
             raise UserError(f"a line has over {limits.RECORD_CHARACTERS:,} characters. Put one document on each line.")
-        yield line
+        yield from io.StringIO(block + rest_of_line)
 
 
 def too_large() -> UserError:
