@@ -1,6 +1,7 @@
 """Data sets on the Hub. Their files go through the same readers as local ones, so cells stay text."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -31,10 +32,11 @@ def hub_splits(source: str, *, stream: bool) -> dict[str, list[Part]]:
     def part(path: str) -> Part:
         found = file_part(f"{repo}/{path}", partial(_open, repo, info.sha, path, stream))
 
-        def named_rows(wanted: frozenset[str]) -> Iterator[Row]:
-            return with_label_names(found.rows(wanted), features)
+        def rows(wanted: frozenset[str]) -> Iterator[Row]:
+            with _explained(found.name):
+                yield from with_label_names(found.rows(wanted), features)
 
-        return replace(found, rows=named_rows) if features else found
+        return replace(found, rows=rows)
 
     return {split: [part(path) for path in files] for split, files in _config_files(declared, paths).items() if files}
 
@@ -43,15 +45,11 @@ def _repository(repo: str) -> Any:
     not_here = f"{repo} is not a file or folder here"
     try:
         return HfApi().dataset_info(repo, timeout=TIMEOUT_SECONDS)
-    except GatedRepoError as error:
-        raise UserError(
-            f"The data set {repo} is gated. Accept its terms on the Hub, then run `hf auth login`."
-        ) from error
     except RepositoryNotFoundError as error:
         raise UserError(
-            f"{not_here}, nor a data set on the Hub. Check the spelling; for a private one, run `hf auth login`."
+            f"{not_here}, nor a data set on the Hub. Check the spelling; for a private or gated one, run `hf auth login`."
         ) from error
-    except Exception as error:  # the client's HTTP library, and so its errors, differ from version to version
+    except Exception as error:
         raise UserError(
             f"{not_here}. Check the path. If it is a Hub data set's id, the Hub did not answer: {first_line(error)}"
         ) from error
@@ -100,11 +98,18 @@ def _card_features(card: Any, config: str) -> dict[str, Any]:
 
 
 def _open(repo: str, revision: str, path: str, stream: bool) -> IO[bytes]:
+    if stream and not isinstance(try_to_load_from_cache(repo, path, revision=revision, repo_type="dataset"), str):
+        return HfFileSystem().open(f"datasets/{repo}@{revision}/{path}", "rb")
+    return Path(hf_hub_download(repo, path, revision=revision, repo_type="dataset")).open("rb")
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        if stream and not isinstance(try_to_load_from_cache(repo, path, revision=revision, repo_type="dataset"), str):
-            return HfFileSystem().open(f"datasets/{repo}@{revision}/{path}", "rb")
-        return Path(hf_hub_download(repo, path, revision=revision, repo_type="dataset")).open("rb")
+        yield
+    except UserError:
+        raise
     except GatedRepoError as error:
-        raise UserError("the data set is gated. Accept its terms on the Hub, then run `hf auth login`.") from error
-    except Exception as error:
-        raise UserError(f"the download failed ({first_line(error)}). Check the connection and try again.") from error
+        raise UserError(f"{name} is gated. Accept its terms on the Hub, then run `hf auth login`.") from error
+    except Exception as error:  # the client's HTTP library, and so its errors, differ from version to version
+        raise UserError(f"{name} could not be read from the Hub ({first_line(error)}). Try again.") from error

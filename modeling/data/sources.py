@@ -92,9 +92,10 @@ def _local_part(path: Path) -> Part:
 
 
 def _folder_splits(folder: Path) -> dict[str, list[Part]]:
-    found = []
+    found, visited = [], set()
     for parent, children, names in os.walk(folder, followlinks=True):
-        children[:] = [child for child in children if not child.startswith(".")]
+        visited.add(Path(parent).resolve())  # a link may lead back up
+        children[:] = [name for name in children if name[0] != "." and Path(parent, name).resolve() not in visited]
         found += [Path(parent, name).relative_to(folder).as_posix() for name in names]
     splits = group_by_split(found)
     stems: dict[str, str] = {}

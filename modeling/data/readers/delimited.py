@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from ...errors import UserError
 from .. import limits
-from .grid import TOP_ROWS, Header, find_header, records
+from .grid import LONGEST_NAME, TOP_ROWS, Header, find_header, records
 from .streams import as_text, lines_of
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def _header(text: IO[str], separator: str, wanted: frozenset[str]) -> Header | N
     top: list[list[str]] = []
     with suppress(csv.Error):  # reported when the rows are read
         for cells in islice(_reader(lines_of(text), separator, strict=False), TOP_ROWS):
-            top.append(cells[: limits.COLUMNS + 1] if not top else cells[: limits.COLUMNS])
+            top.append([cell[:LONGEST_NAME] for cell in cells[: limits.COLUMNS + 1]])
     return find_header(top, wanted)
 
 

@@ -11,6 +11,7 @@ from ..columns import USUAL_NAMES, column_key
 
 logger = logging.getLogger(__name__)
 TOP_ROWS = 50  # how far down the header may be
+LONGEST_NAME = 1000
 
 
 class Header(NamedTuple):
@@ -28,9 +29,7 @@ def find_header(top: Sequence[Sequence[str]], wanted: frozenset[str]) -> Header 
     widths = [_width(cells) for cells in top]
     if not any(widths):
         return None
-    if max(widths) > limits.COLUMNS:
-        raise UserError(f"a row has over {limits.COLUMNS:,} columns. Put one document on each row.")
-    known = [len((USUAL_NAMES | wanted) & {column_key(cell) for cell in cells if len(cell) < 1000}) for cells in top]
+    known = [len((USUAL_NAMES | wanted) & {column_key(cell[:LONGEST_NAME]) for cell in cells}) for cells in top]
     for position, width in enumerate(widths):
         # A lone known name below rows just as wide is data, such as the tag "text".
         if known[position] == 1 and width > 1 and width in widths[:position]:
@@ -42,6 +41,8 @@ def find_header(top: Sequence[Sequence[str]], wanted: frozenset[str]) -> Header 
 
 def records(rows: Iterable[Sequence[str]], header: Header, name: str) -> Iterator[dict[str, Any]]:
     """The rows below the header. Columns that share a name, as Jira's labels do, become one list."""
+    if len(header.names) > limits.COLUMNS:
+        raise UserError(f"it has over {limits.COLUMNS:,} columns. Put one document on each row.")
     names = [cell or f"column {place + 1}" for place, cell in enumerate(header.names)]
     places: dict[str, list[int]] = {}
     for place, column in enumerate(names):

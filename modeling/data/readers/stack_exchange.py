@@ -69,7 +69,9 @@ def _posts(stream: IO[bytes]) -> Iterator[dict[str, str]]:
             raise UserError(f"a post has over {limits.RECORD_CHARACTERS:,} bytes. Shorten or remove it.")
         try:
             parser.Parse(chunk, not following)
-        except (expat.ExpatError, LookupError) as error:
+        except UserError:
+            raise
+        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
             raise UserError(f"it is not whole, valid XML ({error}). Unpack or download it again.") from error
         yield from posts
         posts.clear()
