@@ -8,9 +8,44 @@ PACKAGE_DIRS = {
     "keygen2vec.configs": "configs",
     "keygen2vec.hub_cards": "hub_cards",
 }
-EXTRAS = {
-    "export": ["model2vec"],
-}
+REQUIRED = [
+    "accelerate>=1.16,<2",
+    "clevercsv>=0.8.5,<1",
+    "datasets>=5.2,<6",
+    "evaluate>=0.4.6,<1",
+    "huggingface-hub>=2.8,<3",
+    "jinja2>=3.1",
+    "model2vec>=0.13,<1",
+    "numpy>=2",
+    "pandas>=2.2",
+    "plotly>=7.3,<8",
+    "pyarrow>=21",
+    "python-calamine>=0.11,<1",
+    "pyyaml>=6",
+    "regex",
+    "safetensors",
+    "scikit-learn>=1.9,<2",
+    "scipy>=1.15",
+    "stopwordsiso>=0.7",
+    "tokenizers",
+    "torch>=2.13,<3",
+    "tqdm",
+    "transformers>=5.27,<6",
+]
+FACETS = ["gensim>=4.4,<5", "pot>=0.9.7", "rouge-score>=0.1.2"]
+DEV = [
+    "hypothesis",
+    "markdown-it-py",
+    "mypy",
+    "openpyxl",
+    "playwright",
+    "pytest",
+    "pytest-xdist",
+    "ruff",
+    "sentence-transformers",
+    "tensorboard",
+    "types-PyYAML",
+]
 
 setup(
     name="keygen2vec",
@@ -22,8 +57,10 @@ setup(
     python_requires=">=3.11",
     package_dir=PACKAGE_DIRS,
     packages=[*PACKAGE_DIRS, *(f"keygen2vec.{name}" for name in find_packages("modeling"))],
-    package_data={"": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"]},
-    install_requires=[],
-    extras_require=EXTRAS,
+    package_data={
+        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"]
+    },
+    install_requires=REQUIRED,
+    extras_require={"facets": FACETS, "dev": FACETS + DEV},
     entry_points={"console_scripts": ["keygen2vec = keygen2vec.scripts.cli:main"]},
 )

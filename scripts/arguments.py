@@ -14,6 +14,12 @@ def positive_int(value: str) -> int:
     return int(value)
 
 
+def share(value: str) -> float:
+    if not 0 <= float(value) <= 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {value!r}")
+    return float(value)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model's folder or Hub id")
 

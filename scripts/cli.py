@@ -13,8 +13,9 @@ from .. import __version__, scripts
 from ..errors import UserError
 from .terminal import printable
 
-# The libraries' own chatter and usage counts are off unless the user's environment turns them on.
-QUIET_LIBRARIES = {
+# The user's own environment wins. Mostly these turn off the libraries' chatter and usage counts.
+LIBRARY_DEFAULTS = {
+    "THP_MEM_ALLOC_ENABLE": "1",  # huge pages for torch on Linux: page faults are a large part of a CPU step
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
@@ -57,7 +58,7 @@ def report_to_stderr() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for name, value in QUIET_LIBRARIES.items():
+    for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
     report_to_stderr()
     try:

@@ -1,9 +1,11 @@
 """The encoders. Each turns token ids into a state for each token."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .configuration_keygen2vec import KeyGen2VecConfig
@@ -59,7 +61,11 @@ class TransformerEncoder(nn.Module):
         self.backbone = build_backbone(config.backbone or {})
 
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
-        return Encoded(self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state, padding_bias(mask))
+        # On a CPU the fused attention kernel's backward pass takes longer than all the rest of a bfloat16 step.
+        plain = self.training and input_ids.device.type == "cpu"
+        with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
+            states = self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
+        return Encoded(states, padding_bias(mask))
 
 
 ENCODERS = {"bigru": BiGRUEncoder, "static": StaticEncoder, "transformer": TransformerEncoder}

@@ -57,6 +57,8 @@ class KeyGen2VecModel(TextModel):
             initialization.zeros_(self.projection.bias)
         elif module is self.attention.score:
             initialization.zeros_(self.attention.score.weight)  # attention starts as a plain mean
+        elif isinstance(module, nn.Embedding):
+            initialization.normal_(module.weight, std=0.3)  # transformers' 0.02 is too faint for a GRU
         elif isinstance(module, nn.GRU | nn.GRUCell):
             for parameter in module.parameters():
                 initialization.uniform_(parameter, -(module.hidden_size**-0.5), module.hidden_size**-0.5)

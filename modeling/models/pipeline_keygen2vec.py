@@ -17,7 +17,9 @@ class KeywordPipeline(Pipeline):
         return {"text": input_}
 
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
-        return {"tags": self.model.generate_keywords(input_tensors["text"], **parameters)}
+        return {"tags": [dict(tags) for tags in self.model.generate_keywords(input_tensors["text"], **parameters)]}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
-        return [{"tag": tag, "score": score} for tag, score in model_outputs["tags"][0]]
+        tags = model_outputs["tags"]
+        scores = tags[0] if isinstance(tags, list) else tags  # a batch arrives already taken apart
+        return [{"tag": tag, "score": score} for tag, score in scores.items()]

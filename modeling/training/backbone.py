@@ -19,6 +19,10 @@ from ..outputs import staged_file
 logger = logging.getLogger(__name__)
 
 
+class BackboneUnavailable(UserError):
+    pass
+
+
 @dataclass
 class Backbone:
     model: Any
@@ -31,7 +35,7 @@ class Backbone:
                 model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
                 tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError, SafetensorError) as error:
-            raise UserError(
+            raise BackboneUnavailable(
                 f"Cannot load or download the backbone {name}: {first_line(error).rstrip('.')}. Check its name and "
                 "your connection, give --backbone a local folder, or use --preset paper."
             ) from error

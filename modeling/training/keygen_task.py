@@ -10,7 +10,9 @@ from datasets import Dataset
 from torch.nn import functional as F
 
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.tag_trie import tag_words
 from ..models.text_model import batches_by_length, pad
+from .anchors import topic_anchors
 from .task import Task
 
 EXAMPLES_PER_TAG = 3
@@ -37,34 +39,45 @@ class KeyGenTask(Task):
     inherited: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
+        self.state: dict[str, torch.Tensor] = {}
         self.pairs_per_document = len(self.train.with_format("arrow")["labels"].combine_chunks().flatten()) / len(
             self.train
         )
 
     @torch.no_grad()
     def start(self) -> None:
-        """Start each output vector at its name's vector plus its documents' centre, where the encoder is pretrained."""
-        head = self.model.eval().head
-        if self.model.config.encoder == "bigru":
+        """Use what a pretrained encoder knows: start the outputs, and the anchors, where their documents lie."""
+        model = self.model.eval()
+        if model.config.encoder == "bigru":
             return
-        counts = np.zeros(len(head.output_names))
-        examples: list[tuple[int, int]] = []
-        for row, tags in enumerate(self.train[:]["labels"]):
-            for output in {head.outputs_of_tags[tag][0] for tag in tags}:
-                counts[output] += 1
-                if counts[output] <= EXAMPLES_PER_TAG:
-                    examples.append((row, output))
-        rows, outputs = torch.tensor(examples).T
-        distinct, positions = rows.unique(return_inverse=True)
-        documents = F.normalize(contexts_of(self.model, self.train[distinct.tolist()]["input_ids"]))
-        names = F.normalize(
-            contexts_of(self.model, self.model.tokenize([n.replace("-", " ") for n in head.output_names]))
-        )
-        vectors = F.normalize(names + F.normalize(torch.zeros_like(names).index_add(0, outputs, documents[positions])))
+        labels = self.train[:]["labels"]
+        counts = torch.from_numpy(np.bincount(np.concatenate(labels), minlength=len(model.config.tags)))
+        tag_vectors = self.tag_vectors(labels)
+        if self.settings["topic_pull"]:
+            self.state["anchors"] = topic_anchors(tag_vectors, labels, self.settings["topic_steps"])
+        # A decoder's word starts at the mean of the tags that hold it.
+        head, layer = model.head, model.head.output.linear
+        tags, outputs = torch.tensor([(tag, o) for tag, path in enumerate(head.outputs_of_tags) for o in path]).T
+        vectors = torch.zeros(layer.weight.shape).index_add(0, outputs, tag_vectors[tags])
+        uses = torch.zeros(len(vectors)).index_add(0, outputs, counts[tags].float())
         new = torch.tensor([name.casefold() not in self.inherited for name in head.output_names])
-        layer = head.output.linear
-        layer.weight[new] = vectors[new].to(layer.weight)
-        layer.bias[new] = torch.from_numpy(np.log1p(counts) * 0.5)[new].to(layer.bias)
+        layer.weight[new] = F.normalize(vectors)[new].to(layer.weight)
+        layer.bias[new] = (uses.log1p() / 2)[new].to(layer.bias)
+
+    def tag_vectors(self, labels: list[list[int]]) -> torch.Tensor:
+        """Each tag's name plus the centre of its first few documents, as unit vectors."""
+        model, seen = self.model, [0] * len(self.model.config.tags)
+        examples = []
+        for row, tags in enumerate(labels):
+            for tag in tags:
+                seen[tag] += 1
+                if seen[tag] <= EXAMPLES_PER_TAG:
+                    examples.append((row, tag))
+        rows, owners = torch.tensor(examples).T
+        distinct, positions = rows.unique(return_inverse=True)
+        documents = F.normalize(contexts_of(model, self.train[distinct.tolist()]["input_ids"]))
+        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
+        return F.normalize(names + F.normalize(torch.zeros_like(names).index_add(0, owners, documents[positions])))
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         model = self.model
@@ -76,13 +89,21 @@ class KeyGenTask(Task):
 
     def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
         input_ids, mask = pad(rows["input_ids"], self.model.config.pad_token_id)
-        return {"input_ids": input_ids, "attention_mask": mask, "labels": pad(rows["labels"], -100)[0]}
+        labels, real = pad(rows["labels"], -100)
+        batch = {"input_ids": input_ids, "attention_mask": mask, "labels": labels}
+        if "anchors" in self.state:
+            batch["anchors"] = F.normalize((self.state["anchors"][labels * real] * real.unsqueeze(-1)).sum(1))
+        return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
         chance = teacher_forcing(step, self.settings["sampling_decay"]) if self.model.training else 1.0
         # Rescaled to a mean over documents, which the loop can add up across processes. Each pair still counts once.
         pairs = (batch["labels"] >= 0).sum() / (len(batch["labels"]) * self.pairs_per_document)
-        return model(**batch, teacher_forcing=chance).loss * pairs
+        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], teacher_forcing=chance)
+        if "anchors" not in batch:
+            return output.loss * pairs
+        distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
+        return output.loss * pairs + self.settings["topic_pull"] * distance
 
 
 def teacher_forcing(step: int, decay: float) -> float:

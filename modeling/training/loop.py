@@ -192,6 +192,7 @@ class _Loop:
     def state(self) -> dict[str, Any]:
         return {
             "model": self.task.model.state_dict(),
+            "task": dict(self.task.state),
             "optimizer": self.optimizer.state_dict(),
             "scaler": self.accelerator.scaler.state_dict() if self.accelerator.scaler else None,
             "best_weights": self.best_weights,
@@ -200,6 +201,7 @@ class _Loop:
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.task.model.load_state_dict(checkpoint["model"])
+        self.task.state = checkpoint["task"]
         self.optimizer.load_state_dict(checkpoint["optimizer"])
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])

@@ -1,6 +1,8 @@
 """What the training loop needs to know of a model and its data."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import torch
@@ -13,9 +15,10 @@ class Task(ABC):
     model: Any
     train: Dataset
     dev: Dataset
+    state: Mapping[str, torch.Tensor] = MappingProxyType({})  # what `start` worked out; checkpoints keep it
 
     def start(self) -> None:  # noqa: B027
-        """Initialise weights from the data. A resumed run skips this, so it may only change the `state_dict`."""
+        """Initialise weights from the data. A resumed run skips this, so it may change only them and `state`."""
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         """Adam's parameter groups. Whatever is in none of them stays frozen."""

@@ -1,0 +1,25 @@
+"""Write a vector for each document."""
+
+import argparse
+from pathlib import Path
+
+from .arguments import add_data, add_model, columns_from
+from .terminal import printable, with_progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add_data(parser)
+    parser.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help="FILE.npy, or FILE.parquet with the ids"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..archive.embedding_files import write_embeddings
+    from ..data import iter_documents
+    from ..loading import load_model
+
+    batches = iter_documents(args.data, columns_from(args), split=args.split, keywords="ignored")
+    rows = write_embeddings(load_model(args.model), with_progress(batches, "embedding"), args.out)
+    print(f"Wrote {rows} vectors to {printable(str(args.out))}")

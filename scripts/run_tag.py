@@ -1,0 +1,41 @@
+"""Suggest tags for each document, or audit the tags that it has, as JSON lines."""
+
+import argparse
+import logging
+
+from .arguments import add_data, add_model, columns_from, positive_int, share
+from .terminal import print_json, with_progress
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add_data(parser)
+    parser.add_argument(
+        "--top-k", metavar="K", type=positive_int, default=5, help="the most tags a document (default: 5)"
+    )
+    cut = parser.add_mutually_exclusive_group()
+    cut.add_argument("--threshold", metavar="X", type=share, help="leave out tags that score under X")
+    cut.add_argument(
+        "--precision", metavar="P", type=share, help="use the threshold that had precision P on held-out documents"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--explain", action="store_true", help="add the words that each tag attended to")
+    mode.add_argument("--audit", action="store_true", help="list tags that are probably missing or probably wrong")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..archive.suggestions import describe_threshold, suggest_tags, threshold_for
+    from ..data import iter_documents
+    from ..loading import load_model
+
+    model = load_model(args.model, "keygen2vec")
+    threshold = args.threshold if args.precision is None else threshold_for(model, args.precision)
+    if threshold:
+        logger.info(describe_threshold(model, threshold))
+    batches = with_progress(
+        iter_documents(args.data, columns_from(args), split=args.split, keywords="ignored"), "tagging"
+    )
+    for record in suggest_tags(model, batches, top_k=args.top_k, threshold=threshold or 0.0, explain=args.explain):
+        print_json(record)

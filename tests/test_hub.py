@@ -1,0 +1,106 @@
+"""Cards, and uploads through the real client."""
+
+import json
+import re
+import shutil
+import threading
+
+import pytest
+from hub_server import TOKEN, Hub
+from huggingface_hub import ModelCard, constants
+from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
+
+from keygen2vec import load_model
+from keygen2vec.hub.card import plain
+from keygen2vec.scripts.cli import main
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield server
+        server.shutdown()
+
+
+def test_the_pushed_cards_snippet_runs_without_this_package(hub, train_tiny, tmp_path, capsys):
+    folder = shutil.copytree(train_tiny("best-decoder"), tmp_path / "model")
+    (folder / "customers.csv").write_text("private")
+    assert main(["push", str(folder), "me/tags", "--private"]) == 0
+    assert capsys.readouterr().out.strip() == f"{hub.url}/me/tags"
+    files = hub.repos["me/tags"]
+    assert hub.private == {"me/tags"}
+    assert {name.rsplit(".")[-1] for name in files} == {"json", "py", "md", "safetensors"}
+    for private in (str(tmp_path.parent), TOKEN, make_documents()[0]["text"]):
+        assert not any(private.encode() in content for content in files.values())
+
+    snippet = re.search("```python\n(.*?)```", files["README.md"].decode(), re.DOTALL)[1]
+    assert '"me/tags"' in snippet
+    online = {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_XET": "1", "HF_HOME": str(tmp_path / "hf")}
+    shape, tags = run_without_package(snippet, tmp_path, **online).splitlines()
+    texts = ["How do I get started?", "Why does it keep failing?"]
+    assert shape == "(2, 32)"
+    assert re.findall("'(.*?)'", tags) == [
+        tag for row in load_model(folder).generate_keywords(texts, 3) for tag, _ in row
+    ]
+
+
+def test_a_refused_push_keeps_the_model_and_names_the_retry(hub, corpus, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HF_TOKEN", "hf_wrong")
+    config, out = tmp_path / "tiny.yaml", tmp_path / "my model"
+    config.write_text(json.dumps(PRESET_CHANGES["paper"]))
+    command = ["train", str(corpus), "--out", str(out), "--preset", "paper", "--config", str(config), "--epochs", "1"]
+    assert main([*command, "--push-to-hub", "me/tags"]) == 2
+    assert f"keygen2vec push '{out}' me/tags" in capsys.readouterr().err
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    assert main(["push", str(out), "me/tags"]) == 0
+    assert hub.repos["me/tags"]["model.safetensors"] == (out / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(("repo", "cause"), [("me/tags", "hf auth login"), ("a/b/c", "USER/NAME")])
+def test_a_push_that_must_fail_stops_before_training(corpus, tmp_path, capsys, repo, cause):
+    assert main(["train", str(corpus), "--out", str(tmp_path / "out"), "--push-to-hub", repo]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_pushed_metric_loads_by_its_new_name(hub, tmp_path, monkeypatch):
+    import evaluate
+
+    assert main(["push", "--metric", "me/my_scores"]) == 0
+    assert {"README.md", "app.py", "requirements.txt"} < set(hub.repos["me/my_scores"])
+    monkeypatch.setattr(evaluate.config, "HUB_EVALUATE_URL", hub.url + "/spaces/{path}/resolve/{revision}/{name}")
+    scores = evaluate.load("me/my_scores", module_type="metric").compute(
+        predictions=[0, 0, 0, 1], references=[5, 5, 6, 6]
+    )
+    assert scores["purity"] == 0.75
+
+
+def test_evaluate_adds_its_scores_to_the_card_and_keeps_the_users_words(trained_model, corpus, tmp_path, capsys):
+    folder = shutil.copytree(trained_model, tmp_path / "model")
+    with (folder / "README.md").open("a") as card:
+        card.write("\nMy own note.\n")
+    for _ in range(2):
+        assert main(["evaluate", str(folder), str(corpus), "--json", "--update-card"]) == 0
+    scores = json.loads(capsys.readouterr().out.splitlines()[-1])
+    card = ModelCard.load(folder / "README.md")
+    assert [r.metric_value for r in card.data.eval_results if r.metric_type == "nmi"] == [round(scores["nmi"], 4)]
+    assert {result.dataset_split for result in card.data.eval_results} == {"held-out", "test"}
+    assert "My own note." in card.text and card.text.count("`nmi`") == 1
+
+
+def test_tags_stay_text_in_the_card(tmp_path):
+    from markdown_it import MarkdownIt
+
+    from keygen2vec import train
+
+    hostile = ["<script>alert(1)</script>", "![x](http://example.com/x.png)", "{{ 7*7 }}", "a|b `c` *d*"]
+    rows = [{"text": f"text {n}", "keywords": [hostile[n % 4]]} for n in range(40)]
+    train(write_jsonl(tmp_path / "rows.jsonl", rows), tmp_path / "out", preset="paper", epochs=1)
+    page = MarkdownIt().render(ModelCard.load(tmp_path / "out" / "README.md").text)
+    assert "&lt;script&gt;alert(1)" in page and all(tag in page for tag in hostile[1:])
+    assert plain("two\nlines\x1b[0m") == "two lines &#91;0m"
