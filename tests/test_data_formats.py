@@ -128,8 +128,8 @@ def test_one_column_keeps_commas_and_empty_texts(load):
     ]
 
 
-def test_tsv_without_quoting_loses_no_row(load):
-    texts = ['"Unclosed', 'A 12" record', '"Quoted" start']
+@pytest.mark.parametrize("texts", [['"Unclosed', 'A 12" record', '"Quoted" start'], ['"Opens', "between", 'It is 12"']])
+def test_tsv_without_quoting_loses_no_row(load, texts):
     assert load("a.tsv", "text\tkeywords\n" + "".join(f"{text}\ta\n" for text in texts))["text"] == texts
 
 

@@ -47,7 +47,7 @@ def _repository(repo: str) -> Any:
         return HfApi().dataset_info(repo, timeout=TIMEOUT_SECONDS)
     except RepositoryNotFoundError as error:
         raise UserError(
-            f"{not_here}, nor a data set on the Hub. Check the spelling; for a private or gated one, run `hf auth login`."
+            f"{not_here}, nor a data set on the Hub. Check the spelling. A private one needs `hf auth login`."
         ) from error
     except Exception as error:
         raise UserError(

@@ -100,7 +100,7 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
     if tally.without_keywords and report["keywords"]:
         yield f"Rows with no tags: {tally.without_keywords:,}. Training skips them; the other commands use them."
     if 0 < report["used"] < FEW_DOCUMENTS:
-        yield f"Only {report['used']:,} rows can be trained on. Expect rough results below a few hundred."
+        yield f"Few rows can be trained on ({report['used']:,}). Expect rough results below a few hundred."
     if repeats := _repeats(tally.texts):
         yield f"Rows that repeat an earlier text: {repeats:,}."
     if repeats := _repeats(tally.ids):

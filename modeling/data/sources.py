@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -88,7 +87,7 @@ def _may_be_hub_id(source: str) -> bool:
 
 
 def _local_part(path: Path) -> Part:
-    return file_part(str(path), partial(path.open, "rb"))
+    return file_part(str(path), lambda: path.open("rb"))
 
 
 def _folder_splits(folder: Path) -> dict[str, list[Part]]:

@@ -50,11 +50,12 @@ def rows_of(batches: Iterable[Any], schema: pa.Schema, wanted: frozenset[str]) -
 
 def with_label_names(rows: Iterable[dict[str, Any]], features: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """Replace the numbers in `ClassLabel` columns, and in lists of them, by their names."""
-    labels = {}
+    labels: dict[str, dict[str | int, str | None]] = {}
     for column, feature in features.items():
         if names := getattr(getattr(feature, "feature", feature), "names", None):
-            labels[column] = {"-1": None} | {str(number): name for number, name in enumerate(names)}
-            labels[column] |= {name: name for name in names} | dict(enumerate(names)) | {-1: None}
+            by_number = {-1: None, **dict(enumerate(names))}
+            labels[column] = {key: name for number, name in by_number.items() for key in (number, str(number))}
+            labels[column].update(zip(names, names, strict=True))  # a name may itself look like a number
 
     def named(cell: Any, names: dict[Any, Any]) -> Any:
         return [named(item, names) for item in cell] if isinstance(cell, list) else names.get(cell, cell)

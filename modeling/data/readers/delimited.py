@@ -55,13 +55,15 @@ def _regularity(sample: str, separator: str) -> float:
 
 
 def _is_unquoted(text: IO[str], separator: str) -> bool:
-    """Programs often write TSV with no quoting: quotation marks then break the rules, yet each line is a row."""
+    """Programs often write TSV with no quoting. Each line is then a whole row, and quotation marks break the rules."""
+    shapes = {line.count(separator) for line in lines_of(text) if line.strip()}
+    if len(shapes) > 1:
+        return False
     try:
-        for _ in _reader(lines_of(text), separator):
-            pass
+        joins_lines = any("\n" in cell for cells in _reader(lines_of(text), separator) for cell in cells)
     except csv.Error:
-        return len({line.count(separator) for line in lines_of(text) if line.strip()}) == 1
-    return False
+        return True
+    return joins_lines and 0 not in shapes
 
 
 def _checked_rows(text: IO[str], separator: str, quoting: Any, header: Header, name: str) -> Iterator[list[str]]:

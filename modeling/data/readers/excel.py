@@ -26,7 +26,7 @@ def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[
         return
     try:
         tables = list(_tables(io.BytesIO(content), wanted))
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
         raise UserError(
             f"the workbook cannot be read ({first_line(error)}). Copy the table to a new workbook with no password."
         ) from error
