@@ -6,30 +6,19 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import regex
 
 from ..errors import UserError
 from .storage import TEXTS, to_dataset
+from .words import OPENING_CHARACTERS, find_stop_words, split_words
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
 logger = logging.getLogger(__name__)
 SAMPLE_DOCUMENTS = 50_000  # the vocabulary and its weights come from this many
-OPENING_CHARACTERS = 2_000
 MOST_WORDS = 20_000
-LONGEST_WORD = 40
 LARGEST_SHARE = 0.4  # a word in more of the documents tells them apart too little
-LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share of all words
 BATCH_ROWS = 2048
-
-# Scripts that are written without spaces give overlapping runs of letters in place of words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(
-    rf"(?V1)[\p{{L}}--[{_UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]++[+#]*|[+#]++)|[\p{{Katakana}}ー]{{2,}}"
-)
-_LETTER_RUN = regex.compile(r"\p{Han}{2}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}](?<!\p{M})\p{M}*+){3}")
-_NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
 
 
 def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset":
@@ -41,10 +30,10 @@ def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset
     texts = documents.select_columns("text")
     sample = texts[np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS].tolist()]["text"]
     sample = list(dict.fromkeys(text[:OPENING_CHARACTERS] for text in sample if text))
-    stop_words = _stop_words(Counter(word for text in sample[:5000] for word in _words(text)))
+    stop_words = find_stop_words(Counter(word for text in sample[:5000] for word in split_words(text)))
     fewest = 2 if len(sample) < 500 else 3 if len(sample) < 5000 else 5
     vectorizer = CountVectorizer(
-        analyzer=lambda text: [word for word in _words(text) if word not in stop_words],
+        analyzer=lambda text: [word for word in split_words(text) if word not in stop_words],
         min_df=fewest,
         max_df=max(10, int(LARGEST_SHARE * len(sample))),
         max_features=MOST_WORDS,
@@ -76,27 +65,6 @@ def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset
     commonest = ", ".join(word for word, _ in uses.most_common(8))
     logger.info(f"Derived {len(uses):,} keywords from the texts. The commonest: {commonest}.")
     return extracted
-
-
-def _words(text: str) -> list[str]:
-    text = _NOT_PROSE.sub(" ", text[:OPENING_CHARACTERS].lower())
-    words = [word for word in _WORD.findall(text) if len(word) <= LONGEST_WORD]
-    return words if text.isascii() else words + _LETTER_RUN.findall(text, overlapped=True)
-
-
-def _stop_words(counts: Counter[str]) -> set[str]:
-    """The stop words of each language that the corpus seems to hold."""
-    import stopwordsiso
-
-    lists = [stopwordsiso.stopwords(language) for language in sorted(stopwordsiso.langs())]
-    chosen: set[str] = set()
-
-    def newly_covered(words: set[str]) -> int:
-        return sum(counts[word] for word in words - chosen)
-
-    while newly_covered(best := max(lists, key=newly_covered)) > LANGUAGE_SHARE * counts.total():
-        chosen |= best
-    return chosen
 
 
 def _topicality(counts: Any) -> np.ndarray:
