@@ -1,0 +1,71 @@
+"""Plain text from files, folders, tables and Hub data sets, as documents made of sentences."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from datasets import Dataset
+
+from ..errors import UserError, first_line
+from .columns import Columns
+from .documents import iter_documents
+from .prose_sentences import split_sentences
+from .sources import Source, list_splits
+from .splits import is_data_file
+from .storage import TEXTS, to_dataset
+
+TEXT_SUFFIXES = (".txt", ".txt.gz", ".md", ".text")
+
+
+def read_text(path: Path) -> str:
+    content = path.read_bytes()
+    try:
+        return decode_text(gzip.decompress(content) if path.suffix == ".gz" else content, str(path))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"{path} is damaged ({first_line(error)}). Copy it again.") from error
+
+
+def decode_text(content: bytes, name: str) -> str:
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:  # UTF-16 can pass for UTF-8, but for its zero bytes
+            return content.decode("utf-8-sig")
+    raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.")
+
+
+def load_prose(sources: Sequence[Source], *, text: Sequence[str] | None = None, split: str | None = None) -> Dataset:
+    """One row of `sentences` for each text file and each row of a table. `text` names a table's columns."""
+    columns = Columns(text=tuple(text) if text else None)
+    batches = (
+        {"sentences": [sentences for sentences in map(split_sentences, texts) if sentences]}
+        for source in sources
+        for texts in _texts(source, columns, split)
+    )
+    return to_dataset(batches, pa.schema({"sentences": TEXTS}))
+
+
+def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list[str]]:
+    text_files, has_tables = _find_text_files(source)
+    for path in text_files:
+        yield [read_text(path)]
+    if has_tables or not text_files:
+        split = split or ("train" if "train" in list_splits(source) else None)  # a test split is not read unasked
+        for batch in iter_documents(source, columns, split=split, keywords="ignored", batch_size=256):
+            yield batch["text"]
+
+
+def _find_text_files(source: Source) -> tuple[list[Path], bool]:
+    """The source's text files, and whether it holds tables too. A README describes the data, so it is none of it."""
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
+        return [], True
+    root = Path(source).expanduser()
+    if root.is_file():
+        is_text = root.name.lower().endswith(TEXT_SUFFIXES) or not root.suffix
+        return [root] * is_text, not is_text
+    inside = [path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file()]
+    visible = [path for path in inside if not any(part.startswith((".", "__")) for part in path.parts)]
+    texts = [path for path in visible if path.name.lower().endswith(TEXT_SUFFIXES) and path.stem.lower() != "readme"]
+    return [root / path for path in texts], any(is_data_file(path.as_posix()) for path in visible)

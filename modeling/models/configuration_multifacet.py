@@ -1,0 +1,45 @@
+"""The settings that a multi-facet model is saved with."""
+
+from typing import Any
+
+from .text_model import TextModelConfig
+
+
+class MultiFacetConfig(TextModelConfig):
+    """
+    Args:
+        num_facets: K, the number of vectors for each text.
+        hidden_size: the width of the transformer layers.
+        train_word_inputs: the encoder gets a trainable copy of the word vectors, as on the poster.
+        point_at_words: each facet starts from a word that it points at, which the poster's model does not.
+        related_words: how many common words near the text it may point at, besides the text's own.
+        backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
+        word_count: the entries of the word space, which holds words and pieces of words.
+        word_dim: the width of the word space, and so of the facets and of `encode`'s vectors.
+        spelling_bytes: the size of the entries' spellings, which are stored among the weights.
+    """
+
+    model_type = "multifacet"
+
+    num_facets: int = 10
+    hidden_size: int = 128
+    intermediate_size: int = 256
+    num_attention_heads: int = 4
+    encoder_layers: int = 1
+    decoder_layers: int = 1
+    decoder_attends_to_encoder: bool = True
+    dropout: float = 0.0
+    decoder_dropout: float = 0.0
+    train_word_inputs: bool = False
+    point_at_words: bool = True
+    related_words: int = 32
+    backbone: dict[str, Any] | None = None
+    word_count: int = 5
+    word_dim: int = 256
+    spelling_bytes: int = 0
+    lowercase: bool = True
+
+    @property
+    def projection_dim(self) -> int:
+        """Where sentence-transformers looks for the width of the vectors."""
+        return self.word_dim

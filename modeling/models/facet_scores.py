@@ -1,0 +1,66 @@
+"""Scores of how alike two texts are, as plain functions of their facets and their words."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .sparse_coding import rebuilding_errors, solve_coefficients
+from .word_space import Words
+
+AVERAGES = ("avg", "prob_avg", "sif")
+
+
+def weigh_facets(facets: Tensor, gist: Tensor) -> Tensor:
+    """Each facet's share in the best non-negative mix for a text's `gist`. Rows of (batch, K) sum to 1.
+
+    A short text has fewer meanings than facets, and the spare facets get next to no weight.
+    """
+    with torch.autocast(facets.device.type, enabled=False):
+        weights = solve_coefficients(facets @ facets.mT, facets @ gist[..., None], sparsity=0.0)[..., 0] + 1e-4
+    return weights / weights.sum(1, keepdim=True)
+
+
+def pool_facets(facets: Tensor, weights: Tensor) -> Tensor:
+    return functional.normalize((weights[..., None] * facets).sum(1), dim=-1)
+
+
+def sparse_coding_score(a: Tensor, b: Tensor, weights_a: Tensor, weights_b: Tensor) -> Tensor:
+    """SC: one minus the error of rebuilding each text's facets from the other's. Facets are (pairs, K, dim)."""
+    return 1 - ((rebuilding_errors(b, a) * weights_a).sum(1) + (rebuilding_errors(a, b) * weights_b).sum(1)) / 2
+
+
+def importance_of(words: Words, facets: Tensor) -> Tensor:
+    """Each word's positive cosines with its text's facets (K, dim), summed."""
+    return (words.unit_vectors @ facets.T).relu().sum(1)
+
+
+def word_weights(words: Words, *, by_rarity: bool, facets: Tensor | None) -> Tensor:
+    """1 for each word, times its rarity if asked, times its importance if `facets` are given."""
+    weights = words.rarity if by_rarity else torch.ones_like(words.rarity)
+    return weights if facets is None else weights * importance_of(words, facets)
+
+
+def average_words(texts: Sequence[Words], *, by_rarity: bool, facets: Tensor | None) -> Tensor:
+    """Each text's weighted mean word vector: (texts, dim)."""
+    means = []
+    for row, words in enumerate(texts):
+        weights = word_weights(words, by_rarity=by_rarity, facets=None if facets is None else facets[row])
+        means.append(weights @ words.vectors / max(1, len(weights)))
+    return torch.stack(means)
+
+
+def common_direction(vectors: Tensor) -> Tensor:
+    """SIF's first principal direction, uncentred."""
+    return torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -1]
+
+
+def remove_direction(vectors: Tensor, direction: Tensor) -> Tensor:
+    return vectors - (vectors @ direction)[:, None] * direction
+
+
+def prediction_error(facets: Tensor, words: Words) -> Tensor:
+    """The mean error of rebuilding a text's words from another text's facets (K, dim)."""
+    known = words.unit_vectors[words.vectors.any(1)]
+    return rebuilding_errors(facets[None], known[None]).sum() / max(1, len(known))

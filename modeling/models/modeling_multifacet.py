@@ -1,0 +1,257 @@
+"""Multi-facet embeddings (Chang, Agrawal and McCallum): K vectors for a text, each readable as its nearest words.
+
+A transformer predicts K cluster centres, in a fixed word space, for the words likely to occur around the text.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import initialization
+from transformers.utils import ModelOutput
+
+from .configuration_multifacet import MultiFacetConfig
+from .facet_decoder import FacetDecoder
+from .facet_encoders import BackboneEncoder, WordEncoder
+from .facet_scores import (
+    AVERAGES,
+    average_words,
+    importance_of,
+    pool_facets,
+    prediction_error,
+    remove_direction,
+    sparse_coding_score,
+    weigh_facets,
+)
+from .facet_summary import LOOSE_COVER, choose_by_coverage, document_words, sentence_worth
+from .text_model import TextModel, as_texts, inference
+from .word_space import WordSpace
+
+METHODS = ("facets", "sc", "emb", *AVERAGES, "hypernymy")
+BATCH_SIZE = 128
+PAIRS_AT_ONCE = 512
+
+
+@dataclass
+class MultiFacetOutput(ModelOutput):
+    """`pooler_output` comes first, so that the feature-extraction pipeline returns it."""
+
+    pooler_output: Any = None  # (texts, word_dim), unit rows: the facets' weighted mean
+    facets: Any = None  # (texts, K, word_dim), unit vectors
+    facet_weights: Any = None  # (texts, K), rows sum to 1
+    gist: Any = None  # (texts, word_dim): the encoder's own place for the text, by which the facets are weighed
+    mean_state: Any = None  # (texts, hidden)
+    last_hidden_state: Any = None  # (texts, tokens, hidden)
+
+
+class MultiFacetModel(TextModel):
+    config_class = MultiFacetConfig
+    config: MultiFacetConfig
+    base_model_prefix = "multifacet"
+    common_directions: Tensor
+
+    def __init__(self, config: MultiFacetConfig) -> None:
+        super().__init__(config)
+        self.word_space = WordSpace(config.word_count, config.word_dim, config.spelling_bytes, config.lowercase)
+        self.encoder: Any = BackboneEncoder(config) if config.backbone else WordEncoder(config)
+        self.decoder = FacetDecoder(config)
+        # What SIF removes, without and with word importance. Fitted on the training text.
+        self.register_buffer("common_directions", torch.zeros(2, config.word_dim))
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if module is self.decoder.slot_maps:  # wide, which keeps the slots distinct
+            initialization.uniform_(self.decoder.slot_maps.weight, -0.1, 0.1)
+            initialization.uniform_(self.decoder.slot_maps.bias, -0.5, 0.5)
+        elif isinstance(module, nn.Linear):
+            takes_unit_vectors = module is getattr(self.encoder, "from_word_space", None)
+            initialization.normal_(module.weight, std=0.1 if takes_unit_vectors else (3 * module.in_features) ** -0.5)
+            initialization.zeros_(module.bias)
+        else:
+            super()._init_weights(module)
+
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor | None = None, return_dict: bool = True
+    ) -> MultiFacetOutput | tuple:
+        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        input_ids, mask = self.cut_to_limit(input_ids, mask)
+        reading = self.encoder(input_ids, mask, self.word_space)
+        facets = functional.normalize(self.decoder(reading, self.word_space), dim=-1)
+        weights = weigh_facets(facets, reading.gist)
+        output = MultiFacetOutput(
+            pooler_output=pool_facets(facets, weights),
+            facets=facets,
+            facet_weights=weights,
+            gist=reading.gist,
+            mean_state=(reading.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True),
+            last_hidden_state=reading.states,
+        )
+        return output if return_dict else output.to_tuple()
+
+    @inference
+    def encode(self, texts: str | Iterable[str], batch_size: int = BATCH_SIZE) -> np.ndarray:
+        """One unit vector for each text, the weighted mean of its facets: float32 (texts, word_dim)."""
+        return self._outputs(as_texts(texts), "pooler_output", batch_size=batch_size)[0].cpu().numpy()
+
+    @inference
+    def encode_facets(self, texts: str | Iterable[str], batch_size: int = BATCH_SIZE) -> np.ndarray:
+        """Unit facets as float32 (texts, K, word_dim). One string counts as a list of one."""
+        return self._outputs(as_texts(texts), "facets", batch_size=batch_size)[0].cpu().numpy()
+
+    @inference
+    def facet_weights(self, texts: str | Iterable[str]) -> np.ndarray:
+        """How much of each text each of its facets carries: float32 (texts, K), in rows that sum to 1."""
+        return self._outputs(as_texts(texts), "facet_weights")[0].cpu().numpy()
+
+    @inference
+    def nearest_words(self, text: str, top_k: int = 3) -> list[list[tuple[str, float]]]:
+        """For each facet, the nearest words with their cosines, best first. Stop words are left out."""
+        if top_k < 1:
+            raise ValueError(f"top_k must be 1 or more, not {top_k}.")
+        return self.word_space.nearest(self._outputs(_one_text(text), "facets")[0][0], top_k)
+
+    @inference
+    def word_importance(self, text: str) -> list[tuple[str, float]]:
+        """The text's words in order, each with the sum of its positive cosines with the facets."""
+        texts = _one_text(text)
+        words = self.word_space.read(texts)[0]
+        weights = importance_of(words, self._outputs(texts, "facets")[0][0]).tolist()
+        return [pair for pair in zip(words.spellings, weights, strict=True) if any(map(str.isalnum, pair[0]))]
+
+    @inference
+    def similarity(
+        self,
+        texts_a: str | Iterable[str],
+        texts_b: str | Iterable[str],
+        method: str = "facets",
+        *,
+        importance: bool = False,
+    ) -> np.ndarray:
+        """A float32 score for each pair of texts, row by row. A pair scores 0 if one side has no known token.
+
+        Methods:
+            "facets": the mean of weighted SC and the cosine of `encode`'s vectors.
+            "sc": how well each side's facets rebuild the other's, all counted alike, from 0 to 1.
+            "emb": the cosine of the encoder's mean outputs.
+            "avg", "prob_avg", "sif": the cosine of mean word vectors, plain, weighted by rarity, and also less their
+                common direction. `importance` multiplies each word's weight by its `word_importance`.
+            "hypernymy": above 0 if the first text seems the more specific of the two.
+        """
+        first, second = as_texts(texts_a), as_texts(texts_b)
+        if len(first) != len(second):
+            raise ValueError(f"Texts are compared row by row, but there are {len(first)} and {len(second)} of them.")
+        if method not in METHODS:
+            raise ValueError(
+                f"Unknown method {method!r}. Choose from {', '.join(METHODS)}; WMD is keygen2vec.word_mover_similarity."
+            )
+        if importance and method not in AVERAGES:
+            raise ValueError(f"Word importance applies to {', '.join(AVERAGES)}, not to {method}.")
+        scores = np.zeros(len(first), dtype=np.float32)
+        for start in range(0, len(first), PAIRS_AT_ONCE):
+            a, b = first[start : start + PAIRS_AT_ONCE], second[start : start + PAIRS_AT_ONCE]
+            found = self._score(a, b, method, importance).cpu().numpy()
+            scores[start : start + len(a)] = np.where(self._is_known(a) & self._is_known(b), found, 0)
+        return scores
+
+    @inference
+    def match_facets(self, text_a: str, text_b: str) -> list[dict[str, Any]]:
+        """Why two texts are alike: each facet of the first, heaviest first, with the closest facet of the second."""
+        (a, b), weights = self._outputs(_one_text(text_a) + _one_text(text_b), "facets", "facet_weights")
+        words_a, words_b = ([[word for word, _ in near] for near in self.word_space.nearest(x, 3)] for x in (a, b))
+        cosines, partners = (found.tolist() for found in (a @ b.T).max(1))
+        return [
+            {
+                "facet_a": facet,
+                "facet_b": partners[facet],
+                "words_a": words_a[facet],
+                "words_b": words_b[partners[facet]],
+                "cosine": cosines[facet],
+                "weight": float(weights[0, facet]),
+            }
+            for facet in weights[0].argsort(descending=True).tolist()
+        ]
+
+    @inference
+    def summarize(self, sentences: Iterable[str], count: int = 3, *, use_position: bool = True) -> list[str]:
+        """The `count` sentences whose facets best cover the document's words for their length, in document order.
+
+        Early sentences are preferred unless `use_position` is False, which gives one choice for any order. Blank and
+        repeated sentences are left out, so fewer may come back.
+        """
+        if isinstance(sentences, str):
+            raise ValueError("Expected a list of sentences, not one string. Split the article first.")
+        if count < 1:
+            raise ValueError(f"count must be 1 or more, not {count}.")
+        distinct: dict[str, str] = {}
+        for sentence in as_texts(sentences):
+            if key := " ".join(unicodedata.normalize("NFC", sentence).casefold().split()):
+                distinct.setdefault(key, sentence)
+        keys, texts = list(distinct), list(distinct.values())
+        if len(texts) <= count:
+            return texts
+        positions = sorted(range(len(keys)), key=keys.__getitem__)  # so that not even a tie depends on the order
+        ordered = [texts[position] for position in positions]
+        words = self.word_space.read(ordered)
+        vectors, weights = document_words(words)
+        cover = vectors.new_empty(len(ordered), len(vectors))  # (sentences, words)
+        for rows, output in self._batches(ordered):
+            cover[rows] = (output.facets @ vectors.T).amax(1)
+        worth = sentence_worth(words, positions if use_position else None)
+        chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER)
+        return [texts[position] for position in sorted(positions[row] for row in chosen)]
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        return super().tokenize([unicodedata.normalize("NFC", text) for text in texts])
+
+    def _score(self, a: list[str], b: list[str], method: str, importance: bool) -> Tensor:
+        if method in AVERAGES:
+            return functional.cosine_similarity(*(self._average(texts, method, importance) for texts in (a, b)))
+        if method == "emb":
+            return functional.cosine_similarity(*(self._outputs(texts, "mean_state")[0] for texts in (a, b)))
+        (facets_a, weights_a), (facets_b, weights_b) = (self._outputs(x, "facets", "facet_weights") for x in (a, b))
+        if method == "hypernymy":
+            sides = zip(facets_a, self.word_space.read(a), facets_b, self.word_space.read(b), strict=True)
+            return torch.stack([prediction_error(fb, wa) - prediction_error(fa, wb) for fa, wa, fb, wb in sides])
+        if method == "sc":
+            alike = torch.full_like(weights_a, 1 / self.config.num_facets)
+            return sparse_coding_score(facets_a, facets_b, alike, alike)
+        cosines = (pool_facets(facets_a, weights_a) * pool_facets(facets_b, weights_b)).sum(1)
+        return (sparse_coding_score(facets_a, facets_b, weights_a, weights_b) + cosines) / 2
+
+    def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
+        facets = self._outputs(texts, "facets")[0] if importance else None
+        means = average_words(self.word_space.read(texts), by_rarity=method != "avg", facets=facets)
+        return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
+
+    def _is_known(self, texts: list[str]) -> np.ndarray:
+        special = set(self.tokenizer.all_special_ids)
+        return np.array([not special.issuperset(ids) for ids in self.tokenize(texts)])
+
+    def _batches(self, texts: list[str], batch_size: int = BATCH_SIZE) -> Iterator[tuple[list[int], MultiFacetOutput]]:
+        return ((rows, self(input_ids, mask)) for rows, input_ids, mask in self.token_batches(texts, batch_size))
+
+    def _outputs(self, texts: list[str], *names: str, batch_size: int = BATCH_SIZE) -> list[Tensor]:
+        """The named fields of `forward`'s output, with a row for each text, in order."""
+        count, dim = self.config.num_facets, self.config.word_dim
+        shapes = {
+            "pooler_output": (dim,),
+            "facets": (count, dim),
+            "facet_weights": (count,),
+            "mean_state": (self.config.hidden_size,),
+        }
+        gathered = [torch.empty(len(texts), *shapes[name], device=self.device) for name in names]
+        for rows, output in self._batches(texts, batch_size):
+            for name, tensor in zip(names, gathered, strict=True):
+                tensor[rows] = output[name]
+        return gathered
+
+
+def _one_text(text: str) -> list[str]:
+    if not isinstance(text, str):
+        raise ValueError(f"Expected one text as a string, not {type(text).__name__}.")
+    return as_texts(text)

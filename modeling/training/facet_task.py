@@ -1,0 +1,90 @@
+"""What the multi-facet model learns: facets that rebuild a text's context better than another text's."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from ..models.modeling_multifacet import MultiFacetModel
+from ..models.sparse_coding import TRAINING_STEPS, rebuilding_errors, redundancy
+from ..models.text_model import pad
+from .settings import require
+from .task import Task
+
+LOSSES = ("nnsc", "kmeans")
+
+
+@dataclass(frozen=True)
+class LossSettings:
+    """The `loss` section, which configs/facets-small.yaml explains."""
+
+    name: str
+    sparsity: float
+    own_words: float
+    gist: float
+    relevance: float
+    diversity: float
+
+    def __post_init__(self) -> None:
+        require(self.name in LOSSES, "loss.name", " or ".join(LOSSES))
+        require(self.sparsity < 2, "loss.sparsity", "under 2, or no facet is ever used")
+
+
+@dataclass
+class FacetTask(Task):
+    model: MultiFacetModel
+    train: Dataset
+    dev: Dataset
+    settings: LossSettings
+    backbone_learning_rate: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.targets = functional.normalize(self.model.word_space.vectors, dim=-1)  # padding's row is zero
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        fixed = ("encoder.backbone.", "encoder.into_word_space.")
+        own = [parameter for name, parameter in self.model.named_parameters() if not name.startswith(fixed)]
+        groups = [{"params": own, "lr": learning_rate}]
+        if self.backbone_learning_rate:
+            groups.append({"params": list(self.model.encoder.backbone.parameters()), "lr": self.backbone_learning_rate})
+        return groups
+
+    def collate(self, rows: dict[str, list]) -> dict[str, Tensor]:
+        input_ids, mask = pad(rows["input_ids"], self.model.config.pad_token_id)
+        words = {name: pad(rows[name], 0)[0] for name in ("context_ids", "own_ids")}
+        return {"input_ids": input_ids, "attention_mask": mask, **words}
+
+    def loss(self, model: torch.nn.Module, batch: dict[str, Tensor], step: int) -> Tensor:
+        settings, input_ids = self.settings, batch["input_ids"]
+        if self.model.config.backbone and not self.backbone_learning_rate:
+            self.model.encoder.backbone.eval()
+        # On a CPU the fused attention kernel's bfloat16 backward pass takes as long as all the rest of a step.
+        with sdpa_kernel(SDPBackend.MATH) if input_ids.is_cpu else nullcontext():
+            output = model(input_ids, batch["attention_mask"])
+        facets, self.targets = output.facets, self.targets.to(input_ids.device)
+        loss = self.contrast(facets, batch["context_ids"], settings.relevance)
+        if settings.own_words:
+            loss = loss + settings.own_words * self.contrast(facets, batch["own_ids"])
+        if settings.gist:
+            errors = rebuilding_errors(facets, output.gist.detach()[:, None], sparsity=0.0)
+            loss = loss + settings.gist * errors.mean()
+        return loss + settings.diversity * redundancy(facets).mean()
+
+    def contrast(self, facets: Tensor, word_ids: Tensor, relevance: float = 0.0) -> Tensor:
+        """Equation 2: the error on each text's words, less the error on those of another text in the batch."""
+        settings = self.settings
+        offset = int(torch.randint(1, max(2, len(facets)), ()))
+        word_ids = torch.cat([word_ids, word_ids.roll(offset, 0)], dim=1)
+        words = functional.embedding(word_ids, self.targets)  # (batch, 2 x words, dim)
+        errors = rebuilding_errors(facets, words, loss=settings.name, sparsity=settings.sparsity, steps=TRAINING_STEPS)
+        true, random = errors.chunk(2, dim=1)
+        loss = (true - random).sum() / ((word_ids > 0).sum() / 2)
+        if relevance:  # a facet that rebuilds no word gets no gradient above, and would stay noise
+            true, random = (cosines.amax(2) for cosines in (facets @ words.mT).chunk(2, dim=2))
+            loss = loss + relevance * (random - true).mean()
+        return loss

@@ -1,0 +1,157 @@
+"""From plain text to a saved multi-facet model."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+
+from ..data.contexts import ContextCutter
+from ..data.prose import load_prose
+from ..errors import UserError
+from ..evaluation.facet_diversity import distinct_meanings
+from ..hub.card import as_results, public_name, render_card
+from ..models.facet_scores import average_words, common_direction
+from ..models.modeling_multifacet import MultiFacetModel
+from .facet_start import check_model_settings, new_model
+from .facet_task import FacetTask, LossSettings
+from .loop import fit
+from .run import Run, check_run_folder
+from .settings import Config, Settings, load_settings, require
+from .word_spaces import WordSpaceMaker, WordSpaceSettings, load_encoder
+
+logger = logging.getLogger(__name__)
+
+PRESETS = ("small", "paper", "phrase", "pretrained")
+MIN_EXAMPLES = 20
+MAX_DEV_EXAMPLES = 2000
+
+
+def train_facets(
+    source: Any,
+    out: str | Path,
+    *,
+    preset: str = "small",
+    config: Config = None,
+    facets: int | None = None,
+    loss: str | None = None,
+    word_space: str | Path | None = None,
+    backbone: str | None = None,
+    text: str | list[str] | None = None,
+    split: str | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    resume: bool = False,
+) -> MultiFacetModel:
+    """Train on the plain text in `source`, save the model to `out`, and return it.
+
+    `source` is a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them; `text` names a
+    table's columns. `word_space` is a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
+    `config` is a YAML file or a dict that changes the preset's settings.
+    """
+    flags = {
+        "model": {"num_facets": facets},
+        "loss": {"name": loss},
+        "word_space": {"source": word_space},
+        "backbone": {"name": backbone},
+        "training": {"seed": seed, "epochs": epochs},
+    }
+    settings = _settings(preset, config, flags)
+    loss_settings, seed = LossSettings(**settings["loss"]), settings["training"]["seed"]
+    check_run_folder(Path(out), resume)
+    maker = WordSpaceMaker(WordSpaceSettings(**settings["word_space"]), seed)
+    pretrained = settings.get("backbone", {})
+    encoder = load_encoder(pretrained["name"], "--backbone") if pretrained else None
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    documents = load_prose(sources, text=[text] if isinstance(text, str) else text, split=split)
+    contexts = settings["contexts"]
+    sample = _sample_documents(documents, contexts["unit"], contexts["max_sentences"], seed)
+
+    run = Run(out, settings, resume=resume)
+    with run.accelerator.main_process_first():
+        model = new_model(settings["model"], maker.make(documents), encoder)
+    del maker, encoder
+    train, dev = _examples(sample, model, contexts, seed)
+    logger.info("Training %s on %d %ss; %d are held out.", preset, len(train), contexts["unit"], len(dev))
+    fit(FacetTask(model, train, dev, loss_settings, pretrained.get("learning_rate", 0.0)), run)
+
+    held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
+    _fit_common_directions(model, held_out)
+    scores = {"distinct_meanings": distinct_meanings(model, held_out)}
+    card = render_card(
+        model,
+        name=public_name(out),
+        results=as_results(scores, task="feature-extraction", dataset=public_name(sources[0]), split="held-out"),
+        settings=settings,
+        backbone=pretrained.get("name"),
+        trained_on=f"{len(train):,} {contexts['unit']}s",
+    )
+    run.publish(model, card)
+    return model
+
+
+def _settings(preset: str, config: Config, flags: Settings) -> Settings:
+    if preset not in PRESETS:
+        raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+    if flags["backbone"]["name"] and preset != "pretrained":
+        raise UserError("--backbone needs --preset pretrained. To take only word vectors from it, use --word-space.")
+    given = {name: {k: v for k, v in section.items() if v is not None} for name, section in flags.items()}
+    settings = load_settings(f"facets-{preset}", config, given)
+    if preset == "pretrained" and not settings["word_space"]["source"]:
+        settings["word_space"]["source"] = settings["backbone"]["name"]
+    check_model_settings(settings["model"])
+    contexts = settings["contexts"]
+    require(contexts["unit"] in ("sentence", "phrase"), "contexts.unit", "sentence or phrase")
+    require(contexts["max_targets"] >= 1, "contexts.max_targets", "1 or more")
+    longest = settings["model"]["max_tokens"] - 2
+    require(
+        1 <= contexts["max_tokens"] <= longest, "contexts.max_tokens", f"from 1 to {longest} (model.max_tokens - 2)"
+    )
+    require(settings["training"]["batch_size"] >= 2, "training.batch_size", "2 or more, as a batch holds the negatives")
+    return settings
+
+
+def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: int) -> Dataset:
+    """Whole documents in a random order, until they hold `max_sentences`."""
+    sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
+    _require_examples(int(sizes[sizes > 1].sum()) if unit == "sentence" else int(sizes.sum()), unit)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
+    if count < len(order):
+        logger.warning("Using %d of the %d documents (contexts.max_sentences).", count, len(order))
+    return documents.select(order[:count], keep_in_memory=True)
+
+
+def _examples(
+    documents: Dataset, model: MultiFacetModel, contexts: dict[str, Any], seed: int
+) -> tuple[Dataset, Dataset]:
+    """The examples to train on, and the last documents' to measure the loss on."""
+    logger.info("Cutting %d documents into %ss and their contexts.", len(documents), contexts["unit"])
+    cutter = ContextCutter(
+        model.word_space,
+        unit=contexts["unit"],
+        max_tokens=contexts["max_tokens"],
+        max_targets=contexts["max_targets"],
+        tokenizer=model.tokenizer if model.config.backbone else None,
+        seed=seed,
+    )
+    examples = cutter.cut(documents)
+    _require_examples(len(examples), contexts["unit"])
+    boundary = len(examples) - max(2, min(MAX_DEV_EXAMPLES, len(examples) // 20))
+    return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
+
+
+def _require_examples(count: int, unit: str) -> None:
+    if count >= MIN_EXAMPLES:
+        return
+    cause = "sentences have a usable neighbour in their document" if unit == "sentence" else "examples can be made"
+    cure = "Add more text" + (", or use --preset phrase if each document is one sentence" * (unit == "sentence"))
+    raise UserError(f"The text is too small to train on: {count} {cause}, and training needs {MIN_EXAMPLES}. {cure}.")
+
+
+def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
+    words = model.word_space.read(texts)
+    for row, facets in enumerate([None, torch.from_numpy(model.encode_facets(texts)).to(model.device)]):
+        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, facets=facets))
