@@ -13,9 +13,8 @@ keywords:
   encoder_learning_rate: 1.0e-4
   frozen_share: 0.0           # the share of the backbone's layers, from the bottom, that stay as they are
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
-  topic_pull: 0.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
+  topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 4              # how wide: the length of the walks among tags that occur together
-  focus: 0.0                  # how much the vector stresses the directions that tags explain; 0 is off
 training:
   epochs: 1
   min_steps: 60

@@ -13,9 +13,8 @@ keywords:
   max_tags: 20000             # only the commonest tags are learnt
   encoder_learning_rate: 3.0e-2
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
-  topic_pull: 0.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
+  topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 4              # how wide: the length of the walks among tags that occur together
-  focus: 0.0                  # how much the vector stresses the directions that tags explain; 0 is off
 training:
   epochs: 4
   min_steps: 100

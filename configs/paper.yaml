@@ -13,7 +13,6 @@ keywords:
   max_tags: 20000             # only the commonest tags are learnt
   encoder_learning_rate: 1.0e-3
   sampling_decay: 1000.0      # k of the inverse sigmoid that fades teacher forcing; the paper gives the shape only
-  focus: 0.0                  # paper: the vector is the attention context as it is
 training:
   epochs: 8
   min_steps: 600

@@ -6,21 +6,30 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use: torch takes seconds, and `keygen2vec --help` must not wait for it.
-_PUBLIC = {
-    "UserError": "errors",
-    "Columns": "data",
-    "load_documents": "data",
-    "load_model": "loading",
-    "KeyGen2VecConfig": "models.configuration_keygen2vec",
-    "KeyGen2VecModel": "models.modeling_keygen2vec",
-    "train": "training.keygen",
-    "KeyGen2Vec": "archive.estimator",
-    "evaluate_model": "evaluation.model_scores",
-    "export_model2vec": "archive.export",
-    "metric_path": "evaluation.metric",
-    "push_metric": "hub.upload",
-    "push_model": "hub.upload",
+_MODULES = {
+    "archive.audit": ["audit_tags"],
+    "archive.clusters": ["Clustering", "assign_documents", "cluster_documents"],
+    "archive.duplicates": ["find_duplicates"],
+    "archive.estimator": ["KeyGen2Vec"],
+    "archive.export": ["export_model2vec"],
+    "archive.search": ["SearchIndex"],
+    "data": ["Columns", "inspect_documents", "iter_documents", "load_documents"],
+    "data.prose_sentences": ["split_sentences"],
+    "errors": ["UserError"],
+    "evaluation.facet_suite": ["evaluate_facets"],
+    "evaluation.metric": ["metric_path"],
+    "evaluation.model_scores": ["evaluate_model"],
+    "evaluation.word_mover": ["word_mover_similarity"],
+    "hub.upload": ["push_metric", "push_model"],
+    "loading": ["load_model"],
+    "models.configuration_keygen2vec": ["KeyGen2VecConfig"],
+    "models.configuration_multifacet": ["MultiFacetConfig"],
+    "models.modeling_keygen2vec": ["KeyGen2VecModel"],
+    "models.modeling_multifacet": ["MultiFacetModel"],
+    "training.facets": ["train_facets"],
+    "training.keygen": ["train"],
 }
+_PUBLIC = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_PUBLIC)
 
 

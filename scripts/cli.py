@@ -1,6 +1,7 @@
 """Finds the commands, runs one, and turns a user's mistake into one line."""
 
 import argparse
+import io
 import logging
 import os
 import pkgutil
@@ -61,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
     report_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         args = build_parser().parse_args(argv)
         args.run(args)

@@ -71,6 +71,22 @@ def test_tag_cuts_at_a_measured_precision(run, trained_model, corpus):
     assert len(right) > 50 and np.mean(right) > 0.8 and "On held-out documents" in printed.err
 
 
+def test_the_audit_finds_a_planted_tag_and_the_one_it_replaced(run, trained_model, tmp_path):
+    planted = {"id": "odd", "text": "yeast loaf dough", "keywords": ["Roses"]}
+    data = write_jsonl(tmp_path / "rows.jsonl", [*make_documents(), planted])
+    findings = map(json.loads, run("tag", trained_model, data, "--audit").out.splitlines())
+    assert {(f["problem"], f["tag"]) for f in findings if f["id"] == "odd"} == {
+        ("wrong", "Roses"),
+        ("missing", "bread"),
+    }
+
+
+def test_every_public_name_exists():
+    import keygen2vec
+
+    assert all(getattr(keygen2vec, name).__name__ == name for name in keygen2vec.__all__)
+
+
 def test_evaluate_uses_the_test_split_unless_told(run, trained_model, corpus):
     printed = run("evaluate", trained_model, corpus, "--json")
     scores = json.loads(printed.out)

@@ -19,6 +19,7 @@ from support import PRESET_CHANGES, make_documents, write_jsonl
 
 from keygen2vec import UserError, load_model, train
 from keygen2vec.data.pairs import count_tags, expand_pairs
+from keygen2vec.training.anchors import topic_anchors
 from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen_task import KeyGenTask, teacher_forcing
 from keygen2vec.training.run import Run
@@ -32,6 +33,10 @@ def tiny(preset="paper", **sections):
 def assert_same_weights(first, second, tolerance=0.0):
     weights = [load_file(folder / "model.safetensors") for folder in (first, second)]
     torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
 
 
 def on_step(monkeypatch, action):
@@ -92,7 +97,7 @@ def test_a_killed_run_resumes_to_the_same_weights(preset, corpus, tiny_backbone,
     train(corpus, tmp_path, resume=True, **options | {"config": tiny(preset)})
     assert steps[0] == 13
     assert_same_weights(unbroken, tmp_path)
-    assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(unbroken))
+    assert names_in(tmp_path) == names_in(unbroken)
 
 
 def test_ctrl_c_saves_and_a_resume_must_match(corpus, tmp_path, monkeypatch):
@@ -117,7 +122,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_no_model(corpus, tmp_path, monkey
     with monkeypatch.context() as patch, pytest.raises(UserError, match="No space left.*--resume"):
         patch.setattr("transformers.PreTrainedModel.save_pretrained", full)
         train(corpus, tmp_path, preset="paper", config=tiny(), epochs=1)
-    assert os.listdir(tmp_path) == ["checkpoint.pt"]
+    assert names_in(tmp_path) == {"checkpoint.pt"}
     on_step(monkeypatch, kill)  # nothing is trained again
     assert len(train(corpus, tmp_path, preset="paper", config=tiny(), epochs=1, resume=True).config.tags) == 9
 
@@ -185,6 +190,19 @@ def test_going_on_from_a_model_adds_tags_and_keeps_the_old(preset, train_tiny, t
     assert model.config.tags == [*load_model(earlier).config.tags, "kitchen-spy"]
     suggested = model.generate_keywords(["spy oven", "yeast loaf", "thorn petal"], 1)
     assert [tags[0][0] for tags in suggested] == ["kitchen-spy", "bread", "Roses"]
+
+
+def test_anchors_join_a_topics_tags_and_ignore_a_tag_that_cuts_across():
+    topical = [[3 * topic + a, 3 * topic + b] for topic in range(6) for a, b in [(0, 1), (1, 2), (0, 2)]] * 5
+    anchors, trust = topic_anchors(torch.eye(19), topical + [[tag, 18] for tag in range(18)], steps=4)
+    cosines = torch.cosine_similarity(anchors[:1], anchors)
+    assert trust == 1 and cosines[1] > 0.99 and cosines[3] < 0 and anchors[18].norm() < anchors[0].norm() / 5
+
+
+def test_anchors_are_distrusted_when_the_tags_form_one_split():
+    random = np.random.default_rng(0)
+    labels = [sorted(10 * (n % 2) + random.choice(10, 4, replace=False)) for n in range(200)]
+    assert topic_anchors(torch.eye(20), labels, steps=4)[1] == 0
 
 
 def test_teacher_forcing_fades_as_an_inverse_sigmoid():

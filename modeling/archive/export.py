@@ -22,8 +22,8 @@ def export_model2vec(model: Any, out: str | Path) -> None:
     check_output_folder(Path(out))
     table = model.encoder.embeddings.weight
     weights = (model.attention.first_scores(table) + model.encoder.prior).softmax(0)
-    # The projection is affine and attention sums to 1, so it can move inside the mean. Normalising drops the scale.
-    vectors = model.projection(table) * (weights / weights.median()).unsqueeze(1)
+    # model2vec takes a plain mean, so each weight moves into its vector. Normalising drops the common scale.
+    vectors = table * (weights / weights.median()).unsqueeze(1)
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     length = model.config.max_tokens - tokenizer.num_special_tokens_to_add(False)

@@ -46,16 +46,11 @@ class KeyGen2VecModel(TextModel):
         self.encoder: Any = ENCODERS[config.encoder](config)
         self.attention = Attention(config)
         self.head: Any = HEADS[config.head](config)
-        # Stretches the directions that tags explain. Fitted in closed form after training; the identity until then.
-        self.projection = nn.Linear(config.hidden_size, config.hidden_size)
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
-        if module is self.projection:
-            initialization.eye_(self.projection.weight)
-            initialization.zeros_(self.projection.bias)
-        elif module is self.attention.score:
+        if module is self.attention.score:
             initialization.zeros_(self.attention.score.weight)  # attention starts as a plain mean
         elif isinstance(module, nn.Embedding):
             initialization.normal_(module.weight, std=0.3)  # transformers' 0.02 is too faint for a GRU
@@ -83,7 +78,7 @@ class KeyGen2VecModel(TextModel):
         if labels is not None:
             real = labels >= 0
             loss = self.head.loss(self.attention, memory, real.nonzero()[:, 0], labels[real], teacher_forcing).mean()
-        vectors = self._to_unit_vectors(memory.context)
+        vectors = F.normalize(memory.context.float())
         output = KeyGen2VecOutput(loss=loss, pooler_output=vectors, last_hidden_state=memory.states)
         return output if return_dict else output.to_tuple()
 
@@ -93,7 +88,7 @@ class KeyGen2VecModel(TextModel):
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
         for rows, input_ids, mask in self.token_batches(texts, batch_size):
-            vectors[rows] = self._to_unit_vectors(self.first_context(input_ids, mask)).cpu().numpy()
+            vectors[rows] = F.normalize(self.first_context(input_ids, mask).float()).cpu().numpy()
         return vectors
 
     @inference
@@ -151,7 +146,7 @@ class KeyGen2VecModel(TextModel):
         return words
 
     def first_context(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """c_1, before the projection: (documents, hidden)."""
+        """c_1, the document vector before it is normalised: (documents, hidden)."""
         if not isinstance(self.encoder, StaticEncoder):
             return self.attention.read(self.encoder(input_ids, mask)).context
         # A static token has one score, so score each distinct token once and never build (documents, tokens, hidden).
@@ -160,9 +155,6 @@ class KeyGen2VecModel(TextModel):
         scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
         weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
         return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
-
-    def _to_unit_vectors(self, context: torch.Tensor) -> torch.Tensor:
-        return F.normalize(self.projection(context).float(), dim=-1)
 
     def _known_pairs(
         self, texts: list[str], keywords: list[list[str]]

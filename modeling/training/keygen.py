@@ -14,7 +14,6 @@ from ..evaluation.tagging import measure_thresholds, score_tagging
 from ..hub.card import as_results, public_name, render_card
 from ..loading import load_model
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from .focus import fit_focus
 from .keygen_presets import PRESET_OF_ENCODER, choose_preset, keygen_settings
 from .keygen_start import new_model, with_more_tags
 from .keygen_task import KeyGenTask
@@ -77,7 +76,6 @@ def train(
         logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs[0]))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     fit(KeyGenTask(model, *pairs, settings["keywords"], inherited), run)
-    fit_focus(model, pairs[0], settings["keywords"]["focus"])
 
     card = render_card(
         model,

@@ -51,8 +51,7 @@ def keygen_settings(
         require(model.get(name, 4) >= 4, f"model.{name}", "4 or more")
     require(preset != "paper" or model["hidden_size"] % 2 == 0, "model.hidden_size", "even: half for each direction")
     require(keywords["max_tags"] >= 2, "keywords.max_tags", "2 or more")
-    for name in ("frozen_share", "focus"):
-        require(keywords.get(name, 0) <= 1, f"keywords.{name}", "a share from 0 to 1")
+    require(keywords.get("frozen_share", 0) <= 1, "keywords.frozen_share", "a share from 0 to 1")
     if earlier is not None:
         require(model == load_settings(preset)["model"], "section `model`", "left alone with --from")
         settings["model"] = {name: getattr(earlier.config, name) for name in model if name != "backbone"}

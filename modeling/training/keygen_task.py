@@ -20,7 +20,7 @@ EXAMPLES_PER_TAG = 3
 
 @torch.no_grad()
 def contexts_of(model: KeyGen2VecModel, input_ids: list[list[int]]) -> torch.Tensor:
-    """The documents' first-step contexts, before the projection: (documents, hidden), on the CPU."""
+    """The documents' first-step contexts: (documents, hidden), on the CPU."""
     contexts = torch.empty(len(input_ids), model.config.hidden_size)
     for rows in batches_by_length([len(ids) for ids in input_ids], 256):
         ids, mask = pad([input_ids[row] for row in rows], model.config.pad_token_id)
@@ -54,7 +54,8 @@ class KeyGenTask(Task):
         counts = torch.from_numpy(np.bincount(np.concatenate(labels), minlength=len(model.config.tags)))
         tag_vectors = self.tag_vectors(labels)
         if self.settings["topic_pull"]:
-            self.state["anchors"] = topic_anchors(tag_vectors, labels, self.settings["topic_steps"])
+            anchors, trust = topic_anchors(tag_vectors, labels, self.settings["topic_steps"])
+            self.state = {"anchors": anchors, "pull": torch.tensor(self.settings["topic_pull"] * trust)}
         # A decoder's word starts at the mean of the tags that hold it.
         head, layer = model.head, model.head.output.linear
         tags, outputs = torch.tensor([(tag, o) for tag, path in enumerate(head.outputs_of_tags) for o in path]).T
@@ -103,7 +104,7 @@ class KeyGenTask(Task):
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
-        return output.loss * pairs + self.settings["topic_pull"] * distance
+        return output.loss * pairs + self.state["pull"] * distance
 
 
 def teacher_forcing(step: int, decay: float) -> float:
