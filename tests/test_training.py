@@ -71,9 +71,13 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launch = f"-m torch.distributed.run --nproc_per_node 2 --master_addr 127.0.0.1 --master_port {port}".split()
+    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2", "--main_process_ip", "127.0.0.1"]
+    launch += ["--main_process_port", str(port)]
     command = ["-m", "keygen2vec", "train", "data", "--out", "two", "--preset", "paper", "--config", "config.yaml"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    environment = os.environ | {
+        "CUDA_VISIBLE_DEVICES": "",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    }
     done = subprocess.run(
         [sys.executable, *launch, *command], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
@@ -182,14 +186,17 @@ def test_a_frozen_backbone_stays_as_it_was(corpus, tiny_backbone, tmp_path):
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])
 def test_going_on_from_a_model_adds_tags_and_keeps_the_old(preset, train_tiny, tmp_path):
-    rows = [{"text": f"spy oven {n}", "keywords": ["kitchen-spy"]} for n in range(30)]
+    rows = [{"text": f"spy zebra {n}", "keywords": ["kitchen-spy"]} for n in range(30)]
     rows += [{"text": f"yeast loaf {n}", "keywords": ["BREAD"]} for n in range(30)]
     earlier = train_tiny(preset)
     config = {"training": {"epochs": 4, "batch_size": 8, "learning_rate": 0.01}}
     model = train(Dataset.from_list(rows), tmp_path, start_from=earlier, config=config)
     assert model.config.tags == [*load_model(earlier).config.tags, "kitchen-spy"]
-    suggested = model.generate_keywords(["spy oven", "yeast loaf", "thorn petal"], 1)
-    assert [tags[0][0] for tags in suggested] == ["kitchen-spy", "bread", "Roses"]
+    suggested = model.generate_keywords(["spy zebra", "yeast loaf"], 1)
+    assert [tags[0][0] for tags in suggested] == ["kitchen-spy", "bread"]
+    assert model.tokenizer.unk_token_id not in model.tokenize(["zebra thorn"])[0]
+    roses = [name.casefold() for name in model.head.output_names].index("roses")
+    assert torch.equal(model.head.output.linear.weight[roses], load_model(earlier).head.output.linear.weight[roses])
 
 
 def test_anchors_join_a_topics_tags_and_ignore_a_tag_that_cuts_across():

@@ -67,7 +67,11 @@ def train(
             f"Every document has the same one tag, {tags[0]!r}. Check --keywords, or try --extract-keywords."
         )
     with run.accelerator.main_process_first():
-        model = new_model(settings["model"], tags, documents) if earlier is None else with_more_tags(earlier, tags)
+        model = (
+            new_model(settings["model"], tags, documents)
+            if earlier is None
+            else with_more_tags(earlier, tags, documents)
+        )
     pairs = [expand_pairs(part, model.tokenize, model.config.tags) for part in (documents, dev)]
     logger.info(
         "Training %s on %d documents with %d tags; %d are held out.", preset, len(pairs[0]), len(tags), len(dev)

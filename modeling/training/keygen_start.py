@@ -22,7 +22,7 @@ def new_model(settings: dict[str, Any], tags: list[str], documents: Dataset) -> 
     """`settings` is a preset's `model` section."""
     fields = {name: value for name, value in settings.items() if name != "backbone"} | {"tags": tags}
     if settings["encoder"] == "bigru":
-        tokenizer = _word_tokenizer(documents)
+        tokenizer = _word_tokenizer(documents, {})
         return _assemble(tokenizer, fields | {"pad_token_id": tokenizer.pad_token_id})
     backbone = Backbone.load(settings["backbone"])
     fields["pad_token_id"] = backbone.pad_token_id
@@ -40,11 +40,14 @@ def new_model(settings: dict[str, Any], tags: list[str], documents: Dataset) -> 
 
 
 @torch.no_grad()
-def with_more_tags(earlier: KeyGen2VecModel, tags: list[str]) -> KeyGen2VecModel:
+def with_more_tags(earlier: KeyGen2VecModel, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
     """A copy of `earlier` that also knows `tags`. New tags and words go last, so the old ones keep their weights."""
     known = {tag.casefold() for tag in earlier.config.tags}
     merged = earlier.config.tags + [tag for tag in tags if tag.casefold() not in known]
-    model = _assemble(earlier.tokenizer, earlier.config.to_dict() | {"tags": merged, "tag_thresholds": []})
+    tokenizer = earlier.tokenizer
+    if earlier.config.encoder == "bigru":
+        tokenizer = _word_tokenizer(documents, tokenizer.get_vocab())
+    model = _assemble(tokenizer, earlier.config.to_dict() | {"tags": merged, "tag_thresholds": []})
     weights = model.state_dict()
     for name, tensor in earlier.state_dict().items():
         weights[name][: len(tensor)] = tensor
@@ -61,7 +64,7 @@ def _texts(documents: Dataset) -> Iterator[list[str]]:
     return (rows["text"] for rows in documents.select_columns("text").iter(2000))
 
 
-def _word_tokenizer(documents: Dataset) -> PreTrainedTokenizerFast:
+def _word_tokenizer(documents: Dataset, earlier_words: dict[str, int]) -> PreTrainedTokenizerFast:
     """Lower-cased words seen at least twice, so that the unknown word is trained too. Chinese splits by character."""
     special = {"pad_token": "[PAD]", "unk_token": "[UNK]", "eos_token": "[EOS]"}
     tokenizer = Tokenizer(models.WordLevel(unk_token="[UNK]"))
@@ -71,6 +74,10 @@ def _word_tokenizer(documents: Dataset) -> PreTrainedTokenizerFast:
         vocab_size=MAX_WORDS, min_frequency=2, special_tokens=list(special.values()), show_progress=False
     )
     tokenizer.train_from_iterator(_texts(documents), trainer)
+    words = dict(earlier_words)
+    for word, _ in sorted(tokenizer.get_vocab().items(), key=lambda entry: entry[1]):
+        words.setdefault(word, len(words))
+    tokenizer.model = models.WordLevel(words, unk_token="[UNK]")
     closing = ("[EOS]", tokenizer.token_to_id("[EOS]"))
     tokenizer.post_processor = processors.TemplateProcessing(single="$A [EOS]", special_tokens=[closing])
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special)

@@ -44,6 +44,18 @@ class KeyGenTask(Task):
             self.train
         )
 
+        if self.inherited:
+            self.protect_absent_outputs()
+
+    def protect_absent_outputs(self) -> None:
+        """An earlier tag that the new documents lack only ever sees negative examples, which would erase it."""
+        head = self.model.head
+        present = torch.zeros(len(head.output_names))
+        tags = {tag for labels in self.train[:]["labels"] for tag in labels}
+        present[[output for tag in tags for output in head.outputs_of_tags[tag]]] = 1
+        head.output.linear.weight.register_hook(lambda gradient: gradient * present.to(gradient).unsqueeze(1))
+        head.output.linear.bias.register_hook(lambda gradient: gradient * present.to(gradient))
+
     @torch.no_grad()
     def start(self) -> None:
         """Use what a pretrained encoder knows: start the outputs, and the anchors, where their documents lie."""

@@ -156,7 +156,7 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
         cpu=launched > 1 and not torch.cuda.is_available(),
         log_with=list(settings.trackers) or None,
         project_dir=logs,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
     if accelerator.num_processes != launched:
         raise UserError(f"{launched} processes were launched, but Accelerate joined {accelerator.num_processes}.")
