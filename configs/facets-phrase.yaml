@@ -11,7 +11,7 @@ model:
   decoder_dropout: 0.0
   train_word_inputs: false
   point_at_words: true
-  related_words: 32
+  related_words: 64
   max_tokens: 32
 word_space:
   source: sentence-transformers/all-MiniLM-L6-v2
@@ -23,12 +23,12 @@ contexts:
   unit: phrase
   max_tokens: 5
   max_targets: 10
-  max_sentences: 150000
+  max_sentences: 30000
 loss:
   name: nnsc
   sparsity: 0.2
-  own_words: 0.1
-  gist: 0.05
+  own_words: 0.0
+  gist: 0.01
   relevance: 0.1
   diversity: 0.3
 training:

@@ -26,7 +26,7 @@ contexts:
   unit: sentence
   max_tokens: 49
   max_targets: 30
-  max_sentences: 120000
+  max_sentences: 30000
 loss:
   name: nnsc
   sparsity: 0.2

@@ -24,7 +24,7 @@ contexts:
   unit: sentence              # a sentence predicts its two neighbours; a phrase, five tokens on each side
   max_tokens: 49              # a longer sentence is dropped from training; a longer phrase keeps its end
   max_targets: 30
-  max_sentences: 0            # train on random whole documents up to this many sentences; 0 sets no limit
+  max_sentences: 300000       # train on random whole documents up to this many sentences; 0 sets no limit
 loss:
   name: nnsc                  # or kmeans
   sparsity: 0.2               # lambda

@@ -12,7 +12,7 @@ class MultiFacetConfig(TextModelConfig):
         hidden_size: the width of the transformer layers.
         train_word_inputs: the encoder gets a trainable copy of the word vectors, as on the poster.
         point_at_words: each facet starts from a word that it points at, which the poster's model does not.
-        related_words: how many common words near the text it may point at, besides the text's own.
+        related_words: how many common words near the text it may point at, besides the text's own; at least K.
         backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
         word_count: the entries of the word space, which holds words and pieces of words.
         word_dim: the width of the word space, and so of the facets and of `encode`'s vectors.

@@ -2,12 +2,15 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .configuration_multifacet import MultiFacetConfig
 from .facet_encoders import Reading, transformer_layer
 from .word_space import WordSpace
 
-USED_UP_PENALTY = 16  # taken from the logit of a word that an earlier facet chose outright
+LOGIT_LIMIT = 5  # on the learnt part of a word's logit, so that it cannot outgrow the penalty below
+CENTRAL_BONUS = 8  # times a word's cosine with the gist, is added to its logit
+USED_UP_PENALTY = 20  # taken from the logit of a word that an earlier facet chose outright
 
 
 class WordPointer(nn.Module):
@@ -19,7 +22,7 @@ class WordPointer(nn.Module):
 
     def __init__(self, config: MultiFacetConfig) -> None:
         super().__init__()
-        self.related_count = config.related_words
+        self.related_count = max(config.related_words, config.num_facets)
         self.own_query = nn.Linear(config.hidden_size, config.hidden_size)
         self.salience = nn.Linear(config.hidden_size, 1)
         self.related_query = nn.Linear(config.hidden_size, config.word_dim)
@@ -27,14 +30,16 @@ class WordPointer(nn.Module):
     def forward(self, slots: Tensor, reading: Reading, space: WordSpace) -> Tensor:
         states, related = reading.states, space.common_words_near(reading.gist.detach(), self.related_count)
         own_scores = self.own_query(slots) @ states.mT / states.shape[-1] ** 0.5 + self.salience(states).mT
-        own_scores = own_scores.float().masked_fill(reading.padding[:, None], -torch.inf)
-        scores = torch.cat([own_scores, (self.related_query(slots).float() @ related.mT).float()], dim=2)
+        learnt = torch.cat([own_scores.float(), (self.related_query(slots).float() @ related.mT).float()], dim=2)
         words = torch.cat([reading.words.float(), related], dim=1)  # (batch, candidates, word_dim)
+        centrality = (reading.gist[:, None] @ words.mT).float()
+        scores = LOGIT_LIMIT * (learnt / LOGIT_LIMIT).tanh() + CENTRAL_BONUS * centrality
+        scores = scores.masked_fill(functional.pad(reading.is_filler, (0, related.shape[1]))[:, None], -1e4)
         likeness = (words @ words.mT).detach().float().relu().square()
         choices, used_up = [], torch.zeros_like(scores[:, :1])
         for score in scores.split(1, dim=1):  # (batch, 1, candidates)
             choices.append((score - USED_UP_PENALTY * used_up).softmax(-1))
-            used_up = used_up + (choices[-1].detach().mT * likeness).sum(1, keepdim=True)
+            used_up = used_up.maximum((choices[-1].detach().mT * likeness).sum(1, keepdim=True))
         return torch.cat(choices, dim=1) @ words  # (batch, K, word_dim)
 
 

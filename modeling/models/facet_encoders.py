@@ -17,6 +17,7 @@ class Reading(NamedTuple):
     words: Tensor  # (batch, tokens, word_dim): where each token lies in the word space, as a unit vector
     gist: Tensor  # (batch, word_dim): where the whole text lies, as a unit vector, or zero if it has no known word
     padding: Tensor  # (batch, tokens)
+    is_filler: Tensor  # (batch, tokens): padding, and whatever is known to carry no meaning
 
 
 def transformer_layer(config: MultiFacetConfig, dropout: float, attends_to_encoder: bool = False) -> nn.Module:
@@ -49,7 +50,8 @@ class WordEncoder(nn.Module):
         summary = states[torch.arange(len(states)), mask.cumsum(1).argmax(1)]
         starts_word = ~(space.is_piece[input_ids] | padding)[..., None]
         gist = ((rarities * starts_word).mT @ words)[:, 0]
-        return Reading(summary, states, words, functional.normalize(gist.float(), dim=-1), padding)
+        is_filler = space.is_stop[input_ids] | padding
+        return Reading(summary, states, words, functional.normalize(gist.float(), dim=-1), padding, is_filler)
 
 
 class BackboneEncoder(nn.Module):
@@ -68,4 +70,4 @@ class BackboneEncoder(nn.Module):
         states, places = self.norm(self.narrow(outputs)), self.into_word_space(outputs)
         shares = (mask / mask.sum(1, keepdim=True).clamp_min(1))[:, None].to(outputs.dtype)  # (batch, 1, tokens)
         words, gist = (functional.normalize(x.float(), dim=-1) for x in (places, (shares @ places)[:, 0]))
-        return Reading((shares @ states)[:, 0], states, words, gist, mask == 0)
+        return Reading((shares @ states)[:, 0], states, words, gist, mask == 0, mask == 0)

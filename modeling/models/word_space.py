@@ -89,8 +89,7 @@ class WordSpace(nn.Module):
 
     def common_words_near(self, directions: Tensor, count: int) -> Tensor:
         """For each row of `directions`, the unit vectors of the nearest common content words: (rows, count, dim)."""
-        common = functional.normalize(self.vectors[:COMMON_WORDS][self.is_content[:COMMON_WORDS]].float(), dim=-1)
-        return functional.embedding((directions @ common.T).float().topk(min(count, len(common))).indices, common)
+        return self.unit_vectors(self._nearest(directions, count, COMMON_WORDS)[1]).float()
 
     def read(self, texts: Sequence[str]) -> list[Words]:
         texts = [unicodedata.normalize("NFC", text) for text in texts]
@@ -130,9 +129,13 @@ class WordSpace(nn.Module):
 
     def nearest(self, directions: Tensor, top_k: int) -> list[list[tuple[str, float]]]:
         """For each unit row of `directions`, the content words at the smallest angles."""
-        cosines = directions @ self.vectors.float().T / self.vectors.float().norm(dim=1).clamp_min(1e-12)
-        best = cosines.masked_fill(~self.is_content, -2).topk(min(top_k, int(self.is_content.sum())))
+        cosines, ids = self._nearest(directions, top_k, len(self.vectors))
         return [
-            [(self.entries[index], cosine) for index, cosine in zip(indices, values, strict=True)]
-            for indices, values in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+            [(self.entries[index], cosine) for index, cosine in zip(row, values, strict=True)]
+            for row, values in zip(ids.tolist(), cosines.tolist(), strict=True)
         ]
+
+    def _nearest(self, directions: Tensor, count: int, among: int) -> tuple[Tensor, Tensor]:
+        vectors, is_content = self.vectors[:among].float(), self.is_content[:among]
+        cosines = (directions @ vectors.T).float().div_(vectors.norm(dim=1).clamp_min(1e-12))
+        return cosines.masked_fill_(~is_content, -2).topk(min(count, int(is_content.sum())))

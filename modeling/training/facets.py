@@ -116,7 +116,8 @@ def _settings(preset: str, config: Config, flags: Settings) -> Settings:
 def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: int) -> Dataset:
     """Whole documents in a random order, until they hold `max_sentences`."""
     sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
-    _require_examples(int(sizes[sizes > 1].sum()) if unit == "sentence" else int(sizes.sum()), unit)
+    if unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
+        _require_examples(int(sizes[sizes > 1].sum()), unit)
     order = np.random.default_rng(seed).permutation(len(sizes))
     count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
     if count < len(order):
@@ -146,9 +147,11 @@ def _examples(
 def _require_examples(count: int, unit: str) -> None:
     if count >= MIN_EXAMPLES:
         return
-    cause = "sentences have a usable neighbour in their document" if unit == "sentence" else "examples can be made"
-    cure = "Add more text" + (", or use --preset phrase if each document is one sentence" * (unit == "sentence"))
-    raise UserError(f"The text is too small to train on: {count} {cause}, and training needs {MIN_EXAMPLES}. {cure}.")
+    other_cure = ", or use --preset phrase if each document is one sentence" * (unit == "sentence")
+    raise UserError(
+        f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
+        f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."
+    )
 
 
 def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:

@@ -15,7 +15,7 @@ from ..data.word_vectors import WordSplitter, build_word_space, count_words, rea
 from ..errors import UserError, import_extra
 from ..loading import load_model
 from ..models.word_space import PIECE_PREFIX, WordSpace
-from .backbone import Backbone
+from .backbone import Backbone, BackboneUnavailable
 from .settings import require
 
 logger = logging.getLogger(__name__)
@@ -110,9 +110,7 @@ class WordSpaceMaker:
 def load_encoder(name: str, flag: str) -> Backbone:
     try:
         return Backbone.load(name)
-    except UserError as error:
-        if error.__cause__ is None:
-            raise
+    except BackboneUnavailable as error:
         raise UserError(
             f"Cannot load or download the encoder {name}. Check its name and your connection, or give {flag} a folder."
         ) from error
