@@ -8,6 +8,7 @@ With a multi-facet model and an article, the problems are real: each sentence's 
 import sys
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -69,9 +70,7 @@ def main() -> None:
     torch.manual_seed(0)
     facets, words = real_problems(*sys.argv[1:]) if sys.argv[1:] else synthetic_problems()
     solvers = {"60 RMSprop steps": published, "the same on the Gram matrix": published_on_gram, "ours": ours}
-    seconds = {
-        name: min(timeit.repeat(lambda s=s: s(facets, words), number=1, repeat=9)) for name, s in solvers.items()
-    }
+    seconds = {name: min(timeit.repeat(partial(s, facets, words), number=1, repeat=9)) for name, s in solvers.items()}
     print(f"{'solver':28} {'ms':>7} {'x ours':>7} {'objective':>10}")
     for name, solver in solvers.items():
         reached = objective(solver(facets, words), facets, words)

@@ -59,4 +59,4 @@ def _refitted_sif(model: Any, fit_on: list[str], a: list[str], b: list[str], *, 
         return average_words(model.word_space.read(texts), by_rarity=True, facets=facets)
 
     direction = common_direction(means(fit_on))
-    return cosine_similarity(*(remove_direction(means(texts), direction) for texts in (a, b))).cpu().numpy()
+    return cosine_similarity(remove_direction(means(a), direction), remove_direction(means(b), direction)).cpu().numpy()

@@ -67,6 +67,7 @@ class BackboneEncoder(nn.Module):
 
     def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace) -> Reading:
         outputs = self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
+        outputs = outputs.to(self.narrow.weight.dtype)  # loading in half precision leaves the backbone's own as it was
         states, places = self.norm(self.narrow(outputs)), self.into_word_space(outputs)
         shares = (mask / mask.sum(1, keepdim=True).clamp_min(1))[:, None].to(outputs.dtype)  # (batch, 1, tokens)
         words, gist = (functional.normalize(x.float(), dim=-1) for x in (places, (shares @ places)[:, 0]))

@@ -47,7 +47,8 @@ def choose_by_coverage(
     `cover` is (sentences, words). Each sentence's gain is multiplied by its `worth`, if that is given, and each
     word's cover starts at `floor`. The defaults give the poster's objective.
     """
-    best, chosen = torch.full_like(weights, floor), []
+    best = torch.full_like(weights, floor)
+    chosen: list[int] = []
     for _ in range(min(count, len(cover))):
         gains = torch.cat([(rows - best).relu() @ weights for rows in cover.split(_ROWS_AT_ONCE)])
         gains = gains if worth is None else gains * worth.to(gains.device)

@@ -210,9 +210,11 @@ class MultiFacetModel(TextModel):
 
     def _score(self, a: list[str], b: list[str], method: str, importance: bool) -> Tensor:
         if method in AVERAGES:
-            return functional.cosine_similarity(*(self._average(texts, method, importance) for texts in (a, b)))
+            return functional.cosine_similarity(
+                self._average(a, method, importance), self._average(b, method, importance)
+            )
         if method == "emb":
-            return functional.cosine_similarity(*(self._outputs(texts, "mean_state")[0] for texts in (a, b)))
+            return functional.cosine_similarity(self._outputs(a, "mean_state")[0], self._outputs(b, "mean_state")[0])
         (facets_a, weights_a), (facets_b, weights_b) = (self._outputs(x, "facets", "facet_weights") for x in (a, b))
         if method == "hypernymy":
             sides = zip(facets_a, self.word_space.read(a), facets_b, self.word_space.read(b), strict=True)

@@ -51,7 +51,7 @@ def train_facets(
     table's columns. `word_space` is a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
     `config` is a YAML file or a dict that changes the preset's settings.
     """
-    flags = {
+    flags: Settings = {
         "model": {"num_facets": facets},
         "loss": {"name": loss},
         "word_space": {"source": word_space},
