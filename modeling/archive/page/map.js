@@ -27,7 +27,8 @@ class DocumentMap {
       hoverdistance: 8,
     };
     const config = { scrollZoom: true, displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
-    await Plotly.newPlot(this.plot, [], layout, config);
+    // plotly's default draws four times the pixels that an ordinary screen shows.
+    await Plotly.newPlot(this.plot, [], layout, { ...config, plotGlPixelRatio: devicePixelRatio });
     const rowOf = ({ points }) => this.rowsOfTrace[points[0].curveNumber][points[0].pointNumber];
     this.plot.on("plotly_hover", (event) => this.onHover(rowOf(event), this.toPixels(rowOf(event))));
     this.plot.on("plotly_unhover", () => this.onHover(null));

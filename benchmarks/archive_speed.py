@@ -1,0 +1,82 @@
+"""Time and peak memory of cluster, search and duplicates on the train split, beside sentence-transformers' helpers.
+
+python benchmarks/archive_speed.py MODEL DATA_TO_CLUSTER DATA_TO_SEARCH --out DIR
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+QUERY = "my visa was refused"
+SAMPLE = 5000
+
+
+def time_command(label: str, *arguments: str) -> None:
+    """A whole command, with its imports and its reading of the data."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "keygen2vec", *arguments, "--split", "train"]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {command}")
+    print(f"{label}: {time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 2**20:.1f} GB", flush=True)
+
+
+def compare_with_exact_search(model_name: str, data: str) -> None:
+    import numpy as np
+    import torch
+    from sentence_transformers.util import dot_score, semantic_search
+
+    from keygen2vec.archive.close_pairs import close_pairs
+    from keygen2vec.archive.duplicates import DEFAULT_THRESHOLD
+    from keygen2vec.archive.neighbours import sample_rows
+    from keygen2vec.archive.search import SearchIndex
+    from keygen2vec.archive.vectors import encode_cached
+    from keygen2vec.data import load_documents
+    from keygen2vec.loading import load_model
+
+    model = load_model(model_name)
+    texts = list(dict.fromkeys(load_documents(data, split="train", keywords="ignored")["text"][:]))
+    index, vectors = SearchIndex(model, texts), encode_cached(model, texts)
+    table = torch.from_numpy(vectors)
+
+    def seconds_a_query(search) -> float:
+        start = time.perf_counter()
+        for query in texts[:20]:
+            search(query)
+        return (time.perf_counter() - start) / 20
+
+    ours = seconds_a_query(index.search)
+    theirs = seconds_a_query(lambda query: semantic_search(model.encode([query]), table, score_function=dot_score))
+    print(f"a query of {len(texts):,}: {1000 * ours:.0f} ms; semantic_search: {1000 * theirs:.0f} ms")
+
+    start = time.perf_counter()
+    paired = {row for batch in close_pairs(vectors, DEFAULT_THRESHOLD) for rows in batch[:2] for row in rows.tolist()}
+    ours, sample, start = time.perf_counter() - start, sample_rows(len(texts), SAMPLE), time.perf_counter()
+    exact = semantic_search(table[sample], table, 500, 8000, top_k=2, score_function=dot_score)
+    theirs = (time.perf_counter() - start) * len(texts) / len(sample)
+    found = [row in paired for row, hits in zip(sample, exact, strict=True) if hits[1]["score"] >= DEFAULT_THRESHOLD]
+    print(f"close pairs: {ours:.0f} s; semantic_search, scaled up from {len(sample):,} rows: {theirs:.0f} s")
+    print(f"of the {len(found)} of those rows that have a partner, {np.mean(found):.1%} were paired")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("model", "data_to_cluster", "data_to_search"):
+        parser.add_argument(name)
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the clustering")
+    args = parser.parse_args()
+    with TemporaryDirectory() as cache:
+        os.environ["HF_ASSETS_CACHE"] = cache
+        time_command("cluster", "cluster", args.model, args.data_to_cluster, "--out", str(args.out))
+        time_command("first search", "search", args.model, args.data_to_search, QUERY)
+        time_command("second search", "search", args.model, args.data_to_search, QUERY)
+        time_command("duplicates", "duplicates", args.model, args.data_to_search)
+        compare_with_exact_search(args.model, args.data_to_search)
+
+
+if __name__ == "__main__":
+    main()
