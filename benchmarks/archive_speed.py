@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,7 +44,7 @@ def compare_with_exact_search(model_name: str, data: str) -> None:
     index, vectors = SearchIndex(model, texts), encode_cached(model, texts)
     table = torch.from_numpy(vectors)
 
-    def seconds_a_query(search) -> float:
+    def seconds_a_query(search: Callable[[str], object]) -> float:
         start = time.perf_counter()
         for query in texts[:20]:
             search(query)

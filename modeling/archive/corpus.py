@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from ..errors import UserError
 
 logger = logging.getLogger(__name__)
 
-Documents = Dataset | pd.DataFrame | Mapping[str, Iterable[Any]] | Iterable[str]
+Documents: TypeAlias = Dataset | pd.DataFrame | Mapping[str, Iterable[Any]] | Iterable[str]
 
 
 class Encoder(Protocol):
