@@ -10,13 +10,13 @@ model:
   max_tokens: 128
 keywords:
   max_tags: 20000             # only the commonest tags are learnt
-  encoder_learning_rate: 1.0e-4
+  encoder_learning_rate: 2.0e-4
   frozen_share: 0.0           # the share of the backbone's layers, from the bottom, that stay as they are
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 4              # how wide: the length of the walks among tags that occur together
 training:
-  epochs: 1
+  epochs: 2
   min_steps: 60
   batch_size: 64
   learning_rate: 1.0e-3       # of the attention and the head

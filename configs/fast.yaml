@@ -7,11 +7,11 @@ model:
   attention_size: 32
   decoder_size: 64            # used by the decoder head only
   dropout: 0.3                # before the output layer
-  logit_scale: 12.0           # logits are cosines times this
+  logit_scale: 18.0           # logits are cosines times this
   max_tokens: 256
 keywords:
   max_tags: 20000             # only the commonest tags are learnt
-  encoder_learning_rate: 3.0e-2
+  encoder_learning_rate: 5.0e-2
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 4              # how wide: the length of the walks among tags that occur together

@@ -71,15 +71,18 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2", "--main_process_ip", "127.0.0.1"]
-    launch += ["--main_process_port", str(port)]
+    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}".split()
     command = ["-m", "keygen2vec", "train", "data", "--out", "two", "--preset", "paper", "--config", "config.yaml"]
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
     done = subprocess.run(
-        [sys.executable, *launch, *command], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [sys.executable, *launch, "--main_process_ip", "127.0.0.1", *command],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Saved the model") == 1

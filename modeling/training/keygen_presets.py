@@ -14,7 +14,7 @@ from .settings import Config, Settings, load_settings, require
 logger = logging.getLogger(__name__)
 
 PRESET_OF_ENCODER = {"bigru": "paper", "static": "fast", "transformer": "best"}
-# What a laptop's CPU fine-tunes on in about ten minutes. It does not count cores, so that a resumed run picks the same.
+# What a laptop's CPU fine-tunes on in a quarter of an hour. It does not count cores, so that a resumed run picks the same.
 CPU_CHARACTERS = 3_000_000
 CHARACTERS_READ = 600  # of one text, by `best`
 
