@@ -42,8 +42,8 @@ def load_model(name: str | Path, kind: str | None = None) -> Any:
         raise UserError(f"The weights of {name} are damaged ({first_line(error)}). Copy or fetch it again.") from error
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load {name}: {first_line(error)}") from error
-    if report["missing_keys"]:
-        raise UserError(f"The weights of {name} lack {min(report['missing_keys'])}. Copy or fetch it again.")
+    if odd := [*report["missing_keys"], *report["unexpected_keys"]]:
+        raise UserError(f"The weights of {name} do not fit its config.json, at {min(odd)}. Copy or fetch it again.")
     return model.to("cuda" if torch.cuda.is_available() else "cpu")
 
 

@@ -179,8 +179,8 @@ class KeyGen2VecModel(TextModel):
         encoding = self._backend.encode(text)
         totals: dict[str, float] = defaultdict(float)
         for word, weight in zip(encoding.word_ids, token_weights, strict=False):
-            if word is not None:
-                spelling = text[slice(*encoding.word_to_chars(word))].strip()
+            if word is not None and (span := encoding.word_to_chars(word)):
+                spelling = text[slice(*span)].strip()
                 if any(map(str.isalnum, spelling)):
                     totals[spelling] += weight
         total = sum(totals.values()) or 1.0

@@ -8,7 +8,8 @@ from transformers import Pipeline
 class KeywordPipeline(Pipeline):
     """Gives each text's tags as [{"tag", "score"}, ...], best first."""
 
-    _load_tokenizer = True
+    model: Any
+    _load_tokenizer: Any = True
 
     def _sanitize_parameters(self, **parameters: Any) -> tuple[dict, dict, dict]:
         return {}, parameters, {}

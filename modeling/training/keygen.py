@@ -72,14 +72,12 @@ def train(
             if earlier is None
             else with_more_tags(earlier, tags, documents)
         )
-    pairs = [expand_pairs(part, model.tokenize, model.config.tags) for part in (documents, dev)]
-    logger.info(
-        "Training %s on %d documents with %d tags; %d are held out.", preset, len(pairs[0]), len(tags), len(dev)
-    )
-    if len(pairs[0]) < len(documents):
-        logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs[0]))
+    pairs, dev_pairs = [expand_pairs(part, model.tokenize, model.config.tags) for part in (documents, dev)]
+    logger.info("Training %s on %d documents with %d tags; %d are held out.", preset, len(pairs), len(tags), len(dev))
+    if len(pairs) < len(documents):
+        logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
-    fit(KeyGenTask(model, *pairs, settings["keywords"], inherited), run)
+    fit(KeyGenTask(model, pairs, dev_pairs, settings["keywords"], inherited), run)
 
     card = render_card(
         model,
@@ -89,7 +87,7 @@ def train(
         ),
         settings=settings,
         backbone=settings["model"].get("backbone"),
-        trained_on=len(pairs[0]),
+        trained_on=len(pairs),
     )
     run.publish(model, card)
     return model

@@ -14,7 +14,7 @@ from .settings import Config, Settings, load_settings, require
 logger = logging.getLogger(__name__)
 
 PRESET_OF_ENCODER = {"bigru": "paper", "static": "fast", "transformer": "best"}
-# What a laptop's CPU fine-tunes on in a quarter of an hour. It does not count cores, so that a resumed run picks the same.
+# What a laptop's CPU fine-tunes on in some 20 minutes. Cores are not counted, so that a resumed run picks the same.
 CPU_CHARACTERS = 3_000_000
 CHARACTERS_READ = 600  # of one text, by `best`
 
@@ -40,7 +40,7 @@ def keygen_settings(
         raise UserError(f"Unknown preset {preset!r}. Choose auto, paper, fast or best.")
     if backbone and preset == "paper":
         raise UserError("The paper preset trains from scratch. Drop --backbone, or choose fast or best.")
-    flags = {"model": {"backbone": backbone}, "training": {"seed": seed, "epochs": epochs}}
+    flags: Settings = {"model": {"backbone": backbone}, "training": {"seed": seed, "epochs": epochs}}
     given = {section: {k: v for k, v in values.items() if v is not None} for section, values in flags.items()}
     settings = load_settings(preset, config, given)
     model, keywords = settings["model"], settings["keywords"]

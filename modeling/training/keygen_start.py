@@ -55,7 +55,8 @@ def with_more_tags(earlier: KeyGen2VecModel, tags: list[str], documents: Dataset
 
 
 def _assemble(tokenizer: PreTrainedTokenizerFast, fields: dict[str, Any]) -> KeyGen2VecModel:
-    model = KeyGen2VecModel(KeyGen2VecConfig(**fields | {"vocab_size": len(tokenizer)}))
+    fields = {**fields, "vocab_size": len(tokenizer)}
+    model = KeyGen2VecModel(KeyGen2VecConfig(**fields))
     model.set_tokenizer(tokenizer)
     return model
 
