@@ -43,6 +43,18 @@ def time_action(page: Page, name: str, action: str) -> None:
     print(f"  {name}: {median(page.evaluate(TIMED % action) for _ in range(5)):.0f} ms", flush=True)
 
 
+def time_drag(page: Page, steps: int = 20) -> None:
+    """Milliseconds for each move of a real drag, waiting for its frame."""
+    page.mouse.move(600, 400)
+    page.mouse.down()
+    start = time.perf_counter()
+    for step in range(1, steps + 1):
+        page.mouse.move(600 + 10 * step, 400)
+        page.evaluate("new Promise(requestAnimationFrame)")
+    print(f"  drag: {1000 * (time.perf_counter() - start) / steps:.0f} ms a move", flush=True)
+    page.mouse.up()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -59,14 +71,17 @@ def main() -> None:
         browser.new_page().evaluate("document.createElement('canvas').getContext('webgl')")  # start-up favours neither
         page = open_page(browser, args.out / "ours" / "report.html", "#summary:has-text('group')")
         time_action(page, "pan", PAN)
+        time_drag(page)
         time_action(page, "hover", "Plotly.Fx.hover(plot, {xval: data.x[0], yval: data.y[0]}), showTooltip(0, {})")
         time_action(page, "search", SEARCH)
         x, y, group, texts = json.loads(page.evaluate("JSON.stringify([data.x, data.y, data.group, data.texts])"))
         page.close()
 
         points = go.Scattergl(x=x, y=y, text=texts, mode="markers", marker={"color": group, "size": 2})
-        go.Figure(points).write_html(args.out / "stock.html")
-        time_action(open_page(browser, args.out / "stock.html", ".gl-canvas"), "pan", PAN)
+        go.Figure(points, layout={"dragmode": "pan"}).write_html(args.out / "stock.html")
+        page = open_page(browser, args.out / "stock.html", ".gl-canvas")
+        time_action(page, "pan", PAN)
+        time_drag(page)
 
 
 if __name__ == "__main__":

@@ -77,10 +77,19 @@ def test_filters_hover_and_zoom_on_a_webgl_map(browser, tmp_path):
         page.mouse.up()
         expect(page.locator("#chosen")).to_contain_text("id d1400")
 
+        start = page.evaluate("map.toPixels(1400)")
+        box = page.locator("#map").bounding_box()
+        page.mouse.down()
+        page.mouse.move(box["x"] + start["left"] + 30, box["y"] + start["top"] - 20, steps=3)
+        page.mouse.up()
+        moved = {"left": start["left"] + 30, "top": start["top"] - 20}
+        assert page.evaluate("map.toPixels(1400)") == pytest.approx(moved, abs=1)
+
         width = "document.getElementById('map').layout.xaxis.range.reduce((low, high) => high - low)"
         before = page.evaluate(width)
         page.mouse.wheel(0, -200)
         page.wait_for_function(f"() => {width} < {0.95 * before}")
+        assert page.evaluate("map.toPixels(1400)") == pytest.approx(moved, abs=1)  # zooms about the pointer
         page.click("#zoom-reset")
         page.click("#clear")
         expect(summary).to_have_text("1,600 documents in 3 groups")

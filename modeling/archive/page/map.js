@@ -2,7 +2,7 @@
 
 const MOST_SVG_POINTS = 1500;
 
-// plotly draws the points and handles the mouse. It is given numbers only, since it reads markup in any text.
+// plotly draws the points and finds the one under the mouse. It is given numbers only, since it reads markup in any text.
 class DocumentMap {
   constructor(plot, overlay, { x, y, group, colours, labels, onHover, onClick }) {
     Object.assign(this, { plot, overlay, x, y, group, colours, labels, onHover, onClick });
@@ -22,22 +22,25 @@ class DocumentMap {
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       showlegend: false,
-      dragmode: "pan",
+      dragmode: false,
       hovermode: "closest",
       hoverdistance: 8,
     };
-    const config = { scrollZoom: true, displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
+    const config = { scrollZoom: false, displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
     // plotly's default draws four times the pixels that an ordinary screen shows.
     await Plotly.newPlot(this.plot, [], layout, { ...config, plotGlPixelRatio: devicePixelRatio });
+    const gestures = new Gestures(this.plot, {
+      onMove: () => {
+        this.overlay.style.opacity = 0;
+        this.onHover(null);
+      },
+      redraw: (view) => this.follow(view),
+    });
     const rowOf = ({ points }) => this.rowsOfTrace[points[0].curveNumber][points[0].pointNumber];
     this.plot.on("plotly_hover", (event) => this.onHover(rowOf(event), this.toPixels(rowOf(event))));
     this.plot.on("plotly_unhover", () => this.onHover(null));
-    this.plot.on("plotly_click", (event) => this.onClick(rowOf(event)));
-    this.plot.on("plotly_doubleclick", () => this.fit(this.all));
-    this.plot.on("plotly_relayouting", () => {
-      this.overlay.style.opacity = 0;
-      this.onHover(null);
-    });
+    this.plot.on("plotly_click", (event) => gestures.dragged || this.onClick(rowOf(event)));
+    this.plot.on("plotly_doubleclick", () => gestures.dragged || this.fit(this.all));
     this.plot.on("plotly_relayout", () => this.resizePoints());
     this.plot.on("plotly_afterplot", () => this.placeOverlay());
   }
@@ -103,6 +106,16 @@ class DocumentMap {
     const scaled = ([low, high]) => [-1, 1].map((side) => (low + high + (side * (high - low)) / factor) / 2);
     const { xaxis, yaxis } = this.plot.layout;
     return Plotly.relayout(this.plot, { "xaxis.range": scaled(xaxis.range), "yaxis.range": scaled(yaxis.range) });
+  }
+
+  // Show what is in the frame once the picture has been moved and scaled by `view`.
+  follow({ left, top, scale }) {
+    const { xaxis, yaxis } = this.plot.layout;
+    const seen = ([start, end], shift) => [0, 1].map((edge) => start + ((edge - shift) / scale) * (end - start));
+    return Plotly.relayout(this.plot, {
+      "xaxis.range": seen(xaxis.range, left / this.plot.clientWidth),
+      "yaxis.range": seen([...yaxis.range].reverse(), top / this.plot.clientHeight).reverse(),
+    });
   }
 
   pin(row) {
