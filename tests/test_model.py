@@ -9,8 +9,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support import PRESET_CHANGES, TOPICS, make_documents, run_without_package
+from transformers import AutoConfig, AutoModel
 
-from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model
+from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
 from keygen2vec.models.tag_trie import TagTrie
 
 TAGS = {tag for tags in TOPICS.values() for tag in tags}
@@ -81,6 +82,17 @@ def test_a_reload_keeps_every_tensor(model, tmp_path):
     torch.testing.assert_close(dict(again.state_dict()), saved, rtol=0, atol=0)
     torch.testing.assert_close(dict(again.named_buffers()), dict(model.named_buffers()), rtol=0, atol=0)
     assert again.fingerprint() == model.fingerprint()
+
+
+@pytest.mark.parametrize("kind", ["mpnet", "roberta", "distilbert", "modernbert"])
+def test_other_backbones_train_and_reload(kind, tiny_backbone, corpus, tmp_path):
+    bert = AutoConfig.from_pretrained(tiny_backbone)
+    names = ["vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings"]
+    sizes = {name: getattr(bert, name) for name in names} | {"pad_token_id": 0, "intermediate_size": 16}
+    folder = shutil.copytree(tiny_backbone, tmp_path / "backbone")
+    AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)
+    model = train(corpus, tmp_path / "out", backbone=str(folder), epochs=1)
+    np.testing.assert_allclose(load_model(tmp_path / "out").encode(ODD_TEXTS), model.encode(ODD_TEXTS), atol=1e-6)
 
 
 def test_each_tag_attends_to_its_own_words(trained_model):
