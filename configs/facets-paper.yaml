@@ -28,6 +28,7 @@ contexts:
 loss:
   name: nnsc
   sparsity: 0.4
+  sparsity_warmup_steps: 2000
   own_words: 0.0
   gist: 0.0
   relevance: 0.0

@@ -27,6 +27,7 @@ contexts:
 loss:
   name: nnsc
   sparsity: 0.2
+  sparsity_warmup_steps: 0
   own_words: 0.0
   gist: 0.01
   relevance: 0.1

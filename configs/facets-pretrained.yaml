@@ -30,6 +30,7 @@ contexts:
 loss:
   name: nnsc
   sparsity: 0.2
+  sparsity_warmup_steps: 0
   own_words: 0.1
   gist: 0.3
   relevance: 0.1

@@ -64,3 +64,10 @@ def test_coverage_takes_what_is_still_uncovered():
     cover = torch.tensor([[1.0, 1, 0], [1, 0.9, 0], [0, 0, 1]])
     assert choose_by_coverage(cover, torch.ones(3), 2) == [0, 2]
     assert choose_by_coverage(cover, torch.ones(3), 9, torch.tensor([1.0, 2, 1])) == [1, 2, 0]
+
+
+def test_a_facet_far_from_every_word_gets_a_gradient_only_under_a_low_sparsity():
+    for sparsity, moves in ((0.4, False), (0.02, True)):
+        facets = batch(X).requires_grad_()
+        rebuilding_errors(facets, batch(0.1 * X + Y), sparsity=sparsity).sum().backward()
+        assert bool(facets.grad.any()) == moves

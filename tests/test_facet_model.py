@@ -42,12 +42,12 @@ def test_vectors_are_unit_and_do_not_depend_on_the_batch(model):
     assert model.encode([]).shape == (0, 31) and model.similarity([], []).shape == (0,)
 
 
-def test_importance_is_the_sum_of_positive_cosines(model):
+def test_importance_is_the_best_cosine_with_a_facet(model):
     found = model.word_importance("The LAMB, with zzz.")
     assert [word for word, _ in found] == ["The", "LAMB", "with", "zzz"]
     lamb = model.word_space.read(["lamb"])[0].unit_vectors[0].numpy()
     cosines = model.encode_facets("The LAMB, with zzz.")[0] @ lamb
-    assert found[1][1] == pytest.approx(cosines.clip(0).sum()) and found[1][1] > 3 * found[0][1] and found[3][1] == 0
+    assert found[1][1] == pytest.approx(cosines.max()) and found[1][1] > 3 * found[0][1] and found[3][1] == 0
     assert model.word_importance("") == []
 
 

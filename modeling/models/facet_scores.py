@@ -32,8 +32,11 @@ def sparse_coding_score(a: Tensor, b: Tensor, weights_a: Tensor, weights_b: Tens
 
 
 def importance_of(words: Words, facets: Tensor) -> Tensor:
-    """Each word's positive cosines with its text's facets (K, dim), summed."""
-    return (words.unit_vectors @ facets.T).relu().sum(1)
+    """Each word's best cosine with its text's facets (K, dim), or 0.
+
+    The poster sums the positive cosines, which lets one word with many related facets drown the others.
+    """
+    return (words.unit_vectors @ facets.T).amax(1).relu()
 
 
 def word_weights(words: Words, *, by_rarity: bool, facets: Tensor | None) -> Tensor:

@@ -117,7 +117,7 @@ class MultiFacetModel(TextModel):
 
     @inference
     def word_importance(self, text: str) -> list[tuple[str, float]]:
-        """The text's words in order, each with the sum of its positive cosines with the facets."""
+        """The text's words in order, each with its best cosine with a facet, from 0 to 1."""
         texts = _one_text(text)
         words = self.word_space.read(texts)[0]
         weights = importance_of(words, self._outputs(texts, "facets")[0][0]).tolist()

@@ -25,6 +25,7 @@ class LossSettings:
 
     name: str
     sparsity: float
+    sparsity_warmup_steps: int
     own_words: float
     gist: float
     relevance: float
@@ -67,21 +68,22 @@ class FacetTask(Task):
         with sdpa_kernel(SDPBackend.MATH) if input_ids.is_cpu else nullcontext():
             output = model(input_ids, batch["attention_mask"])
         facets, self.targets = output.facets, self.targets.to(input_ids.device)
-        loss = self.contrast(facets, batch["context_ids"], settings.relevance)
+        # Lambda cuts off words at a cosine under half of it, which in a wide space is every word for a random facet.
+        sparsity = settings.sparsity * min(1.0, (step + 1) / max(1, settings.sparsity_warmup_steps))
+        loss = self.contrast(facets, batch["context_ids"], sparsity, settings.relevance)
         if settings.own_words:
-            loss = loss + settings.own_words * self.contrast(facets, batch["own_ids"])
+            loss = loss + settings.own_words * self.contrast(facets, batch["own_ids"], sparsity)
         if settings.gist:
             errors = rebuilding_errors(facets, output.gist.detach()[:, None], sparsity=0.0)
             loss = loss + settings.gist * errors.mean()
         return loss + settings.diversity * redundancy(facets).mean()
 
-    def contrast(self, facets: Tensor, word_ids: Tensor, relevance: float = 0.0) -> Tensor:
+    def contrast(self, facets: Tensor, word_ids: Tensor, sparsity: float, relevance: float = 0.0) -> Tensor:
         """Equation 2: the error on each text's words, less the error on those of another text in the batch."""
-        settings = self.settings
         offset = int(torch.randint(1, max(2, len(facets)), ()))
         word_ids = torch.cat([word_ids, word_ids.roll(offset, 0)], dim=1)
         words = functional.embedding(word_ids, self.targets)  # (batch, 2 x words, dim)
-        errors = rebuilding_errors(facets, words, loss=settings.name, sparsity=settings.sparsity, steps=TRAINING_STEPS)
+        errors = rebuilding_errors(facets, words, loss=self.settings.name, sparsity=sparsity, steps=TRAINING_STEPS)
         true, random = errors.chunk(2, dim=1)
         loss = (true - random).sum() / ((word_ids > 0).sum() / 2)
         if relevance:  # a facet that rebuilds no word gets no gradient above, and would stay noise
