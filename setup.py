@@ -33,6 +33,14 @@ REQUIRED = [
     "transformers>=5.27,<6",
 ]
 FACETS = ["gensim>=4.4,<5", "pot>=0.9.7", "rouge-score>=0.1.2"]
+BENCHMARK = [
+    "bertopic>=0.17.4,<1",
+    "fasttext>=0.9.3",
+    "gensim>=4.4,<5",
+    "matplotlib>=3.11",
+    "networkx>=3.6",
+    "sentence-transformers>=6.3",
+]
 DEV = [
     "hypothesis",
     "markdown-it-py",
@@ -42,7 +50,6 @@ DEV = [
     "pytest",
     "pytest-xdist",
     "ruff",
-    "sentence-transformers",
     "tensorboard",
     "types-PyYAML",
 ]
@@ -61,6 +68,6 @@ setup(
         "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"]
     },
     install_requires=REQUIRED,
-    extras_require={"facets": FACETS, "dev": FACETS + DEV},
+    extras_require={"facets": FACETS, "benchmark": BENCHMARK, "dev": FACETS + BENCHMARK + DEV},
     entry_points={"console_scripts": ["keygen2vec = keygen2vec.scripts.cli:main"]},
 )

@@ -10,11 +10,12 @@ model:
   max_tokens: 128
 keywords:
   max_tags: 20000             # only the commonest tags are learnt
+  sampled_tags: 8192          # a step weighs its own tags and this many others, so more tags cost little; 0 is all
   encoder_learning_rate: 2.0e-4
   frozen_share: 0.0           # the share of the backbone's layers, from the bottom, that stay as they are
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
-  topic_steps: 4              # how wide: the length of the walks among tags that occur together
+  topic_steps: 8              # how wide: the longest walk among tags that occur together
 training:
   epochs: 2
   min_steps: 60

@@ -11,10 +11,11 @@ model:
   max_tokens: 256
 keywords:
   max_tags: 20000             # only the commonest tags are learnt
+  sampled_tags: 2048          # a step weighs its own tags and this many others, so more tags cost little; 0 is all
   encoder_learning_rate: 5.0e-2
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
-  topic_steps: 4              # how wide: the length of the walks among tags that occur together
+  topic_steps: 8              # how wide: the longest walk among tags that occur together
 training:
   epochs: 4
   min_steps: 100

@@ -26,6 +26,7 @@ _MODULES = {
     "models.configuration_multifacet": ["MultiFacetConfig"],
     "models.modeling_keygen2vec": ["KeyGen2VecModel"],
     "models.modeling_multifacet": ["MultiFacetModel"],
+    "study.benchmark": ["benchmark"],
     "training.facets": ["train_facets"],
     "training.keygen": ["train"],
 }

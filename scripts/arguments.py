@@ -28,6 +28,10 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a file, a folder or a Hub data set id")
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--split", metavar="NAME", help="the split to read, or several, as in train+test")
+    add_columns(group)
+
+
+def add_columns(group: "argparse._ArgumentGroup") -> None:
     group.add_argument(
         "--text", metavar="COLUMN", nargs="+", action="extend", help="the text's column, or several to join"
     )

@@ -17,8 +17,8 @@ def score_clustering(
     """The mean of purity, NMI and pair-F1 over `runs` runs, and the standard deviation of each as `NAME_std`."""
     topics = list(topics)
     topic_count = len(set(topics))
-    if len(vectors) != len(topics):
-        raise UserError(f"Got {len(vectors)} vectors and {len(topics)} topics. Give one topic for each vector.")
+    if np.shape(vectors)[0] != len(topics):
+        raise UserError(f"Got {np.shape(vectors)[0]} vectors and {len(topics)} topics. Give one topic for each vector.")
     if topic_count < 2:
         raise UserError(f"Scoring clusters needs at least two different topics, and the data has {topic_count}.")
     if runs < 1:

@@ -20,7 +20,7 @@ from .attention import Attention
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Encoded, StaticEncoder
 from .pipeline_keygen2vec import KeywordPipeline  # imported so that save_pretrained copies its file
-from .tag_heads import HEADS
+from .tag_heads import HEADS, Sampling
 from .text_model import TextModel, as_texts, inference
 
 PIPELINES = {"keyword-generation": {"impl": f"pipeline_keygen2vec.{KeywordPipeline.__name__}", "pt": ["AutoModel"]}}
@@ -67,17 +67,19 @@ class KeyGen2VecModel(TextModel):
         labels: torch.Tensor | None = None,
         teacher_forcing: float = 1.0,
         return_dict: bool = True,
+        sampled_tags: int = 0,
     ) -> KeyGen2VecOutput | tuple:
         """`labels` (documents, most tags) holds numbers into `config.tags`, padded with -100.
 
-        The loss is the mean negative log likelihood of the (document, tag) pairs.
+        The loss is the mean negative log likelihood of the (document, tag) pairs. With `sampled_tags`, the softmax head
+        estimates it from the batch's own tags and that many others.
         """
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         memory = self.attention.read(self.encoder(*self.cut_to_limit(input_ids, mask)))
         loss = None
         if labels is not None:
-            real = labels >= 0
-            loss = self.head.loss(self.attention, memory, real.nonzero()[:, 0], labels[real], teacher_forcing).mean()
+            real, sampling = labels >= 0, Sampling(teacher_forcing, sampled_tags)
+            loss = self.head.loss(self.attention, memory, real.nonzero()[:, 0], labels[real], sampling).mean()
         vectors = F.normalize(memory.context.float())
         output = KeyGen2VecOutput(loss=loss, pooler_output=vectors, last_hidden_state=memory.states)
         return output if return_dict else output.to_tuple()

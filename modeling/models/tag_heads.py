@@ -3,6 +3,9 @@
 Both take (document, tag) pairs as two index tensors, so that a document is encoded once however many tags it has.
 """
 
+import math
+from typing import NamedTuple
+
 import torch
 from torch import nn
 from torch.nn import functional as F
@@ -15,6 +18,11 @@ from .text_model import pad
 MIN_BEAM = 16
 
 
+class Sampling(NamedTuple):
+    teacher_forcing: float  # the decoder's chance of reading the true last word
+    wrong_tags: int  # how many of the tags that a batch lacks the softmax weighs; 0 means all
+
+
 class OutputLayer(nn.Module):
     """Logits for each word or tag: W x + b, or scaled cosines."""
 
@@ -24,12 +32,13 @@ class OutputLayer(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.linear = nn.Linear(config.hidden_size, outputs)
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        features = self.dropout(features)
-        if not self.scale:
-            return self.linear(features)
-        directions = F.normalize(self.linear.weight, dim=-1)
-        return F.linear(self.scale * F.normalize(features, dim=-1), directions, self.linear.bias)
+    def forward(self, features: torch.Tensor, outputs: torch.Tensor | None = None) -> torch.Tensor:
+        features, weight, bias = self.dropout(features), self.linear.weight, self.linear.bias
+        if outputs is not None:
+            weight, bias = weight.index_select(0, outputs), bias.index_select(0, outputs)
+        if self.scale:
+            features, weight = self.scale * F.normalize(features, dim=-1), F.normalize(weight, dim=-1)
+        return F.linear(features, weight, bias)
 
 
 class TagSoftmax(nn.Module):
@@ -47,9 +56,17 @@ class TagSoftmax(nn.Module):
         return self.output(memory.context).float().log_softmax(-1)[documents, tags]
 
     def loss(
-        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, teacher_forcing: float
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, sampling: Sampling
     ) -> torch.Tensor:
-        return -self.log_probabilities(attention, memory, documents, tags)
+        """Among many tags, a uniform sample stands in for those that the batch lacks, weighted up to their number."""
+        own, places = tags.unique(return_inverse=True)
+        absent = len(self.output_names) - len(own)
+        if not 0 < sampling.wrong_tags < absent:
+            return -self.log_probabilities(attention, memory, documents, tags)
+        draws = torch.rand(len(self.output_names), device=tags.device).index_fill(0, own, -1)
+        logits = self.output(memory.context, torch.cat([own, draws.topk(sampling.wrong_tags).indices])).float()
+        stands_for = F.pad(logits.new_zeros(len(own)), (0, sampling.wrong_tags), value=math.log(absent / sampling.wrong_tags))
+        return -(logits + stands_for).log_softmax(-1)[documents, places]
 
     def search(self, attention: Attention, memory: Memory, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
         return self.output(memory.context).float().log_softmax(-1).topk(top_k)
@@ -96,9 +113,9 @@ class TagDecoder(nn.Module):
         return words.to(tags.device), mask.bool().to(tags.device)  # (pairs, steps)
 
     def loss(
-        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, teacher_forcing: float
+        self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor, sampling: Sampling
     ) -> torch.Tensor:
-        """Each pair's negative log likelihood. A step reads the true last word with chance `teacher_forcing`."""
+        """Each pair's negative log likelihood."""
         targets, real = self.spell(tags)
         logits, state = self.first_step(memory)
         losses = -logits.log_softmax(-1)[documents, targets[:, 0]]
@@ -107,8 +124,8 @@ class TagDecoder(nn.Module):
             live = real[pairs, position]
             pairs, rows = pairs[live], rows[live]
             words = targets[pairs, position - 1]
-            if teacher_forcing < 1:
-                guessed = torch.rand(len(pairs), device=tags.device) >= teacher_forcing
+            if sampling.teacher_forcing < 1:
+                guessed = torch.rand(len(pairs), device=tags.device) >= sampling.teacher_forcing
                 words[guessed] = logits.detach()[rows[guessed]].argmax(-1)
             logits, state = self.next_step(
                 attention, memory.select(documents[pairs]), words, state.index_select(0, rows)

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
+from scipy import sparse
 from torch.nn import functional as F
 
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_trie import tag_words
 from ..models.text_model import batches_by_length, pad
-from .anchors import topic_anchors
+from .anchors import tag_matrix, topic_anchors, topicality
 from .task import Task
 
 EXAMPLES_PER_TAG = 3
+SPREAD_EXAMPLES = 1000  # more, from all over the corpus, to judge the common tags by
 
 
 @torch.no_grad()
@@ -62,12 +64,16 @@ class KeyGenTask(Task):
         model = self.model.eval()
         if model.config.encoder == "bigru":
             return
-        labels = self.train[:]["labels"]
-        counts = torch.from_numpy(np.bincount(np.concatenate(labels), minlength=len(model.config.tags)))
-        tag_vectors = self.tag_vectors(labels)
+        tagged = tag_matrix(self.train[:]["labels"], len(model.config.tags))
+        rows = _example_rows(tagged)
+        examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
+        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
+        tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
         if self.settings["topic_pull"]:
-            anchors, trust = topic_anchors(tag_vectors, labels, self.settings["topic_steps"])
-            self.state = {"anchors": anchors, "pull": torch.tensor(self.settings["topic_pull"] * trust)}
+            weights = topicality(tagged[rows], examples)
+            anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings["topic_steps"])
+            self.state = {"anchors": torch.from_numpy(anchors)}
+        counts = torch.from_numpy(tagged.sum(0))
         # A decoder's word starts at the mean of the tags that hold it.
         head, layer = model.head, model.head.output.linear
         tags, outputs = torch.tensor([(tag, o) for tag, path in enumerate(head.outputs_of_tags) for o in path]).T
@@ -76,21 +82,6 @@ class KeyGenTask(Task):
         new = torch.tensor([name.casefold() not in self.inherited for name in head.output_names])
         layer.weight[new] = F.normalize(vectors)[new].to(layer.weight)
         layer.bias[new] = (uses.log1p() / 2)[new].to(layer.bias)
-
-    def tag_vectors(self, labels: list[list[int]]) -> torch.Tensor:
-        """Each tag's name plus the centre of its first few documents, as unit vectors."""
-        model, seen = self.model, [0] * len(self.model.config.tags)
-        examples = []
-        for row, tags in enumerate(labels):
-            for tag in tags:
-                seen[tag] += 1
-                if seen[tag] <= EXAMPLES_PER_TAG:
-                    examples.append((row, tag))
-        rows, owners = torch.tensor(examples).T
-        distinct, positions = rows.unique(return_inverse=True)
-        documents = F.normalize(contexts_of(model, self.train[distinct.tolist()]["input_ids"]))
-        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
-        return F.normalize(names + F.normalize(torch.zeros_like(names).index_add(0, owners, documents[positions])))
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         model = self.model
@@ -109,19 +100,29 @@ class KeyGenTask(Task):
         return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
-        chance = teacher_forcing(step, self.settings["sampling_decay"]) if self.model.training else 1.0
+        sampling = {}
+        if self.model.training:
+            sampling["teacher_forcing"] = teacher_forcing(step, self.settings["sampling_decay"])
+            sampling["sampled_tags"] = self.settings.get("sampled_tags", 0)
         # Rescaled to a mean over documents, which the loop can add up across processes. Each pair still counts once.
         pairs = (batch["labels"] >= 0).sum() / (len(batch["labels"]) * self.pairs_per_document)
-        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], teacher_forcing=chance)
+        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], **sampling)
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
-        return output.loss * pairs + self.state["pull"] * distance
+        return output.loss * pairs + self.settings["topic_pull"] * distance
 
 
 def teacher_forcing(step: int, decay: float) -> float:
     """The inverse sigmoid k / (k + exp(step / k)) of Bengio et al. (2015). k = 0 always feeds the true word."""
     return decay / (decay + math.exp(min(step / decay, 50))) if decay else 1.0
+
+
+def _example_rows(tagged: sparse.csr_array) -> list[int]:
+    by_tag = tagged.tocsc()
+    first = [rows[:EXAMPLES_PER_TAG] for rows in np.split(by_tag.indices, by_tag.indptr[1:-1])]
+    spread = np.arange(0, tagged.shape[0], tagged.shape[0] // SPREAD_EXAMPLES + 1)
+    return np.unique(np.concatenate([*first, spread])).tolist()
 
 
 def _upper_parameters(backbone: Any, frozen_share: float) -> list[torch.nn.Parameter]:

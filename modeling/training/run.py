@@ -132,7 +132,7 @@ def _hash_rows(datasets: Iterable[Dataset]) -> str:
     return digest.hexdigest()
 
 
-def _has_fast_bfloat16() -> bool:
+def has_fast_bfloat16() -> bool:
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return not torch.backends.mps.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -147,7 +147,7 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
     if precision == "no":
         precision = settings.mixed_precision
     if precision == "auto":
-        precision = "bf16" if _has_fast_bfloat16() else "no"
+        precision = "bf16" if has_fast_bfloat16() else "no"
     launched = int(os.environ.get("WORLD_SIZE", "1"))
     AcceleratorState._reset_state()  # it is a singleton, and would hold a second run to the first one's precision
     accelerator = Accelerator(
