@@ -52,5 +52,6 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", type=int, help="the seed (default: 0)")
     parser.add_argument("--epochs", metavar="N", type=positive_int, help="the most passes over the data")
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
+    parser.add_argument("--stream", action="store_true", help="read DATA anew each epoch, and store none of it")
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
     parser.add_argument("--private", action="store_true", help="make a new Hub repository private")

@@ -51,4 +51,5 @@ def run(args: argparse.Namespace) -> None:
             seed=args.seed,
             epochs=args.epochs,
             resume=args.resume,
+            stream=args.stream,
         )

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from", dest="start_from", metavar="MODEL", help="go on from a trained model, adding new tags"
     )
+    parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose vectors fast learns to copy")
     parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
 
 
@@ -39,4 +40,6 @@ def run(args: argparse.Namespace) -> None:
             seed=args.seed,
             epochs=args.epochs,
             resume=args.resume,
+            teacher=args.teacher,
+            stream=args.stream,
         )

@@ -10,7 +10,7 @@ from support import write_jsonl
 
 from keygen2vec import UserError
 from keygen2vec.data.contexts import ContextCutter
-from keygen2vec.data.prose import load_prose
+from keygen2vec.data.prose import as_sentences, iter_prose
 from keygen2vec.data.prose_sentences import split_sentences
 from keygen2vec.data.word_vectors import build_word_space, count_words, read_word_vectors
 
@@ -21,6 +21,10 @@ SENTENCES = [
     'He said "No."',
     "It was No. 5 on the list of things that the Royal Society had ever seen!",
 ]
+
+
+def load_prose(sources, **options):
+    return as_sentences(iter_prose(sources, **options))
 
 
 @pytest.fixture(scope="module")

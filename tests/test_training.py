@@ -15,46 +15,14 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from support import PRESET_CHANGES, make_documents, write_jsonl
+from support import make_documents, write_jsonl
+from training_support import Killed, assert_same_weights, kill, names_in, on_step, tiny
 
 from keygen2vec import UserError, load_model, train
 from keygen2vec.data.pairs import count_tags, expand_pairs
-from keygen2vec.training.anchors import topic_anchors
 from keygen2vec.training.batching import batches_from, epoch_batches
-from keygen2vec.training.keygen_task import KeyGenTask, teacher_forcing
+from keygen2vec.training.keygen_task import teacher_forcing
 from keygen2vec.training.run import Run
-
-
-def tiny(preset="paper", **sections):
-    base = PRESET_CHANGES[preset]
-    return {name: base.get(name, {}) | sections.get(name, {}) for name in base | sections}
-
-
-def assert_same_weights(first, second, tolerance=0.0):
-    weights = [load_file(folder / "model.safetensors") for folder in (first, second)]
-    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
-
-
-def names_in(folder):
-    return {path.name for path in folder.iterdir()}
-
-
-def on_step(monkeypatch, action):
-    """Call `action(step)` at each training step; a value that it returns scales the loss."""
-    original = KeyGenTask.loss
-
-    def loss(task, model, batch, step):
-        return original(task, model, batch, step) * ((action(step) if task.model.training else None) or 1)
-
-    monkeypatch.setattr(KeyGenTask, "loss", loss)
-
-
-class Killed(BaseException):
-    pass
-
-
-def kill(*_):
-    raise Killed
 
 
 def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
@@ -200,19 +168,6 @@ def test_going_on_from_a_model_adds_tags_and_keeps_the_old(preset, train_tiny, t
     assert model.tokenizer.unk_token_id not in model.tokenize(["zebra thorn"])[0]
     roses = [name.casefold() for name in model.head.output_names].index("roses")
     assert torch.equal(model.head.output.linear.weight[roses], load_model(earlier).head.output.linear.weight[roses])
-
-
-def test_anchors_join_a_topics_tags_and_ignore_a_tag_that_cuts_across():
-    topical = [[3 * topic + a, 3 * topic + b] for topic in range(6) for a, b in [(0, 1), (1, 2), (0, 2)]] * 5
-    anchors, trust = topic_anchors(torch.eye(19), topical + [[tag, 18] for tag in range(18)], steps=4)
-    cosines = torch.cosine_similarity(anchors[:1], anchors)
-    assert trust == 1 and cosines[1] > 0.99 and cosines[3] < 0 and anchors[18].norm() < anchors[0].norm() / 5
-
-
-def test_anchors_are_distrusted_when_the_tags_form_one_split():
-    random = np.random.default_rng(0)
-    labels = [sorted(10 * (n % 2) + random.choice(10, 4, replace=False)) for n in range(200)]
-    assert topic_anchors(torch.eye(20), labels, steps=4)[1] == 0
 
 
 def test_teacher_forcing_fades_as_an_inverse_sigmoid():

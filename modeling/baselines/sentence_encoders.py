@@ -69,7 +69,9 @@ class BerTopic(SentenceEncoder):
     def encode(self, texts: list[str]) -> np.ndarray:
         reducer = peer_library("umap").UMAP(15, 5, metric="cosine", min_dist=0.0, random_state=self.setup.seed)
         # The protocol's k-means is told the number of topics, and replaces this clustering step.
-        topics = peer_library("bertopic").BERTopic(embedding_model=self.model, umap_model=reducer, hdbscan_model=KMeans(2))
+        topics = peer_library("bertopic").BERTopic(
+            embedding_model=self.model, umap_model=reducer, hdbscan_model=KMeans(2)
+        )
         topics.fit(texts, super().encode(texts))
         return reducer.embedding_
 

@@ -43,6 +43,8 @@ class ContextCutter:
 
     def cut(self, documents: Dataset) -> Dataset:
         """`documents` has a column `sentences`."""
+        if not len(documents):
+            return Dataset.from_dict({name: [] for name in FEATURES}, features=FEATURES)
         return documents.map(
             self._cut_batch,
             input_columns="sentences",

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
 from datasets import Dataset, Features, List, Value
 
 PAIR_FEATURES = Features({"input_ids": List(Value("int32")), "labels": List(Value("int32")), "length": Value("int32")})
+TEACHER_COLUMN = "teacher"
 
 
 def count_tags(documents: Dataset) -> Counter[str]:
@@ -20,18 +22,32 @@ def count_tags(documents: Dataset) -> Counter[str]:
     return Counter(dict(counts.most_common()))
 
 
-def expand_pairs(documents: Dataset, tokenize: Callable[[list[str]], list[list[int]]], tags: list[str]) -> Dataset:
+def expand_pairs(
+    documents: Dataset,
+    tokenize: Callable[[list[str]], list[list[int]]],
+    tags: list[str],
+    teacher: Callable[[list[str]], np.ndarray] | None = None,
+) -> Dataset:
     """One row for each document that has a known tag: its `input_ids`, and in `labels` the tag of each of its pairs.
 
     A document's pairs share a row so that they stay in one batch, where it is encoded once for all of them.
+    A `teacher` adds its vector of the document, as float16 bytes.
     """
     numbers = {tag.casefold(): number for number, tag in enumerate(tags)}
 
     def expand(rows: dict[str, list]) -> dict[str, list]:
         labels = [sorted({numbers[t] for t in map(str.casefold, row) if t in numbers}) for row in rows["keywords"]]
         kept = [row for row, known in enumerate(labels) if known]
-        ids = tokenize([rows["text"][row] for row in kept])
-        return {"input_ids": ids, "labels": [labels[row] for row in kept], "length": [len(row) for row in ids]}
+        texts = [rows["text"][row] for row in kept]
+        ids = tokenize(texts)
+        pairs: dict[str, list] = {
+            "input_ids": ids,
+            "labels": [labels[row] for row in kept],
+            "length": list(map(len, ids)),
+        }
+        if teacher:
+            pairs[TEACHER_COLUMN] = [vector.tobytes() for vector in teacher(texts).astype(np.float16)]
+        return pairs
 
     if not len(documents):
         return Dataset.from_dict({name: [] for name in PAIR_FEATURES}, features=PAIR_FEATURES)
@@ -39,7 +55,7 @@ def expand_pairs(documents: Dataset, tokenize: Callable[[list[str]], list[list[i
         expand,
         batched=True,
         remove_columns=documents.column_names,
-        features=PAIR_FEATURES,
+        features=Features(PAIR_FEATURES | ({TEACHER_COLUMN: Value("binary")} if teacher else {})),
         keep_in_memory=True,
         load_from_cache_file=False,
         new_fingerprint="pairs",  # by default Datasets would hash `tokenize`, and with it the whole model

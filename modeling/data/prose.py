@@ -3,11 +3,10 @@
 import gzip
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import pyarrow as pa
 from datasets import Dataset
 
 from ..errors import UserError, first_line
@@ -36,15 +35,18 @@ def decode_text(content: bytes, name: str) -> str:
     raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.")
 
 
-def load_prose(sources: Sequence[Source], *, text: Sequence[str] | None = None, split: str | None = None) -> Dataset:
-    """One row of `sentences` for each text file and each row of a table. `text` names a table's columns."""
+def iter_prose(
+    sources: Sequence[Source], *, text: Sequence[str] | None = None, split: str | None = None
+) -> Iterator[dict[str, list]]:
+    """Batches with a `text` for each text file and each row of a table, and no `keywords`. `text` names columns."""
     columns = Columns(text=tuple(text) if text else None)
-    batches = (
-        {"sentences": [sentences for sentences in map(split_sentences, texts) if sentences]}
-        for source in sources
-        for texts in _texts(source, columns, split)
-    )
-    return to_dataset(batches, pa.schema({"sentences": TEXTS}))
+    for source in sources:
+        yield from ({"text": texts, "keywords": [[]] * len(texts)} for texts in _texts(source, columns, split))
+
+
+def as_sentences(batches: Iterable[dict[str, list]]) -> Dataset:
+    split = ({"sentences": list(filter(None, map(split_sentences, batch["text"])))} for batch in batches)
+    return to_dataset(split, {"sentences": TEXTS})
 
 
 def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list[str]]:

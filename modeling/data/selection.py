@@ -57,7 +57,7 @@ def hold_out(
             f"The held-out fraction must be from 0 to below 1, and its limit 0 or more, not {fraction} and {limit}."
         )
     texts = (text for batch in documents.with_format("arrow").iter(BATCH_ROWS) for text in batch["text"].to_pylist())
-    keys = np.fromiter((_shuffle_key(text, seed) for text in texts), np.uint64, len(documents))
+    keys = np.fromiter((text_key(text, seed) for text in texts), np.uint64, len(documents))
     _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     held = np.zeros(len(sizes), bool)
     if fraction and limit:
@@ -73,5 +73,6 @@ def hold_out(
     return train, dev
 
 
-def _shuffle_key(text: str, seed: int) -> int:
+def text_key(text: str, seed: int = 0) -> int:
+    """A hash that ignores case and spacing."""
     return int.from_bytes(blake2b(f"{seed} {' '.join(text.casefold().split())}".encode(), digest_size=8).digest())

@@ -16,11 +16,11 @@ from .readers.arrow import BATCH_ROWS, rows_of
 from .splits import NO_SPLIT, canonical_split, group_by_split, in_usual_order
 
 if TYPE_CHECKING:
-    from datasets import Dataset, DatasetDict
+    from datasets import Dataset, DatasetDict, IterableDataset
     from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
-Source: TypeAlias = "str | Path | Dataset | DatasetDict | DataFrame"
+Source: TypeAlias = "str | Path | Dataset | DatasetDict | IterableDataset | DataFrame"
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 
 
@@ -119,10 +119,12 @@ def _stem(path: str) -> str:
 
 
 def _memory_part(table: Any) -> Part:
-    from datasets import Dataset
+    from datasets import Dataset, IterableDataset
     from pandas import DataFrame
 
     def dataset_rows(wanted: frozenset[str]) -> Iterator[Row]:
+        if table.features is None:  # an IterableDataset may not know its columns
+            return iter(table.with_format(None))
         return rows_of(table.with_format("arrow").iter(BATCH_ROWS), table.features.arrow_schema, wanted)
 
     def frame_rows(wanted: frozenset[str]) -> Iterator[Row]:
@@ -130,8 +132,8 @@ def _memory_part(table: Any) -> Part:
         names = [str(name) for name in frame.columns]
         return (dict(zip(names, cells, strict=True)) for cells in frame.itertuples(index=False, name=None))
 
-    if not isinstance(table, Dataset | DataFrame):
+    if not isinstance(table, Dataset | IterableDataset | DataFrame):
         raise UserError(
             f"Data must be a path, a Hub id, a Dataset, a DatasetDict or a DataFrame, not {type(table).__name__}."
         )
-    return Part(source_name(table), dataset_rows if isinstance(table, Dataset) else frame_rows)
+    return Part(source_name(table), frame_rows if isinstance(table, DataFrame) else dataset_rows)

@@ -65,7 +65,9 @@ class TagSoftmax(nn.Module):
             return -self.log_probabilities(attention, memory, documents, tags)
         draws = torch.rand(len(self.output_names), device=tags.device).index_fill(0, own, -1)
         logits = self.output(memory.context, torch.cat([own, draws.topk(sampling.wrong_tags).indices])).float()
-        stands_for = F.pad(logits.new_zeros(len(own)), (0, sampling.wrong_tags), value=math.log(absent / sampling.wrong_tags))
+        stands_for = F.pad(
+            logits.new_zeros(len(own)), (0, sampling.wrong_tags), value=math.log(absent / sampling.wrong_tags)
+        )
         return -(logits + stands_for).log_softmax(-1)[documents, places]
 
     def search(self, attention: Attention, memory: Memory, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:

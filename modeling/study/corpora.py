@@ -115,7 +115,11 @@ def with_cross_cutting_tags(corpus: Corpus) -> Corpus:
 
     def more_tags(text: str, opening: str) -> list[str]:
         level = ("beginner", "advanced", "urgent")[zlib.crc32(text.encode()) % 3]
-        return [level, f"opens-{opening if opening in usual else 'otherwise'}", "long" if len(text) > middle else "short"]
+        return [
+            level,
+            f"opens-{opening if opening in usual else 'otherwise'}",
+            "long" if len(text) > middle else "short",
+        ]
 
     rows = zip(corpus.train, openings, strict=True)
     train = [row | {"keywords": row["keywords"] + more_tags(row["text"], opening)} for row, opening in rows]

@@ -14,8 +14,8 @@ from .trials import ALL_ROWS
 METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only
 `fc-mult-cls` reads the training topics. Clustering follows the paper: k-means with as many clusters as there are topics
 (10 random starts, 50 iterations), averaged over ten runs. **Test** scores the test split, and **All** a sample of up to
-{ALL_ROWS:,} documents of both splits. ± is the standard deviation over training seeds, which count from 0. An empty cell
-was not run or does not apply. `results.json` holds every figure."""
+{ALL_ROWS:,} documents of both splits. ± is the standard deviation over training seeds, which count from 0. An empty
+cell was not run or does not apply. `results.json` holds every figure."""
 SAMPLE = f"Test NMI on a sample of up to {SAMPLE_TRAIN:,} training and {SAMPLE_TEST:,} test documents."
 DETAILS = {
     **{
@@ -76,7 +76,9 @@ def _cross_cutting(scores: Scores) -> str:
         for method in scores.methods(corpus, "cross-cutting"):
             before, after = (scores.each_seed(corpus, method, variant=v)[:1] for v in ("plain", "cross-cutting"))
             if before and after:
-                rows.append([f"{plain(corpus)}, {method}", _spread(before), _spread(after), f"{after[0] - before[0]:+.3f}"])
+                rows.append(
+                    [f"{plain(corpus)}, {method}", _spread(before), _spread(after), f"{after[0] - before[0]:+.3f}"]
+                )
     note = (
         "Test NMI at seed 0 after each training document gets three more tags: one of `beginner`, `advanced` and "
         "`urgent` at random, one for its first word, and one for its length."
@@ -86,7 +88,10 @@ def _cross_cutting(scores: Scores) -> str:
 
 def _noise(scores: Scores) -> str:
     rows = (
-        [f"{plain(corpus)}, {method}", *(_spread(scores.each_seed(corpus, method, variant=f"chi2-{n}")) for n in NOISE_LEVELS)]
+        [
+            f"{plain(corpus)}, {method}",
+            *(_spread(scores.each_seed(corpus, method, variant=f"chi2-{n}")) for n in NOISE_LEVELS),
+        ]
         for corpus in scores.corpora
         for method in scores.methods(corpus)
     )
@@ -111,7 +116,9 @@ def _details(scores: Scores, corpus: str, sizes: dict[str, Any]) -> str:
         [name, *(cell(name, *column) for column in DETAILS.values()), str(len(scores.each_seed(corpus, name, "seed")))]
         for name in scores.methods(corpus)
     )
-    return _table(["Method", *DETAILS, "Seeds"], rows, f"{sizes['train']:,} training and {sizes['test']:,} test documents.")
+    return _table(
+        ["Method", *DETAILS, "Seeds"], rows, f"{sizes['train']:,} training and {sizes['test']:,} test documents."
+    )
 
 
 def _failure(result: Result) -> str:
@@ -120,7 +127,9 @@ def _failure(result: Result) -> str:
 
 def _about(scores: Scores, inputs: dict[str, Any]) -> str:
     about = {result["method"]: result["about"] for result in scores.results}
-    versions = sorted({f"{name} {version}" for result in scores.results for name, version in result["versions"].items()})
+    versions = sorted(
+        {f"{name} {version}" for result in scores.results for name, version in result["versions"].items()}
+    )
     facts = [
         f"Backbone: {plain(inputs['backbone']['name'])}",
         *(f"Word vectors `{name}`: {plain(table['file'])}" for name, table in inputs["word vectors"].items()),

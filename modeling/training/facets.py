@@ -1,6 +1,7 @@
 """From plain text to a saved multi-facet model."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 import torch
 from datasets import Dataset
 
+from ..data import hold_out
 from ..data.contexts import ContextCutter
-from ..data.prose import load_prose
+from ..data.prose import as_sentences, iter_prose
+from ..data.stream import Stream
 from ..errors import UserError
 from ..evaluation.facet_diversity import distinct_meanings
 from ..hub.card import as_results, public_name, render_card
@@ -20,6 +23,7 @@ from .facet_task import FacetTask, LossSettings
 from .loop import fit
 from .run import Run, check_run_folder
 from .settings import Config, Settings, load_settings, require
+from .task import StreamedExamples
 from .word_spaces import WordSpaceMaker, WordSpaceSettings, load_encoder
 
 logger = logging.getLogger(__name__)
@@ -44,12 +48,14 @@ def train_facets(
     seed: int | None = None,
     epochs: int | None = None,
     resume: bool = False,
+    stream: bool = False,
 ) -> MultiFacetModel:
     """Train on the plain text in `source`, save the model to `out`, and return it.
 
     `source` is a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them; `text` names a
     table's columns. `word_space` is a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
-    `config` is a YAML file or a dict that changes the preset's settings.
+    `config` is a YAML file or a dict that changes the preset's settings. `stream` trains on all of `source`, reading
+    it anew each epoch and storing none of it.
     """
     flags: Settings = {
         "model": {"num_facets": facets},
@@ -65,17 +71,25 @@ def train_facets(
     pretrained = settings.get("backbone", {})
     encoder = load_encoder(pretrained["name"], "--backbone") if pretrained else None
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    documents = load_prose(sources, text=[text] if isinstance(text, str) else text, split=split)
+    read = partial(iter_prose, sources, text=[text] if isinstance(text, str) else text, split=split)
+    survey = Stream(read) if stream else None
+    documents = as_sentences(survey.sample.iter(256) if survey else read())
     contexts = settings["contexts"]
-    sample = _sample_documents(documents, contexts["unit"], contexts["max_sentences"], seed)
+    sample = _sample_documents(documents, contexts["unit"], 0 if stream else contexts["max_sentences"], seed)
 
     run = Run(out, settings, resume=resume)
     with run.accelerator.main_process_first():
         model = new_model(settings["model"], maker.make(documents), encoder)
     del maker, encoder
-    train, dev = _examples(sample, model, contexts, seed)
-    logger.info("Training %s on %d %ss; %d are held out.", preset, len(train), contexts["unit"], len(dev))
-    fit(FacetTask(model, train, dev, loss_settings, pretrained.get("learning_rate", 0.0)), run)
+    cutter = _cutter(model, contexts, seed)
+    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
+    if survey and not survey.fits_in_sample:
+        train, dev, streamed = _streamed_examples(survey, cutter)
+    else:
+        (train, dev), streamed = _examples(sample, cutter), None
+    size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
+    logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
+    fit(FacetTask(model, train, dev, loss_settings, pretrained.get("learning_rate", 0.0)), run, streamed)
 
     held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
     _fit_common_directions(model, held_out)
@@ -86,7 +100,7 @@ def train_facets(
         results=as_results(scores, task="feature-extraction", dataset=public_name(sources[0]), split="held-out"),
         settings=settings,
         backbone=pretrained.get("name"),
-        trained_on=f"{len(train):,} {contexts['unit']}s",
+        trained_on=f"{size} {cutter.unit}s",
     )
     run.publish(model, card)
     return model
@@ -125,12 +139,8 @@ def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: i
     return documents.select(order[:count], keep_in_memory=True)
 
 
-def _examples(
-    documents: Dataset, model: MultiFacetModel, contexts: dict[str, Any], seed: int
-) -> tuple[Dataset, Dataset]:
-    """The examples to train on, and the last documents' to measure the loss on."""
-    logger.info("Cutting %d documents into %ss and their contexts.", len(documents), contexts["unit"])
-    cutter = ContextCutter(
+def _cutter(model: MultiFacetModel, contexts: dict[str, Any], seed: int) -> ContextCutter:
+    return ContextCutter(
         model.word_space,
         unit=contexts["unit"],
         max_tokens=contexts["max_tokens"],
@@ -138,10 +148,28 @@ def _examples(
         tokenizer=model.tokenizer if model.config.backbone else None,
         seed=seed,
     )
+
+
+def _examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, Dataset]:
+    """The examples to train on, and the last documents' to measure the loss on."""
     examples = cutter.cut(documents)
-    _require_examples(len(examples), contexts["unit"])
+    _require_examples(len(examples), cutter.unit)
     boundary = len(examples) - max(2, min(MAX_DEV_EXAMPLES, len(examples) // 20))
     return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
+
+
+def _streamed_examples(survey: Stream, cutter: ContextCutter) -> tuple[Dataset, Dataset, StreamedExamples]:
+    """The same for a stream, where whole documents are held out so that each window can leave them out."""
+
+    def cut(documents: Dataset) -> Dataset:
+        return cutter.cut(as_sentences(documents.iter(256)))
+
+    kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
+    train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
+    _require_examples(len(train), cutter.unit)
+    dev = dev if len(dev) > 1 else train  # the model's common directions are fitted to these
+    estimate = len(train) * (survey.rows - len(held)) // len(kept)
+    return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held[:]["text"], cut, estimate)
 
 
 def _require_examples(count: int, unit: str) -> None:

@@ -1,6 +1,7 @@
 """From tagged documents to a saved KeyGen2Vec model."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from datasets import Dataset
 from .. import data
 from ..data import Columns
 from ..data.pairs import count_tags, expand_pairs
+from ..data.stream import Stream
 from ..errors import UserError
 from ..evaluation.tagging import measure_thresholds, score_tagging
 from ..hub.card import as_results, public_name, render_card
@@ -20,6 +22,7 @@ from .keygen_task import KeyGenTask
 from .loop import fit
 from .run import Run, check_run_folder
 from .settings import Config
+from .task import StreamedExamples
 
 logger = logging.getLogger(__name__)
 
@@ -40,13 +43,19 @@ def train(
     seed: int | None = None,
     epochs: int | None = None,
     resume: bool = False,
+    teacher: str | Path | None = None,
+    stream: bool = False,
 ) -> KeyGen2VecModel:
     """Train on `source` (a file, folder, Hub id, Dataset or DataFrame), save the model to `out`, and return it.
 
     `config` is a YAML file or a dict that changes the preset's settings. `start_from` goes on from a trained model.
+    `teacher` is a trained model whose vectors `fast` learns to copy. `stream` reads `source` anew each epoch, and
+    stores none of it.
     """
     check_run_folder(Path(out), resume)
-    documents, dev = _read(source, columns or Columns(), split, extract_keywords)
+    if stream and extract_keywords:
+        raise UserError("--extract-keywords needs all the texts at once. Drop it, or drop --stream.")
+    documents, dev, streamed = _read(source, columns or Columns(), split, extract_keywords, stream)
     earlier = load_model(start_from, "keygen2vec") if start_from else None
     if earlier is not None:
         own = PRESET_OF_ENCODER[earlier.config.encoder]
@@ -54,8 +63,14 @@ def train(
             raise UserError(f"{start_from} is a {own} model and stays one. With --from, drop --preset and --backbone.")
         preset = own
     elif preset == "auto":
-        preset = choose_preset(documents)
+        preset = "fast" if teacher else choose_preset(documents)
+    if teacher and preset != "fast":
+        raise UserError(f"Only a fast model can learn from --teacher, and this one is {preset}. Drop --teacher.")
     settings = keygen_settings(preset, config, backbone=backbone, seed=seed, epochs=epochs, earlier=earlier)
+    teaching = load_model(teacher) if teacher else None
+    if teaching is not None:
+        settings["keywords"]["teacher"] = teaching.fingerprint()
+        logger.info("The teacher reads every document first, which may take minutes.")
     run = Run(out, settings, resume=resume)
 
     counts = count_tags(documents)
@@ -72,12 +87,18 @@ def train(
             if earlier is None
             else with_more_tags(earlier, tags, documents)
         )
-    pairs, dev_pairs = [expand_pairs(part, model.tokenize, model.config.tags) for part in (documents, dev)]
-    logger.info("Training %s on %d documents with %d tags; %d are held out.", preset, len(pairs), len(tags), len(dev))
+    expand = partial(
+        expand_pairs, tokenize=model.tokenize, tags=model.config.tags, teacher=teaching and teaching.encode
+    )
+    pairs, dev_pairs = expand(documents), expand(dev)
+    count = len(pairs) * streamed.rows // len(streamed.sample) if streamed else len(pairs)
+    size = f"{'about ' * bool(streamed)}{count:,}"
+    logger.info("Training %s on %s documents with %d tags; %d are held out.", preset, size, len(tags), len(dev))
     if len(pairs) < len(documents):
         logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
-    fit(KeyGenTask(model, pairs, dev_pairs, settings["keywords"], inherited), run)
+    task = KeyGenTask(model, pairs, dev_pairs, settings["keywords"], inherited)
+    fit(task, run, StreamedExamples(streamed, dev[:]["text"], expand, count) if streamed else None)
 
     card = render_card(
         model,
@@ -87,27 +108,38 @@ def train(
         ),
         settings=settings,
         backbone=settings["model"].get("backbone"),
-        trained_on=len(pairs),
+        trained_on=count,
     )
     run.publish(model, card)
     return model
 
 
-def _read(source: Any, columns: Columns, split: str | None, extract: bool) -> tuple[Dataset, Dataset]:
-    """The documents to train on and those to stop by. Neither the topics nor a test split are read unasked."""
+def _read(
+    source: Any, columns: Columns, split: str | None, extract: bool, stream: bool
+) -> tuple[Dataset, Dataset, Stream | None]:
+    """The documents to train on, those to stop by, and the stream that the first are a sample of, if there is one.
+
+    Neither the topics nor a test split are read unasked.
+    """
     splits = data.list_splits(source)
     if splits and split is None and "train" not in splits:
         raise UserError(f"{source} has no train split, only {', '.join(splits)}. Name one with --split.")
     has_dev = "validation" in splits and split in (None, "train") and not extract
     split = split or ("train" if splits else None)
-    documents = data.load_documents(source, columns, split=split, keywords="ignored" if extract else "required")
+    streamed = None
+    if stream:
+        survey = Stream(partial(data.iter_documents, source, columns, split=split, keywords="required"))
+        documents, streamed = survey.sample, None if survey.fits_in_sample else survey
+    else:
+        documents = data.load_documents(source, columns, split=split, keywords="ignored" if extract else "required")
     documents = data.usable_for_training(data.extract_keywords(documents) if extract else documents)
     if has_dev:
-        dev = data.load_documents(source, columns, split="validation")
+        read = partial(data.iter_documents, source, columns, split="validation")
+        dev = Stream(read).sample if stream else data.load_documents(source, columns, split="validation")
         dev = dev.select([row for row, tags in enumerate(dev["keywords"]) if tags])
         if len(dev):
-            return documents, dev.shuffle(seed=0, keep_in_memory=True).take(min(len(dev), MAX_DEV_DOCUMENTS))
-    return data.hold_out(documents, limit=MAX_DEV_DOCUMENTS)
+            return documents, dev.shuffle(seed=0, keep_in_memory=True).take(min(len(dev), MAX_DEV_DOCUMENTS)), streamed
+    return *data.hold_out(documents, limit=MAX_DEV_DOCUMENTS), streamed
 
 
 def _measure(model: KeyGen2VecModel, dev: Dataset) -> dict[str, float]:

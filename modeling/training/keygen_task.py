@@ -10,6 +10,7 @@ from datasets import Dataset
 from scipy import sparse
 from torch.nn import functional as F
 
+from ..data.pairs import TEACHER_COLUMN
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_trie import tag_words
 from ..models.text_model import batches_by_length, pad
@@ -42,18 +43,19 @@ class KeyGenTask(Task):
 
     def __post_init__(self) -> None:
         self.state: dict[str, torch.Tensor] = {}
-        self.pairs_per_document = len(self.train.with_format("arrow")["labels"].combine_chunks().flatten()) / len(
-            self.train
-        )
-
+        pairs = self.train.with_format("arrow")["labels"].combine_chunks().flatten()
+        self.pairs_per_document = len(pairs) / len(self.train)
         if self.inherited:
             self.protect_absent_outputs()
+
+    def labels(self) -> list[list[int]]:
+        return self.train.select_columns("labels")[:]["labels"]
 
     def protect_absent_outputs(self) -> None:
         """An earlier tag that the new documents lack only ever sees negative examples, which would erase it."""
         head = self.model.head
         present = torch.zeros(len(head.output_names))
-        tags = {tag for labels in self.train[:]["labels"] for tag in labels}
+        tags = {tag for labels in self.labels() for tag in labels}
         present[[output for tag in tags for output in head.outputs_of_tags[tag]]] = 1
         head.output.linear.weight.register_hook(lambda gradient: gradient * present.to(gradient).unsqueeze(1))
         head.output.linear.bias.register_hook(lambda gradient: gradient * present.to(gradient))
@@ -64,12 +66,14 @@ class KeyGenTask(Task):
         model = self.model.eval()
         if model.config.encoder == "bigru":
             return
-        tagged = tag_matrix(self.train[:]["labels"], len(model.config.tags))
+        tagged = tag_matrix(self.labels(), len(model.config.tags))
         rows = _example_rows(tagged)
         examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
         names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
         tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
-        if self.settings["topic_pull"]:
+        if TEACHER_COLUMN in self.train.column_names:
+            self.state = _teacher_map(_teacher_vectors(self.train[rows]), torch.from_numpy(examples))
+        elif self.settings["topic_pull"]:
             weights = topicality(tagged[rows], examples)
             anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings["topic_steps"])
             self.state = {"anchors": torch.from_numpy(anchors)}
@@ -97,6 +101,8 @@ class KeyGenTask(Task):
         batch = {"input_ids": input_ids, "attention_mask": mask, "labels": labels}
         if "anchors" in self.state:
             batch["anchors"] = F.normalize((self.state["anchors"][labels * real] * real.unsqueeze(-1)).sum(1))
+        elif TEACHER_COLUMN in rows:
+            batch["anchors"] = F.normalize((_teacher_vectors(rows) - self.state["centre"]) @ self.state["rotation"])
         return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
@@ -110,12 +116,25 @@ class KeyGenTask(Task):
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
-        return output.loss * pairs + self.settings["topic_pull"] * distance
+        return (
+            output.loss * pairs + self.settings["topic_pull" if "anchors" in self.state else "teacher_pull"] * distance
+        )
 
 
 def teacher_forcing(step: int, decay: float) -> float:
     """The inverse sigmoid k / (k + exp(step / k)) of Bengio et al. (2015). k = 0 always feeds the true word."""
     return decay / (decay + math.exp(min(step / decay, 50))) if decay else 1.0
+
+
+def _teacher_vectors(rows: dict[str, list]) -> torch.Tensor:
+    return torch.from_numpy(np.stack([np.frombuffer(row, np.float16) for row in rows[TEACHER_COLUMN]])).float()
+
+
+def _teacher_map(teacher: torch.Tensor, student: torch.Tensor) -> dict[str, torch.Tensor]:
+    """The rotation that lays the teacher's centred vectors nearest to the student's (orthogonal Procrustes)."""
+    centre = teacher.mean(0)
+    left, _, right = torch.linalg.svd((teacher - centre).T @ student, full_matrices=False)
+    return {"centre": centre, "rotation": left @ right}
 
 
 def _example_rows(tagged: sparse.csr_array) -> list[int]:

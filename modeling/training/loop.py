@@ -17,12 +17,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..errors import UserError
 from .batching import batches_from, epoch_batches
 from .run import Run
-from .task import Task
+from .task import StreamedExamples, Task
 
 logger = logging.getLogger(__name__)
 
@@ -34,19 +35,21 @@ class Progress:
     best_step: int = 0
     best_dev_loss: float = math.inf
     evaluations_since_best: int = 0
+    window: int = 0  # of a stream, counted over all epochs
+    window_start: int = 0  # the step at which it began
 
 
-def fit(task: Task, run: Run) -> Progress:
+def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> Progress:
     """Train `task.model` in place, and leave it in evaluation mode."""
-    run.bind_data(task.train, task.dev)
-    return _Loop(task, run).train()
+    run.bind_data([task.train, task.dev], streamed.stream.digests if streamed else [])
+    return _Loop(task, run, streamed).train()
 
 
 class _Loop:
-    def __init__(self, task: Task, run: Run) -> None:
+    def __init__(self, task: Task, run: Run, streamed: StreamedExamples | None) -> None:
         self.task, self.run, self.settings, self.accelerator = task, run, run.settings, run.accelerator
-        settings = run.settings
-        per_epoch = math.ceil(len(task.train) / settings.batch_size)
+        settings, self.streamed = run.settings, streamed
+        per_epoch = math.ceil((streamed.estimate if streamed else len(task.train)) / settings.batch_size)
         self.total_steps = min(max(settings.epochs * per_epoch, settings.min_steps), settings.max_steps or sys.maxsize)
         self.eval_steps = settings.eval_steps or per_epoch
         self.progress = Progress()
@@ -76,7 +79,7 @@ class _Loop:
     def train(self) -> Progress:
         settings, progress = self.settings, self.progress
         self.accelerator.init_trackers("keygen2vec", {name: str(value) for name, value in self.run.identity.items()})
-        batches = batches_from(progress.step, _lengths(self.task.train), settings.batch_size, settings.seed)
+        batches = self.batches()
         bar = tqdm(
             desc="training",
             total=self.total_steps,
@@ -91,7 +94,7 @@ class _Loop:
         with bar, _deferred_interrupt() as interrupted:
             while not self.finished():
                 # One exchange a step, so that all processes stop together.
-                loss, interruptions = self.sum_over_processes(self.update(next(batches)), interrupted.is_set())
+                loss, interruptions = self.sum_over_processes(self.update(*next(batches)), interrupted.is_set())
                 self.check_finite(loss)
                 progress.step += 1
                 bar.update()
@@ -115,11 +118,23 @@ class _Loop:
         self.task.model.eval()
         return progress
 
+    def batches(self) -> Iterator[tuple[Dataset, np.ndarray]]:
+        """From the current step on: some examples, and the rows of them that make a batch."""
+        size, seed, progress = self.settings.batch_size, self.settings.seed, self.progress
+        if self.streamed is None:
+            train = self.task.train
+            yield from ((train, rows) for rows in batches_from(progress.step, _lengths(train), size, seed))
+            return
+        for window in self.streamed.windows_from(progress.window):
+            planned = epoch_batches(_lengths(window), size, seed, progress.window) if len(window) else []
+            yield from ((window, rows) for rows in planned[progress.step - progress.window_start :])
+            progress.window, progress.window_start = progress.window + 1, progress.step
+
     def finished(self) -> bool:
         stalled = 0 < self.settings.patience <= self.progress.evaluations_since_best
         return stalled or self.progress.step >= self.total_steps
 
-    def update(self, rows: np.ndarray) -> float:
+    def update(self, examples: Dataset, rows: np.ndarray) -> float:
         """One optimiser step. Returns this process's part of the batch's mean loss."""
         accelerator, settings, step = self.accelerator, self.settings, self.progress.step
         self.model.train()
@@ -132,7 +147,7 @@ class _Loop:
         for part in parts:
             with nullcontext() if part is parts[-1] else accelerator.no_sync(self.model):
                 # A process with no rows still joins the gradient exchange, at weight zero.
-                loss = self.loss(self.task.train, part if len(part) else rows[:1]) * len(part) / len(rows)
+                loss = self.loss(examples, part if len(part) else rows[:1]) * len(part) / len(rows)
                 # Gradients are averaged over processes, and `backward` divides by the launcher's accumulation.
                 accelerator.backward(loss * accelerator.num_processes * accelerator.gradient_accumulation_steps)
             total += loss.item()
@@ -164,7 +179,7 @@ class _Loop:
                 self.best_weights = {name: p.to("cpu", copy=True) for name, p in parameters if p.requires_grad}
         return loss
 
-    def loss(self, dataset: Any, rows: np.ndarray, model: torch.nn.Module | None = None) -> torch.Tensor:
+    def loss(self, dataset: Dataset, rows: np.ndarray, model: torch.nn.Module | None = None) -> torch.Tensor:
         batch = self.task.collate(dataset[rows.tolist()])
         batch = {name: tensor.to(self.accelerator.device) for name, tensor in batch.items()}
         return self.task.loss(self.model if model is None else model, batch, self.progress.step)
@@ -209,7 +224,7 @@ class _Loop:
         logger.info("Resuming from step %d of %d.", self.progress.step, self.total_steps)
 
 
-def _lengths(dataset: Any) -> np.ndarray:
+def _lengths(dataset: Dataset) -> np.ndarray:
     return dataset.with_format("numpy", columns=["length"])[:]["length"]
 
 

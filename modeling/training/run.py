@@ -17,6 +17,7 @@ from accelerate.utils import set_seed
 from datasets import Dataset
 from safetensors import SafetensorError
 
+from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, first_line
 from ..loading import without_progress_bars
 from ..outputs import STAGING_PREFIX, check_output_folder, staged_file, staged_folder
@@ -52,9 +53,9 @@ class Run:
     def is_main(self) -> bool:
         return self.accelerator.is_main_process
 
-    def bind_data(self, *datasets: Dataset) -> None:
+    def bind_data(self, datasets: Iterable[Dataset], window_digests: Iterable[str]) -> None:
         """Tie the run to its examples, and refuse a checkpoint that other data or settings made."""
-        self.identity["data"] = _hash_rows(datasets)
+        self.identity["data"] = _hash_rows(datasets, window_digests)
         if self.checkpoint is None:
             return
         before = self.checkpoint["identity"]
@@ -124,10 +125,11 @@ def check_run_folder(out: Path, resume: bool) -> None:
         check_output_folder(out, [LOGS] if resume else [])
 
 
-def _hash_rows(datasets: Iterable[Dataset]) -> str:
-    digest = hashlib.sha256()
+def _hash_rows(datasets: Iterable[Dataset], window_digests: Iterable[str]) -> str:
+    digest = hashlib.sha256("".join(window_digests).encode())
     for dataset in datasets:
         for rows in dataset.iter(4096):
+            rows.pop(TEACHER_COLUMN, None)  # its last bits depend on the hardware
             digest.update(repr(sorted(rows.items())).encode())
     return digest.hexdigest()
 

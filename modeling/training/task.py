@@ -1,12 +1,28 @@
 """What the training loop needs to know of a model and its data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
 import torch
 from datasets import Dataset
+
+from ..data.stream import Stream
+
+
+@dataclass
+class StreamedExamples:
+    """Examples that `make` builds from each window of documents. A task's `train` is then only their sample."""
+
+    stream: Stream
+    held_out: list[str]
+    make: Callable[[Dataset], Dataset]
+    estimate: int  # of the examples in one epoch
+
+    def windows_from(self, start: int) -> Iterator[Dataset]:
+        return map(self.make, self.stream.windows_from(start, self.held_out))
 
 
 class Task(ABC):
