@@ -40,6 +40,7 @@ BENCHMARK = [
     "matplotlib>=3.11",
     "networkx>=3.6",
     "sentence-transformers>=6.3",
+    "skeletoken>=0.6,<0.7",  # for model2vec's distilling, whose own extra asks for an older transformers
 ]
 DEV = [
     "hypothesis",
@@ -65,7 +66,8 @@ setup(
     package_dir=PACKAGE_DIRS,
     packages=[*PACKAGE_DIRS, *(f"keygen2vec.{name}" for name in find_packages("modeling"))],
     package_data={
-        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"]
+        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"],
+        "keygen2vec.configs": ["accelerate/*.yaml"],
     },
     install_requires=REQUIRED,
     extras_require={"facets": FACETS, "benchmark": BENCHMARK, "dev": FACETS + BENCHMARK + DEV},

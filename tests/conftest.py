@@ -4,6 +4,7 @@ import tempfile
 # Set before any Hugging Face import. Tests of the Hub turn offline mode off for their own loopback server.
 _CACHE = tempfile.TemporaryDirectory(prefix="keygen2vec-tests-")
 os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=_CACHE.name, HF_UPDATE_DOWNLOAD_COUNTS="0", OMP_NUM_THREADS="1")
+os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling BERTopic's UMAP takes longer than running it on the test corpus
 os.environ.pop("HF_TOKEN", None)
 
 import pytest  # noqa: E402

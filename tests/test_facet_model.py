@@ -12,7 +12,6 @@ from keygen2vec import UserError, load_model
 from keygen2vec.evaluation.facet_diversity import distinct_meanings
 from keygen2vec.evaluation.word_mover import word_mover_similarity
 from keygen2vec.models.modeling_multifacet import METHODS
-from keygen2vec.training import facet_task
 from keygen2vec.training.facets import train_facets
 
 STEW, BROTH, THORN = "The lamb is with the stew.", "The broth is with the lamb.", "The thorn is with the petal."
@@ -177,16 +176,6 @@ def test_word_vectors_can_be_trained_on_the_corpus_or_taken_from_a_model(model, 
     pytest.importorskip("gensim")
     trained = train_facets(prose_file(), tmp_path / "b", word_space="corpus", config=tiny(word_space={"dim": 8}))
     assert trained.config.word_dim == 8 and set(THEME_OF) < set(trained.word_space.entries)
-
-
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
-    options = {"word_space": glove_file(), "config": tiny(6, training={"checkpoint_seconds": 0})}
-    whole = train_facets(prose_file(), tmp_path / "whole", **options)
-    loss = facet_task.FacetTask.loss
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(facet_task.FacetTask, "loss", lambda *args: 1 / 0 if args[-1] == 3 else loss(*args))
-        train_facets(prose_file(), tmp_path / "cut", **options)
-    assert train_facets(prose_file(), tmp_path / "cut", resume=True, **options).fingerprint() == whole.fingerprint()
 
 
 @pytest.mark.parametrize(

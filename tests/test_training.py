@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -24,6 +25,16 @@ from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen_task import teacher_forcing
 from keygen2vec.training.run import Run
 
+LAUNCH_CONFIGS = files("keygen2vec.configs") / "accelerate"
+
+
+@pytest.mark.parametrize(("name", "processes"), [("cpu", 1), ("one-gpu", 1), ("many-gpus", 2), ("many-machines", 2)])
+def test_accelerate_reads_the_launch_configs(name, processes):
+    from accelerate.commands.config.config_args import load_config_from_file
+
+    config = load_config_from_file(str(LAUNCH_CONFIGS / f"{name}.yaml"))
+    assert (config.num_processes, config.use_cpu) == (processes, name == "cpu")
+
 
 def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     data = tmp_path / "data"
@@ -39,7 +50,8 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}".split()
+    launch = ["-m", "accelerate.commands.launch", "--config_file", LAUNCH_CONFIGS / "many-gpus.yaml"]
+    launch += ["--mixed_precision", "no", "--main_process_port", str(port)]
     command = ["-m", "keygen2vec", "train", "data", "--out", "two", "--preset", "paper", "--config", "config.yaml"]
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "",

@@ -50,7 +50,7 @@ def peer_library(name: str) -> Any:
 
 
 def threads() -> int:
-    """Every method gets the threads that torch would use, so OMP_NUM_THREADS limits them all."""
+    """Methods get the threads that torch would use, so OMP_NUM_THREADS limits them. fastText is the exception."""
     return torch.get_num_threads()
 
 

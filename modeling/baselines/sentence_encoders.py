@@ -36,8 +36,11 @@ class SentenceEncoder(Method):
         return torch.nn.functional.normalize(vectors.float()).cpu().numpy()
 
 
+@dataclass
 class FineTunedEncoder(SentenceEncoder):
     """Trained on (document, its tags) pairs with in-batch negatives. It suggests the tags nearest to a document."""
+
+    epochs: int | None = None
 
     def fit(self, documents: Dataset) -> None:
         super().fit(documents)
@@ -47,7 +50,7 @@ class FineTunedEncoder(SentenceEncoder):
         pairs = {"anchor": rows["text"], "positive": [", ".join(map(_spoken, tags)) for tags in rows["keywords"]]}
         arguments = library.SentenceTransformerTrainingArguments(
             output_dir=str(self.setup.folder),
-            num_train_epochs=passes(len(documents), usual=1, examples=4000),
+            num_train_epochs=self.epochs or passes(len(documents), usual=1, examples=4000),
             use_cpu=not torch.cuda.is_available(),
             bf16=has_fast_bfloat16(),
             seed=self.setup.seed,
@@ -81,7 +84,7 @@ class Model2Vec(Method):
         self.model: Any = peer_library("model2vec.distill").distill(self.setup.backbone)
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        return self.model.encode(texts, use_multiprocessing=False).astype(np.float32)
+        return self.model.encode(texts).astype(np.float32)
 
 
 def _spoken(tag: str) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -80,7 +81,7 @@ def read_word_vectors(path: Path, counts: Mapping[str, int], lowercase: bool, li
         vectors = torch.from_numpy(np.stack([found[word] for word in entries]))
     except UserError:
         raise
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(
             f"{path} is not a GloVe or word2vec file ({first_line(error)}). Give UTF-8 text with a word and its "
             "numbers on each line, or word2vec's binary format named *.bin."

@@ -1,0 +1,8 @@
+# One process for each GPU of one machine: set --num_processes. Untested on GPUs.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+use_cpu: false
+gpu_ids: all
+num_processes: 2
+num_machines: 1
+mixed_precision: bf16
