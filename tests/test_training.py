@@ -13,13 +13,15 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
+from facet_support import glove_file, prose_file
+from facet_support import tiny as tiny_facets
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from support import make_documents, write_jsonl
 from training_support import Killed, assert_same_weights, kill, names_in, on_step, tiny
 
-from keygen2vec import UserError, load_model, train
+from keygen2vec import UserError, load_model, train, train_facets
 from keygen2vec.data.pairs import count_tags, expand_pairs
 from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen_task import teacher_forcing
@@ -36,15 +38,7 @@ def test_accelerate_reads_the_launch_configs(name, processes):
     assert (config.num_processes, config.use_cpu) == (processes, name == "cpu")
 
 
-def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
-    data = tmp_path / "data"
-    data.mkdir()
-    write_jsonl(data / "train.jsonl", make_documents(43))  # the last batch has one row, so one process has none
-    write_jsonl(data / "dev.jsonl", make_documents(25, seed=2))
-    # A large epsilon keeps Adam from hiding a wrongly scaled gradient.
-    training = {"epochs": 2, "batch_size": 21, "adam_epsilon": 0.1}
-    config = tiny(model={"dropout": 0}, keywords={"sampling_decay": 0}, training=training)
-    train(data, tmp_path / "one", preset="paper", config=config)
+def assert_two_processes_match_one(words, config, tmp_path):
     config["training"]["accumulation_steps"] = 3
     (tmp_path / "config.yaml").write_text(json.dumps(config))
     with socket.socket() as probe:
@@ -52,7 +46,7 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
         port = probe.getsockname()[1]
     launch = ["-m", "accelerate.commands.launch", "--config_file", LAUNCH_CONFIGS / "many-gpus.yaml"]
     launch += ["--mixed_precision", "no", "--main_process_port", str(port)]
-    command = ["-m", "keygen2vec", "train", "data", "--out", "two", "--preset", "paper", "--config", "config.yaml"]
+    command = ["-m", "keygen2vec", *words, "--out", "two", "--config", "config.yaml"]
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": "",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
@@ -67,6 +61,24 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Saved the model") == 1
     assert_same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
+
+
+def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    write_jsonl(data / "train.jsonl", make_documents(43))  # the last batch has one row, so one process has none
+    write_jsonl(data / "dev.jsonl", make_documents(25, seed=2))
+    # A large epsilon keeps Adam from hiding a wrongly scaled gradient.
+    training = {"epochs": 2, "batch_size": 21, "adam_epsilon": 0.1}
+    config = tiny(model={"dropout": 0}, keywords={"sampling_decay": 0}, training=training)
+    train(data, tmp_path / "one", preset="paper", config=config)
+    assert_two_processes_match_one(["train", "data", "--preset", "paper"], config, tmp_path)
+
+
+def test_two_processes_make_the_same_updates_to_facets(tmp_path):
+    config = tiny_facets(6, training={"batch_size": 15, "adam_epsilon": 0.1, "learning_rate": 0.05})
+    train_facets(prose_file(), tmp_path / "one", word_space=glove_file(), config=config)
+    assert_two_processes_match_one(["facets", "train", prose_file(), "--word-space", glove_file()], config, tmp_path)
 
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])

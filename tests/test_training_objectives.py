@@ -1,10 +1,13 @@
-"""What `fast` and `best` add to the paper's loss: anchors, a sampled softmax and a teacher."""
+"""What `fast` and `best` add to the paper: anchors, a sampled softmax, a teacher and a kept start."""
+
+import re
 
 import numpy as np
 import pytest
 import torch
 from support import make_documents
 from training_support import tiny
+from transformers import AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
 from keygen2vec.training.anchors import tag_matrix, topic_anchors, topicality
@@ -68,3 +71,17 @@ def test_a_student_learns_its_teachers_similarities(corpus, tiny_backbone, train
     assert (similarities(student) - teacher).norm() < 0.7 * (untaught - teacher).norm()
     with pytest.raises(UserError, match="Only a fast model"):
         train(corpus, tmp_path / "other", preset="paper", teacher=train_tiny("paper"))
+
+
+def test_the_backbone_moves_back_by_the_kept_share(corpus, tiny_backbone, tmp_path, caplog):
+    def moved(keep_start):
+        config = tiny("best", keywords={"keep_start": keep_start}, training={"max_steps": 5})
+        model = train(corpus, tmp_path / str(keep_start), preset="best", backbone=tiny_backbone, config=config)
+        return model.encoder.backbone.encoder.layer[-1].output.dense.weight - start
+
+    start = AutoModel.from_pretrained(tiny_backbone).encoder.layer[-1].output.dense.weight
+    with caplog.at_level("INFO", "keygen2vec"):
+        freely = moved(0)
+    documents = int(re.search(r"Training best on (\d+) documents", caplog.text)[1])
+    assert freely.abs().max() > 1e-3
+    torch.testing.assert_close(moved(3 * documents), freely / 4)

@@ -11,7 +11,7 @@ from ..data.words import split_words
 from .method import SUGGESTIONS, Method, Suggestions, passes, peer_library
 
 LABEL = "__label__"
-SETTINGS = {"loss": "hs", "dim": 100, "lr": 0.5, "minCountLabel": 3}
+SETTINGS = {"loss": "hs", "dim": 100, "lr": 0.25, "minCountLabel": 3}
 # In fastText 0.9.3 each thread initialises a tenth of the table. With fewer, it may train on stray memory and hit NaN.
 THREADS = 11
 

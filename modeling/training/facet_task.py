@@ -57,8 +57,13 @@ class FacetTask(Task):
 
     def collate(self, rows: dict[str, list]) -> dict[str, Tensor]:
         input_ids, mask = pad(rows["input_ids"], self.model.config.pad_token_id)
-        words = {name: pad(rows[name], 0)[0] for name in ("context_ids", "own_ids")}
-        return {"input_ids": input_ids, "attention_mask": mask, **words}
+        batch = {"input_ids": input_ids, "attention_mask": mask}
+        # Negatives and word counts come from the whole batch, so a process's share of it changes nothing.
+        for kind in ("context", "own"):
+            words, real = pad(rows[f"{kind}_ids"], 0)
+            batch[f"{kind}_ids"] = torch.cat([words, words.roll(len(words) // 2, 0)], dim=1)
+            batch[f"{kind}_mean_count"] = (real.sum() / len(words)).expand(len(words))
+        return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, Tensor], step: int) -> Tensor:
         settings, input_ids = self.settings, batch["input_ids"]
@@ -70,22 +75,22 @@ class FacetTask(Task):
         facets, self.targets = output.facets, self.targets.to(input_ids.device)
         # Lambda cuts off words at a cosine under half of it, which in a wide space is every word for a random facet.
         sparsity = settings.sparsity * min(1.0, (step + 1) / max(1, settings.sparsity_warmup_steps))
-        loss = self.contrast(facets, batch["context_ids"], sparsity, settings.relevance)
+        loss = self.contrast(facets, batch, "context", sparsity, settings.relevance)
         if settings.own_words:
-            loss = loss + settings.own_words * self.contrast(facets, batch["own_ids"], sparsity)
+            loss = loss + settings.own_words * self.contrast(facets, batch, "own", sparsity)
         if settings.gist:
             errors = rebuilding_errors(facets, output.gist.detach()[:, None], sparsity=0.0)
             loss = loss + settings.gist * errors.mean()
         return loss + settings.diversity * redundancy(facets).mean()
 
-    def contrast(self, facets: Tensor, word_ids: Tensor, sparsity: float, relevance: float = 0.0) -> Tensor:
+    def contrast(
+        self, facets: Tensor, batch: dict[str, Tensor], kind: str, sparsity: float, relevance: float = 0.0
+    ) -> Tensor:
         """Equation 2: the error on each text's words, less the error on those of another text in the batch."""
-        offset = int(torch.randint(1, max(2, len(facets)), ()))
-        word_ids = torch.cat([word_ids, word_ids.roll(offset, 0)], dim=1)
-        words = functional.embedding(word_ids, self.targets)  # (batch, 2 x words, dim)
+        words = functional.embedding(batch[f"{kind}_ids"], self.targets)  # (batch, 2 x words, dim)
         errors = rebuilding_errors(facets, words, loss=self.settings.name, sparsity=sparsity, steps=TRAINING_STEPS)
         true, random = errors.chunk(2, dim=1)
-        loss = (true - random).sum() / ((word_ids > 0).sum() / 2)
+        loss = ((true - random).sum(1) / batch[f"{kind}_mean_count"]).mean()
         if relevance:  # a facet that rebuilds no word gets no gradient above, and would stay noise
             true, random = (cosines.amax(2) for cosines in (facets @ words.mT).chunk(2, dim=2))
             loss = loss + relevance * (random - true).mean()

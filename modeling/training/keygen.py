@@ -17,7 +17,7 @@ from ..hub.card import as_results, public_name, render_card
 from ..loading import load_model
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from .keygen_presets import PRESET_OF_ENCODER, choose_preset, keygen_settings
-from .keygen_start import new_model, with_more_tags
+from .keygen_start import keeping_start, new_model, with_more_tags
 from .keygen_task import KeyGenTask
 from .loop import fit
 from .run import Run, check_run_folder
@@ -98,7 +98,9 @@ def train(
         logger.warning("Skipped %d rows whose tags are all too rare.", len(documents) - len(pairs))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     task = KeyGenTask(model, pairs, dev_pairs, settings["keywords"], inherited)
-    fit(task, run, StreamedExamples(streamed, dev[:]["text"], expand, count) if streamed else None)
+    kept = settings["keywords"].get("keep_start", 0)
+    with keeping_start(model.encoder, kept / (kept + count)):
+        fit(task, run, StreamedExamples(streamed, dev[:]["text"], expand, count) if streamed else None)
 
     card = render_card(
         model,

@@ -1,6 +1,7 @@
 """The KeyGen2Vec model that training starts from."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,16 @@ def with_more_tags(earlier: KeyGen2VecModel, tags: list[str], documents: Dataset
     for name, tensor in earlier.state_dict().items():
         weights[name][: len(tensor)] = tensor
     return model
+
+
+@contextmanager
+def keeping_start(encoder: torch.nn.Module, share: float) -> Iterator[None]:
+    """Afterwards, move the weights back toward where they began (Wortsman et al., 2022). A few tags mislead them."""
+    starts = [parameter.detach().clone() for parameter in encoder.parameters()] if share else []
+    yield
+    with torch.no_grad():
+        for parameter, start in zip(encoder.parameters(), starts, strict=False):
+            parameter.lerp_(start.to(parameter.device), share)
 
 
 def _assemble(tokenizer: PreTrainedTokenizerFast, fields: dict[str, Any]) -> KeyGen2VecModel:

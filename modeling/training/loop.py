@@ -141,13 +141,15 @@ class _Loop:
         self.seed_step(step)
         for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * self.rate_factor(step)
-        own = rows[accelerator.process_index :: accelerator.num_processes]
+        batch = self.task.collate(examples[rows.tolist()])
+        own = np.arange(accelerator.process_index, len(rows), accelerator.num_processes)
         parts = np.array_split(own, max(1, min(settings.accumulation_steps, len(own))))
         total = 0.0
         for part in parts:
             with nullcontext() if part is parts[-1] else accelerator.no_sync(self.model):
                 # A process with no rows still joins the gradient exchange, at weight zero.
-                loss = self.loss(examples, part if len(part) else rows[:1]) * len(part) / len(rows)
+                share = {name: tensor[part if len(part) else [0]] for name, tensor in batch.items()}
+                loss = self.loss(self.model, share) * len(part) / len(rows)
                 # Gradients are averaged over processes, and `backward` divides by the launcher's accumulation.
                 accelerator.backward(loss * accelerator.num_processes * accelerator.gradient_accumulation_steps)
             total += loss.item()
@@ -167,7 +169,9 @@ class _Loop:
         self.seed_step(0)
         size = math.ceil(self.settings.batch_size / self.settings.accumulation_steps)
         batches = epoch_batches(_lengths(dev), size, 0, 0)[accelerator.process_index :: accelerator.num_processes]
-        own = sum(self.loss(dev, rows, self.task.model).item() * len(rows) for rows in batches)
+        own = sum(
+            self.loss(self.task.model, self.task.collate(dev[rows.tolist()])).item() * len(rows) for rows in batches
+        )
         (loss,) = self.sum_over_processes(own / len(dev))
         self.check_finite(loss)
         accelerator.log({"held_out_loss": loss}, step=progress.step)
@@ -179,10 +183,9 @@ class _Loop:
                 self.best_weights = {name: p.to("cpu", copy=True) for name, p in parameters if p.requires_grad}
         return loss
 
-    def loss(self, dataset: Dataset, rows: np.ndarray, model: torch.nn.Module | None = None) -> torch.Tensor:
-        batch = self.task.collate(dataset[rows.tolist()])
+    def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         batch = {name: tensor.to(self.accelerator.device) for name, tensor in batch.items()}
-        return self.task.loss(self.model if model is None else model, batch, self.progress.step)
+        return self.task.loss(model, batch, self.progress.step)
 
     def seed_step(self, step: int) -> None:
         """Dropout and sampling follow from the step, so a checkpoint needs no random state."""

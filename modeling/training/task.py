@@ -42,7 +42,7 @@ class Task(ABC):
 
     @abstractmethod
     def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
-        """A batch's columns as tensors."""
+        """A whole batch as tensors with a row for each example. The loop then gives each process some of the rows."""
 
     @abstractmethod
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
