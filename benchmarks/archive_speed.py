@@ -1,44 +1,28 @@
-"""Time and peak memory of cluster, search and duplicates on the train split, beside sentence-transformers' helpers.
+"""The time of a query and of finding close pairs in the train split, beside sentence-transformers' exact search.
 
-python benchmarks/archive_speed.py MODEL DATA_TO_CLUSTER DATA_TO_SEARCH --out DIR
+python benchmarks/archive_speed.py MODEL DATA
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-QUERY = "my visa was refused"
+import numpy as np
+import torch
+from sentence_transformers.util import dot_score, semantic_search
+
+from keygen2vec.archive.close_pairs import close_pairs
+from keygen2vec.archive.duplicates import DEFAULT_THRESHOLD
+from keygen2vec.archive.neighbours import sample_rows
+from keygen2vec.archive.search import SearchIndex
+from keygen2vec.archive.vectors import encode_cached
+from keygen2vec.data import load_documents
+from keygen2vec.loading import load_model
+
 SAMPLE = 5000
 
 
-def time_command(label: str, *arguments: str) -> None:
-    """A whole command, with its imports and its reading of the data."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "keygen2vec", *arguments, "--split", "train"]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    print(f"{label}: {time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 2**20:.1f} GB", flush=True)
-
-
 def compare_with_exact_search(model_name: str, data: str) -> None:
-    import numpy as np
-    import torch
-    from sentence_transformers.util import dot_score, semantic_search
-
-    from keygen2vec.archive.close_pairs import close_pairs
-    from keygen2vec.archive.duplicates import DEFAULT_THRESHOLD
-    from keygen2vec.archive.neighbours import sample_rows
-    from keygen2vec.archive.search import SearchIndex
-    from keygen2vec.archive.vectors import encode_cached
-    from keygen2vec.data import load_documents
-    from keygen2vec.loading import load_model
-
     model = load_model(model_name)
     texts = list(dict.fromkeys(load_documents(data, split="train", keywords="ignored")["text"][:]))
     index, vectors = SearchIndex(model, texts), encode_cached(model, texts)
@@ -66,17 +50,10 @@ def compare_with_exact_search(model_name: str, data: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("model", "data_to_cluster", "data_to_search"):
-        parser.add_argument(name)
-    parser.add_argument("--out", type=Path, required=True, help="a folder for the clustering")
+    parser.add_argument("model")
+    parser.add_argument("data")
     args = parser.parse_args()
-    with TemporaryDirectory() as cache:
-        os.environ["HF_ASSETS_CACHE"] = cache
-        time_command("cluster", "cluster", args.model, args.data_to_cluster, "--out", str(args.out))
-        time_command("first search", "search", args.model, args.data_to_search, QUERY)
-        time_command("second search", "search", args.model, args.data_to_search, QUERY)
-        time_command("duplicates", "duplicates", args.model, args.data_to_search)
-        compare_with_exact_search(args.model, args.data_to_search)
+    compare_with_exact_search(args.model, args.data)
 
 
 if __name__ == "__main__":

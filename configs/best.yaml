@@ -15,7 +15,7 @@ keywords:
   frozen_share: 0.0           # the share of the backbone's layers, from the bottom, that stay as they are
   keep_start: 1000            # at the end the backbone moves back toward its start, by this / (this + documents)
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
-  topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
+  topic_pull: 10.0            # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 8              # how wide: the longest walk among tags that occur together
 training:
   epochs: 2
