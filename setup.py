@@ -13,6 +13,7 @@ REQUIRED = [
     "clevercsv>=0.8.5,<1",
     "datasets>=5.2,<6",
     "evaluate>=0.4.6,<1",
+    "fsspec>=2024.2",
     "huggingface-hub>=2.8,<3",
     "jinja2>=3.1",
     "model2vec>=0.13,<1",
@@ -66,7 +67,7 @@ setup(
     package_dir=PACKAGE_DIRS,
     packages=[*PACKAGE_DIRS, *(f"keygen2vec.{name}" for name in find_packages("modeling"))],
     package_data={
-        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.tsv", "*.txt", "*.html", "*.css", "*.js", "py.typed"],
+        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.txt", "*.html", "*.css", "*.js", "py.typed"],
         "keygen2vec.configs": ["accelerate/*.yaml"],
     },
     install_requires=REQUIRED,

@@ -27,10 +27,11 @@ COMMANDS = {
 
 def measure(name: str, data: Path, out: Path) -> str:
     words = [word.format(data=data, out=out) for word in COMMANDS[name].split()]
+    # Vectors start uncached, but for the second search. Training keeps the usual cache, with its distilled table.
+    cache = {} if name.startswith("train") else {"HF_ASSETS_CACHE": str(out / f"cache-{words[0]}")}
+    command = [sys.executable, "-m", "keygen2vec", *words, "--split", "train"]
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "keygen2vec", *words, "--split", "train"], stdout=subprocess.DEVNULL
-    )
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | cache)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{name} failed on {data}.")

@@ -2,7 +2,7 @@
 training:
   seed: 0
   epochs: 5
-  min_steps: 0            # a small corpus gets more epochs, until it has had this many updates
+  min_steps: 0            # a small corpus gets more epochs, until it has had this many updates; 0 if you set only `epochs`
   max_steps: 0            # stop after this many updates; 0 sets no limit
   batch_size: 64          # examples in one update, over all processes and accumulation steps together
   accumulation_steps: 1   # split each batch into this many passes, to save memory

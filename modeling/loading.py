@@ -6,12 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 from transformers.utils import logging as transformers_logging
 
 from .errors import UserError, first_line
+from .hardware import own_device
 
 MODEL_CLASSES = {"keygen2vec": "KeyGen2VecModel", "multifacet": "MultiFacetModel"}
 TRAINED_BY = {"keygen2vec": "keygen2vec train", "multifacet": "keygen2vec facets train"}
@@ -44,7 +44,7 @@ def load_model(name: str | Path, kind: str | None = None) -> Any:
         raise UserError(f"Cannot load {name}: {first_line(error)}") from error
     if odd := [*report["missing_keys"], *report["unexpected_keys"]]:
         raise UserError(f"The weights of {name} do not fit its config.json, at {min(odd)}. Copy or fetch it again.")
-    return model.to("cuda" if torch.cuda.is_available() else "cpu")
+    return model.to(own_device())
 
 
 def _model_type(name: str | Path) -> str:

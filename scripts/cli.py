@@ -28,6 +28,8 @@ LIBRARY_DEFAULTS = {
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if "required" in message and "--text" in self.format_usage():
+            message += " (--text, if given, takes every word after it, so put it last)"
         raise UserError(f"{message}. See `{self.prog} --help`.")
 
 

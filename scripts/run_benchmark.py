@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", nargs="+", help="files, folders or Hub data set ids")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or one to go on in")
     parser.add_argument(
-        "--methods", metavar="NAME,...", type=_names, help="such as fast,minilm,fasttext (default: all)"
+        "--methods", metavar="NAME,...", type=_names, help="such as fast,minilm,fasttext (default: all the main ones)"
     )
     parser.add_argument(
         "--studies", metavar="NAME,...", type=_names, default=[], help="any of noise, lda, cross-cutting, pictures"

@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", nargs="?", help="a model's folder or Hub id")
     parser.add_argument("repo", metavar="REPO", help="the repository, as USER/NAME")
     parser.add_argument("--metric", action="store_true", help="upload the metric as a Space, in place of a model")
-    parser.add_argument("--private", action="store_true", help="make a new repository private")
+    parser.add_argument("--private", action="store_true", help="push only to a private repository")
 
 
 def run(args: argparse.Namespace) -> None:

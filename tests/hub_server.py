@@ -47,9 +47,9 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/api/repos/create":
             asked = json.loads(body)
             repo = f"{asked['organization']}/{asked['name']}"
-            hub.repos.setdefault(repo, {})
-            if asked.get("private") or asked.get("visibility") == "private":
+            if repo not in hub.repos and (asked.get("private") or asked.get("visibility") == "private"):
                 hub.private.add(repo)
+            hub.repos.setdefault(repo, {})
             return self.reply({"url": f"{hub.url}/{'spaces/' * (asked.get('type') == 'space')}{repo}"})
         if "/preupload/" in path:
             names = [file["path"] for file in json.loads(body)["files"]]
@@ -78,7 +78,8 @@ class Handler(BaseHTTPRequestHandler):
         _, repo, verb, name = route.groups()
         files = self.server.repos[repo]
         if verb in ("", "revision"):
-            return self.reply({"id": repo, "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]})
+            siblings = [{"rfilename": name} for name in files]
+            return self.reply({"id": repo, "sha": COMMIT, "siblings": siblings, "private": repo in self.server.private})
         if verb == "tree" and not name:
             return self.reply([{"type": "file", "path": n, "size": len(c), "oid": _hash(c)} for n, c in files.items()])
         if name not in files:

@@ -14,11 +14,12 @@ TOPICS = {
 }
 _QUICK = {"epochs": 8, "batch_size": 24, "learning_rate": 0.01, "mixed_precision": "no"}
 _SMALL = {"hidden_size": 32, "attention_size": 8, "decoder_size": 16, "dropout": 0.1, "max_tokens": 32}
+_TUNED = {"encoder_learning_rate": 0.003, "keep_start": 0}  # a random backbone has no start worth keeping
 PRESET_CHANGES = {
     "paper": {"model": _SMALL, "keywords": {"encoder_learning_rate": 0.01}, "training": _QUICK},
     "fast": {"model": _SMALL, "training": _QUICK},
-    "best": {"keywords": {"encoder_learning_rate": 0.003}, "training": _QUICK},
-    "best-decoder": {"model": {"head": "decoder"}, "keywords": {"encoder_learning_rate": 0.003}, "training": _QUICK},
+    "best": {"keywords": _TUNED, "training": _QUICK},
+    "best-decoder": {"model": {"head": "decoder"}, "keywords": _TUNED, "training": _QUICK},
 }
 
 

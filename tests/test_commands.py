@@ -107,6 +107,8 @@ def test_auto_weighs_the_data_against_the_hardware(monkeypatch):
     for has_gpu, documents, preset in [(False, large, "fast"), (False, large.take(9), "best"), (True, large, "best")]:
         monkeypatch.setattr(torch.cuda, "is_available", lambda has_gpu=has_gpu: has_gpu)
         assert choose_preset(documents) == preset
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+    assert choose_preset(large.take(9), total=len(large)) == "fast"  # a stream's sample
 
 
 def test_train_can_derive_its_own_keywords(run, tiny_backbone, tmp_path):

@@ -264,3 +264,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, n
         assert name in str(error)
     else:
         assert all(isinstance(text, str) for batch in batches for text in batch["text"])
+
+
+def test_an_arrow_file_as_pandas_writes_it(tmp_path):
+    pd.DataFrame({"text": ["one", "two"], "tags": ["a", "b, c"]}).to_feather(tmp_path / "rows.arrow")
+    assert load_documents(tmp_path / "rows.arrow")[:]["keywords"] == [["a"], ["b", "c"]]

@@ -11,6 +11,7 @@ from huggingface_hub import HfFileSystem, constants
 
 from keygen2vec import UserError
 from keygen2vec.data import iter_documents, list_splits, load_documents
+from keygen2vec.data.hub import _config_files
 
 COMMIT = "a" * 40
 LABELS = [{"name": "keywords", "sequence": {"class_label": {"names": {"0": "tea", "1": "coffee"}}}}]
@@ -107,3 +108,23 @@ def test_the_card_gives_configurations_splits_and_label_names(hub):
 def test_an_unknown_id_may_be_a_mistyped_path(hub):
     with pytest.raises(UserError, match="not a file or folder here, nor a data set on the Hub"):
         load_documents("someone/absent")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files"),
+    [
+        ("*.csv", ["train.csv"]),
+        ("./train.csv", ["train.csv"]),
+        ("**/train.csv", ["train.csv", "old/train.csv"]),
+        ("d/*", ["d/pretrain.csv"]),
+    ],
+)
+def test_a_cards_patterns_pick_the_files_that_datasets_picks(pattern, files):
+    paths = ["train.csv", "old/train.csv", ".copies/train.csv", "d/pretrain.csv", "d/dataset_info.json"]
+    assert _config_files({"data_files": pattern}, paths) == {"train": files}
+
+
+def test_a_card_may_declare_both_validation_and_dev():
+    declared = [{"split": name, "path": f"{name}.csv"} for name in ("validation", "dev")]
+    found = _config_files({"data_files": declared}, ["validation.csv", "dev.csv"])
+    assert found == {"validation": ["validation.csv"], "dev": ["dev.csv"]}

@@ -50,6 +50,15 @@ def test_headings_lower_case_text_and_chinese_split():
     assert split_sentences("下雨了。我们走了。") == ["下雨了。", "我们走了。"]
 
 
+def test_text_files_of_other_splits_are_not_read(tmp_path):
+    for name in ("train/a.txt", "test/a.txt", "valid.txt", "A test flight.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    for split, names in [(None, ["train/a.txt"]), ("test+dev", ["test/a.txt", "valid.txt"])]:
+        read = [text for batch in iter_prose([tmp_path], split=split) for text in batch["text"]]
+        assert read == ["A test flight.txt", *names]
+
+
 def test_a_folder_gives_a_document_for_each_text_file_and_row(tmp_path):
     (tmp_path / "a.txt").write_bytes("\ufeffOne. Cafe\u0301.\r\n".encode())
     (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"Three."))

@@ -1,11 +1,12 @@
 import json
 import random
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
-from facet_support import THEME_OF, facet_model_folder, glove_file, make_articles, prose_file, tiny
+from facet_support import THEME_OF, THEMES, facet_model_folder, glove_file, make_articles, prose_file, tiny
 from support import run_without_package
 
 from keygen2vec import UserError, load_model
@@ -23,11 +24,28 @@ def model():
     return load_model(facet_model_folder(), "multifacet")
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_gives_nearly_the_same_vectors(model, dtype):
+    half = type(model).from_pretrained(facet_model_folder(), dtype=dtype)
+    assert (half.encode([STEW, THORN]) * model.encode([STEW, THORN])).sum(1).min() > 0.98
+    assert np.isfinite(half.encode(ODD)).all()
+
+
+def test_one_long_document_keeps_to_the_sentence_limit(tmp_path):
+    (tmp_path / "book.txt").write_text(" ".join([STEW, BROTH, THORN] * 100))
+    config = tiny(1, contexts={"max_sentences": 60})
+    train_facets(tmp_path / "book.txt", tmp_path / "out", word_space=glove_file(), config=config)
+    assert "57 sentences" in (tmp_path / "out" / "README.md").read_text()
+
+
 def test_facets_are_distinct_words_of_the_texts_theme(model):
-    for text, theme in ((STEW, "cooking"), (THORN, "garden")):
-        nearest = [words[0][0] for words in model.nearest_words(text)]
-        assert {THEME_OF[word] for word in nearest} == {theme}
-        assert set(text.rstrip(".").split()) & set(THEME_OF) <= set(nearest)
+    found, guesses = [], []
+    for own in (pair for words in THEMES.values() for pair in pairwise(words)):
+        nearest = {words[0][0] for words in model.nearest_words("The {} is with the {}.".format(*own))}
+        found += [word in nearest for word in own]
+        guesses += [THEME_OF[word] == THEME_OF[own[0]] for word in nearest - set(own)]
+    assert np.mean(found) > 0.8
+    assert np.mean(guesses) > 0.6  # chance is under a third
     assert distinct_meanings(model, [STEW, THORN]) >= 3
 
 

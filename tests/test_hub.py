@@ -11,7 +11,7 @@ from huggingface_hub import ModelCard, constants
 from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
 
 from keygen2vec import load_model
-from keygen2vec.hub.card import plain
+from keygen2vec.hub.card import plain, public_name
 from keygen2vec.scripts.cli import main
 
 
@@ -68,11 +68,25 @@ def test_a_push_that_must_fail_stops_before_training(corpus, tmp_path, capsys, r
     assert not (tmp_path / "out").exists()
 
 
+def test_a_private_push_never_lands_in_a_public_repository(hub, trained_model, capsys):
+    hub.repos["me/open"] = {}
+    assert main(["push", str(trained_model), "me/open", "--private"]) == 2
+    assert "is public" in capsys.readouterr().err and not hub.repos["me/open"]
+
+
+def test_a_card_shows_no_folder_of_a_path_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "acme" / "tickets").mkdir(parents=True)
+    assert public_name("~/acme/tickets") == "tickets"
+
+
 def test_the_pushed_metric_loads_by_its_new_name(hub, tmp_path, monkeypatch):
     import evaluate
 
     assert main(["push", "--metric", "me/my_scores"]) == 0
-    assert {"README.md", "app.py", "requirements.txt"} < set(hub.repos["me/my_scores"])
+    card = hub.repos["me/my_scores"]["README.md"].decode()
+    assert "sdk: static" in card and 'evaluate.load("me/my_scores")' in card and "# Metric card" in card
+    assert main(["push", "--metric", "me/my.scores"]) == 2
     monkeypatch.setattr(evaluate.config, "HUB_EVALUATE_URL", hub.url + "/spaces/{path}/resolve/{revision}/{name}")
     scores = evaluate.load("me/my_scores", module_type="metric").compute(
         predictions=[0, 0, 0, 1], references=[5, 5, 6, 6]

@@ -45,6 +45,13 @@ def test_a_vector_is_unit_and_does_not_depend_on_its_batch(model):
     np.testing.assert_allclose(together, np.concatenate([model.encode(text) for text in ODD_TEXTS]), atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_gives_nearly_the_same_vectors_and_tags(model, dtype):
+    half = KeyGen2VecModel.from_pretrained(model.name_or_path, dtype=dtype)
+    np.testing.assert_allclose(half.encode(ODD_TEXTS), model.encode(ODD_TEXTS), atol=0.05)
+    assert half.generate_keywords("why thorn")[0][0][0] == model.generate_keywords("why thorn")[0][0][0]
+
+
 def test_forward_gives_the_same_vector_even_untruncated(model):
     texts = ["why thorn", "dough yeast " * 500, ""]
     with torch.no_grad():

@@ -81,4 +81,4 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 def _tag_lists(keywords: Iterable[Any] | None) -> list[list[str]]:
     if keywords is None:
         raise UserError("KeyGen2Vec learns from tags. Pass them as the second argument, one list for each text.")
-    return [split_keywords(cell.tolist() if hasattr(cell, "tolist") else cell) for cell in keywords]
+    return [split_keywords(cell) for cell in keywords]

@@ -6,6 +6,7 @@ from math import log
 
 import numpy as np
 
+from ..data.tags import merge_cases
 from ..data.words import find_stop_words, split_words
 from .neighbours import sample_rows
 
@@ -26,9 +27,7 @@ def meaningful_words(texts: Sequence[str]) -> Iterator[list[str]]:
 
 def in_one_spelling(tags: Sequence[Sequence[str]]) -> list[list[str]]:
     """Tags that differ only in case take their commonest spelling."""
-    spellings: dict[str, str] = {}
-    for tag, _ in Counter(tag for own in tags for tag in own).most_common():
-        spellings.setdefault(tag.casefold(), tag)
+    spellings = {tag.casefold(): tag for tag in merge_cases(Counter(tag for own in tags for tag in own))}
     return [list(dict.fromkeys(spellings[tag.casefold()] for tag in own)) for own in tags]
 
 

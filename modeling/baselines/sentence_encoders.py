@@ -9,8 +9,8 @@ from datasets import Dataset
 from sklearn.cluster import KMeans
 
 from ..data.pairs import count_tags
+from ..hardware import has_cuda, has_fast_bfloat16
 from ..models.tag_trie import tag_words
-from ..training.run import has_fast_bfloat16
 from .method import Method, Suggestions, passes, peer_library, top_labels
 
 MAX_TOKENS = 128  # as `best` reads
@@ -25,7 +25,7 @@ class SentenceEncoder(Method):
 
     def fit(self, documents: Dataset) -> None:
         # Plain attention, as in `best`: on a CPU the fused kernel's backward pass would double the training time.
-        plain = {} if torch.cuda.is_available() else {"attn_implementation": "eager"}
+        plain = {} if has_cuda() else {"attn_implementation": "eager"}
         library = peer_library("sentence_transformers")
         self.model = library.SentenceTransformer(self.name or self.setup.backbone, model_kwargs=plain)
         self.model.max_seq_length = min(self.model.max_seq_length, MAX_TOKENS)
@@ -51,7 +51,7 @@ class FineTunedEncoder(SentenceEncoder):
         arguments = library.SentenceTransformerTrainingArguments(
             output_dir=str(self.setup.folder),
             num_train_epochs=self.epochs or passes(len(documents), usual=1, examples=4000),
-            use_cpu=not torch.cuda.is_available(),
+            use_cpu=not has_cuda(),
             bf16=has_fast_bfloat16(),
             seed=self.setup.seed,
             save_strategy="no",

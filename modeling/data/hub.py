@@ -1,13 +1,15 @@
 """Data sets on the Hub. Their files go through the same readers as local ones, so cells stay text."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from fsspec.utils import glob_translate
 from huggingface_hub import HfApi, HfFileSystem, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
@@ -15,7 +17,7 @@ from ..errors import UserError, first_line
 from .parts import Part, file_part
 from .readers import READERS, Row, file_format
 from .readers.arrow import with_label_names
-from .splits import canonical_split, group_by_split, in_usual_order
+from .splits import canonical_split, group_by_split, in_usual_order, is_bookkeeping
 
 TIMEOUT_SECONDS = 15
 
@@ -73,19 +75,20 @@ def _config_files(config: dict[str, Any], paths: list[str]) -> dict[str, list[st
     paths = [path for path in paths if path.startswith(folder)]
 
     def matching(patterns: str | list[str]) -> list[str]:
-        globs = [
-            folder + pattern.replace("**/", "*") for pattern in ([patterns] if isinstance(patterns, str) else patterns)
-        ]
-        return [
-            path for path in paths if file_format(path) in READERS and any(fnmatchcase(path, glob) for glob in globs)
-        ]
+        """As in `datasets`, hidden and bookkeeping files count only when named in full."""
+        globs = [posixpath.normpath(folder + glob) for glob in ([patterns] if isinstance(patterns, str) else patterns)]
+        matches = re.compile("|".join(map(glob_translate, globs))).match
+        readable = (path for path in paths if file_format(path) in READERS)
+        return [path for path in readable if path in globs or (matches(path) and not is_bookkeeping(path))]
 
     declared = config.get("data_files")
     if not declared:
         return group_by_split(paths)
     if isinstance(declared, str) or isinstance(declared[0], str):
         return {"train": matching(declared)}
-    return in_usual_order({canonical_split(entry["split"]): matching(entry["path"]) for entry in declared})
+    named = {entry["split"]: matching(entry["path"]) for entry in declared}
+    usual = {name: canonical_split(name) for name in named}
+    return in_usual_order({name if usual[name] in named else usual[name]: files for name, files in named.items()})
 
 
 def _card_features(card: Any, config: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from .columns import Columns
 from .documents import DEFAULT_COLUMNS, DocumentReader
 from .sources import Source
+from .tags import merge_cases
 
 EXAMPLES = 5
 FEW_DOCUMENTS = 200
@@ -72,20 +73,11 @@ def inspect_documents(
         "columns": list(reader.found),
         "read_from": roles | {"text": list(roles["text"] or ())},
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
-        "keywords": _merge_cases(tally.spellings),
+        "keywords": dict(merge_cases(tally.spellings)),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
         "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
     return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
-
-
-def _merge_cases(spellings: Counter[str]) -> dict[str, int]:
-    """Count each tag under its most common spelling."""
-    usual: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for spelling, count in spellings.most_common():
-        counts[usual.setdefault(spelling.casefold(), spelling)] += count
-    return dict(counts.most_common())
 
 
 def _repeats(hashes: "array[int]") -> int:

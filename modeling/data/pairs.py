@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from datasets import Dataset, Features, List, Value
 
+from .tags import merge_cases
+
 PAIR_FEATURES = Features({"input_ids": List(Value("int32")), "labels": List(Value("int32")), "length": Value("int32")})
 TEACHER_COLUMN = "teacher"
 
@@ -15,11 +17,7 @@ def count_tags(documents: Dataset) -> Counter[str]:
     spellings: Counter[str] = Counter()
     for rows in documents.select_columns("keywords").iter(10_000):
         spellings.update(tag for tags in rows["keywords"] for tag in tags)
-    usual: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for tag, count in spellings.most_common():
-        counts[usual.setdefault(tag.casefold(), tag)] += count
-    return Counter(dict(counts.most_common()))
+    return merge_cases(spellings)
 
 
 def expand_pairs(

@@ -14,7 +14,7 @@ from .columns import Columns
 from .documents import iter_documents
 from .prose_sentences import split_sentences
 from .sources import Source, list_splits
-from .splits import is_data_file
+from .splits import NO_SPLIT, USUAL_SPLITS, canonical_split, is_bookkeeping, is_data_file
 from .storage import TEXTS, to_dataset
 
 TEXT_SUFFIXES = (".txt", ".txt.gz", ".md", ".text")
@@ -50,7 +50,7 @@ def as_sentences(batches: Iterable[dict[str, list]]) -> Dataset:
 
 
 def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list[str]]:
-    text_files, has_tables = _find_text_files(source)
+    text_files, has_tables = _find_text_files(source, split)
     for path in text_files:
         yield [read_text(path)]
     if has_tables or not text_files:
@@ -59,7 +59,7 @@ def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list
             yield batch["text"]
 
 
-def _find_text_files(source: Source) -> tuple[list[Path], bool]:
+def _find_text_files(source: Source, split: str | None) -> tuple[list[Path], bool]:
     """The source's text files, and whether it holds tables too. A README describes the data, so it is none of it."""
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         return [], True
@@ -68,6 +68,17 @@ def _find_text_files(source: Source) -> tuple[list[Path], bool]:
         is_text = root.name.lower().endswith(TEXT_SUFFIXES) or not root.suffix
         return [root] * is_text, not is_text
     inside = [path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file()]
-    visible = [path for path in inside if not any(part.startswith((".", "__")) for part in path.parts)]
+    visible = [path for path in inside if not is_bookkeeping(path.as_posix())]
     texts = [path for path in visible if path.name.lower().endswith(TEXT_SUFFIXES) and path.stem.lower() != "readme"]
-    return [root / path for path in texts], any(is_data_file(path.as_posix()) for path in visible)
+    has_tables = any(is_data_file(path.as_posix()) for path in visible)
+    return [root / path for path in _in_split(texts, split)], has_tables
+
+
+def _in_split(paths: list[Path], split: str | None) -> list[Path]:
+    """Only a folder, or a whole name such as test.txt, marks a split: "Night train.txt" is just an article."""
+    names = ([canonical_split(part.partition(".")[0]) for part in path.parts] for path in paths)
+    splits = [next((name for name in own if name in USUAL_SPLITS), NO_SPLIT) for own in names]
+    if split is None and "train" not in splits:
+        return paths
+    wanted = {canonical_split(name) for name in (split or "train").split("+")}
+    return [path for path, own in zip(paths, splits, strict=True) if own in wanted or own == NO_SPLIT]

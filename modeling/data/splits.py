@@ -24,11 +24,16 @@ def in_usual_order(splits: Mapping[str, T]) -> dict[str, T]:
     return {name: splits[name] for name in (*USUAL_SPLITS, *splits) if name in splits}
 
 
-def is_data_file(path: str) -> bool:
-    """Not a hidden file, an Office lock, a note, a cache, or one of a dump's other XML files."""
+def is_bookkeeping(path: str) -> bool:
+    """A hidden file, an Office lock, or a record that `datasets` keeps."""
     parts = PurePosixPath(path.lower()).parts
-    name, extension = parts[-1], file_format(path)
-    if any(part.startswith((".", "__", "~$")) for part in parts) or name in _BOOKKEEPING:
+    return any(part.startswith((".", "__", "~$")) for part in parts) or parts[-1] in _BOOKKEEPING
+
+
+def is_data_file(path: str) -> bool:
+    """Not bookkeeping, a note, a cache, or one of a dump's other XML files."""
+    name, extension = PurePosixPath(path.lower()).name, file_format(path)
+    if is_bookkeeping(path):
         return False
     if extension == ".xml":
         return "posts" in name

@@ -1,6 +1,7 @@
 """One cell of tags, however it is spelt, as a list."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
@@ -127,3 +128,12 @@ def _unquote(quoted: str) -> str:
         return chr(int(code, 16)) if code else _ESCAPED_CONTROLS.get(found[4], found[4])
 
     return _ESCAPE.sub(unescape, quoted[1:-1])
+
+
+def merge_cases(spellings: Counter[str]) -> Counter[str]:
+    """Count tags that differ only in case under their commonest spelling, commonest tag first."""
+    usual: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for spelling, count in spellings.most_common():
+        counts[usual.setdefault(spelling.casefold(), spelling)] += count
+    return Counter(dict(counts.most_common()))

@@ -11,6 +11,10 @@ from ..errors import UserError
 from .clustering_quality.clustering_quality import compare_partitions
 
 
+def papers_kmeans(clusters: int, seed: int) -> KMeans:
+    return KMeans(clusters, init="random", n_init=10, max_iter=50, random_state=seed)
+
+
 def score_clustering(
     vectors: np.ndarray, topics: Iterable[Hashable], *, runs: int = 10, seed: int = 0
 ) -> dict[str, float]:
@@ -26,9 +30,8 @@ def score_clustering(
 
     scores = []
     for run in range(runs):
-        kmeans = KMeans(topic_count, init="random", n_init=10, max_iter=50, random_state=seed + run)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal vectors just score low
-            scores.append(compare_partitions(kmeans.fit_predict(vectors), topics))
+            scores.append(compare_partitions(papers_kmeans(topic_count, seed + run).fit_predict(vectors), topics))
     values = {name: [score[name] for score in scores] for name in scores[0]}
     means = {name: float(np.mean(column)) for name, column in values.items()}
     return means | {f"{name}_std": float(np.std(column)) for name, column in values.items()}

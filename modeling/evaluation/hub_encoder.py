@@ -7,19 +7,18 @@ from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
 from ..errors import UserError, first_line
+from ..hardware import has_fast_bfloat16, own_device
 from ..loading import without_progress_bars
+from ..models.text_model import batches_by_length
 
 MAX_TOKENS = 128
-TOKENS_PER_BATCH = 2048
 
 
 class HubEncoder:
     def __init__(self, name: str) -> None:
-        # On such a CPU bfloat16 is about three times as fast, and BERT is most of an evaluation's time.
-        is_fast = not torch.cuda.is_available() and torch.cpu.get_capabilities().get("avx512_bf16")
         try:
             with without_progress_bars():
-                dtype = torch.bfloat16 if is_fast else torch.float32
+                dtype = torch.bfloat16 if has_fast_bfloat16() else torch.float32  # BERT takes most of the time
                 self.model = AutoModel.from_pretrained(name, dtype=dtype, trust_remote_code=False)
                 self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError) as error:
@@ -27,7 +26,7 @@ class HubEncoder:
                 f"Cannot load or download {name}: {first_line(error).rstrip('.')}. "
                 "To do without it, add --baselines fast."
             ) from error
-        self.model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        self.model.to(own_device()).eval()
         self._pooled: dict[str, Tensor] = {}
 
     def token_states(self, texts: Sequence[str]) -> list[Tensor]:
@@ -46,10 +45,7 @@ class HubEncoder:
         limit = min(MAX_TOKENS, self.model.config.max_position_embeddings - 2)
         waiting = list(dict.fromkeys(texts))
         ids = self.tokenizer(waiting, truncation=True, max_length=limit)["input_ids"] if waiting else []
-        order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
-        while order:
-            size = TOKENS_PER_BATCH // len(ids[order[0]])
-            rows, order = order[:size], order[size:]
+        for rows in batches_by_length([len(row) for row in ids], 128):
             batch = self.tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
             states = self.model(**batch.to(self.model.device)).last_hidden_state.float().cpu()
             yield from ((waiting[row], own[: len(ids[row])]) for row, own in zip(rows, states, strict=True))

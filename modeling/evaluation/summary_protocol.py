@@ -27,7 +27,9 @@ def score_summaries(
     model: Any, table: Table, *, with_baselines: bool, encoders: tuple[HubEncoder, HubEncoder] | None
 ) -> dict[str, dict[str, float]]:
     """For each method, the mean ROUGE-1 and ROUGE-2 F1 (stemmed, from 0 to 1) and the mean length in words."""
-    rouge = import_extra("rouge_score.rouge_scorer", "facets").RougeScorer(["rouge1", "rouge2"], use_stemmer=True)
+    # Left to pick its own tokenizer, the scorer takes over the root logger, and every later message shows twice.
+    stemming = import_extra("rouge_score.tokenizers", "facets").DefaultTokenizer(use_stemmer=True)
+    rouge = import_extra("rouge_score.rouge_scorer", "facets").RougeScorer(["rouge1", "rouge2"], tokenizer=stemming)
     articles = [split_sentences(article) for article in table["article"]]
     if not all(articles):
         raise UserError(f"Article {articles.index([]) + 1} is empty, so it cannot be summarised. Remove its row.")

@@ -1,5 +1,6 @@
 """Model cards, made from the templates in hub_cards/."""
 
+import os
 import re
 import string
 from collections.abc import Mapping
@@ -24,7 +25,8 @@ def public_name(source: object) -> str:
     """A Hub id as it is, and of a local path only its last part: cards are published."""
     if not isinstance(source, str | Path):
         return "unnamed"
-    return Path(source).resolve().name if Path(source).exists() else str(source)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on a name like ~draft)
+    return path.resolve().name if path.exists() else str(source)
 
 
 def plain(text: object) -> str:
@@ -80,6 +82,10 @@ def render_card(
         **facts,
     )
     return f"---\n{metadata.to_yaml()}\n---\n\n{body}"
+
+
+def render_metric_card(repo_id: str, description: str) -> str:
+    return _render("metric.md.jinja", repo_id=repo_id, description=description)
 
 
 def add_results(folder: Path, results: list[EvalResult]) -> None:

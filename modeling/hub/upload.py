@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from huggingface_hub import HfApi, get_token, hf_hub_download
+from huggingface_hub import HfApi, RepoUrl, get_token, hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import UserError, first_line
 from ..evaluation.metric import metric_path
 from ..loading import load_model, without_progress_bars
-from .card import addressed_to, public_name, render_card
+from .card import addressed_to, public_name, render_card, render_metric_card
 
 
 def check_can_push(repo_id: str) -> None:
@@ -38,7 +39,7 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
     with TemporaryDirectory() as folder, _failing_with_retry([str(source), repo_id], private):
         with without_progress_bars():
             model.save_pretrained(folder)
-        repo = HfApi().create_repo(repo_id, private=private or None, exist_ok=True)
+        repo = _create_repo(repo_id, private)
         Path(folder, "README.md").write_text(addressed_to(card, repo.repo_id), encoding="utf-8")
         HfApi().upload_folder(repo_id=repo.repo_id, folder_path=folder, commit_message="Upload the model")
     return str(repo)
@@ -48,16 +49,25 @@ def push_metric(repo_id: str, *, private: bool = False) -> str:
     """Upload the clustering metric as a Space, from where `evaluate.load(repo_id)` takes it."""
     check_can_push(repo_id)
     source, name = Path(metric_path()), repo_id.split("/")[-1]
+    if "." in name:
+        raise UserError(f"evaluate cannot load a metric with a dot in its name. Choose another than {name!r}.")
     with TemporaryDirectory() as folder, _failing_with_retry(["--metric", repo_id], private):
         shutil.copytree(source, folder, ignore=shutil.ignore_patterns("__*", "*.lock"), dirs_exist_ok=True)
         shutil.copy(source / f"{source.name}.py", Path(folder, f"{name}.py"))  # evaluate looks for the Space's name
-        repo = HfApi().create_repo(
-            repo_id, repo_type="space", space_sdk="gradio", private=private or None, exist_ok=True
-        )
+        repo = _create_repo(repo_id, private, repo_type="space", space_sdk="static")  # the only kind that is free
+        card = Path(folder, "README.md")
+        card.write_text(render_metric_card(repo.repo_id, card.read_text(encoding="utf-8")), encoding="utf-8")
         HfApi().upload_folder(
             repo_id=repo.repo_id, repo_type="space", folder_path=folder, commit_message="Upload the metric"
         )
     return str(repo)
+
+
+def _create_repo(repo_id: str, private: bool, **kind: Any) -> RepoUrl:
+    repo = HfApi().create_repo(repo_id, private=private or None, exist_ok=True, **kind)
+    if private and not HfApi().repo_info(repo.repo_id, repo_type=repo.repo_type).private:
+        raise UserError(f"{repo.repo_id} exists and is public. Make it private on the Hub, or choose another name.")
+    return repo
 
 
 def _saved_card(source: str | Path) -> str | None:
@@ -71,6 +81,8 @@ def _saved_card(source: str | Path) -> str | None:
 def _failing_with_retry(arguments: list[str], private: bool) -> Iterator[None]:
     try:
         yield
+    except UserError:
+        raise
     except Exception as error:  # the client raises its HTTP library's errors, and that library changes with releases
         refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403)
         cause = (

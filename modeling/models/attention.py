@@ -32,8 +32,9 @@ class Attention(nn.Module):
         return self.score(self.key(states).tanh()).squeeze(-1)
 
     def read(self, encoded: Encoded) -> Memory:
-        keys = self.key(encoded.states)
-        return Memory(encoded.states, keys, encoded.bias, self(encoded.states, keys, encoded.bias))
+        states = encoded.states.to(self.key.weight.dtype)  # a backbone keeps its own type when loaded with `dtype=`
+        keys = self.key(states)
+        return Memory(states, keys, encoded.bias, self(states, keys, encoded.bias))
 
     def forward(self, states: torch.Tensor, keys: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
         """The context for `keys` = W h + U s."""

@@ -56,7 +56,7 @@ def average_words(texts: Sequence[Words], *, by_rarity: bool, facets: Tensor | N
 
 def common_direction(vectors: Tensor) -> Tensor:
     """SIF's first principal direction, uncentred."""
-    return torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -1]
+    return torch.linalg.eigh((vectors.T @ vectors).cpu()).eigenvectors[:, -1].to(vectors.device)  # MPS has no eigh
 
 
 def remove_direction(vectors: Tensor, direction: Tensor) -> Tensor:

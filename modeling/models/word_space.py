@@ -41,7 +41,7 @@ class Words:
 
     @property
     def unit_vectors(self) -> Tensor:
-        return functional.normalize(self.vectors, dim=-1)
+        return _unit(self.vectors)
 
 
 class WordSpace(nn.Module):
@@ -79,13 +79,13 @@ class WordSpace(nn.Module):
         return ~(self.is_stop | self.is_piece)
 
     def unit_vectors(self, ids: Tensor) -> Tensor:
-        return functional.normalize(functional.embedding(ids, self.vectors), dim=-1)
+        return _unit(functional.embedding(ids, self.vectors))
 
     def whole_word_vectors(self, ids: Tensor) -> Tensor:
         """For each token of `ids` (batch, tokens), the unit vector of the word that it is part of."""
         word_numbers = (~self.is_piece[ids]).cumsum(1)
         same_word = (word_numbers[:, :, None] == word_numbers[:, None, :]).to(self.vectors.dtype)
-        return functional.normalize(same_word @ functional.embedding(ids, self.vectors), dim=-1)
+        return _unit(same_word @ functional.embedding(ids, self.vectors))
 
     def common_words_near(self, directions: Tensor, count: int) -> Tensor:
         """For each row of `directions`, the unit vectors of the nearest common content words: (rows, count, dim)."""
@@ -139,3 +139,8 @@ class WordSpace(nn.Module):
         vectors, is_content = self.vectors[:among].float(), self.is_content[:among]
         cosines = (directions @ vectors.T).float().div_(vectors.norm(dim=1).clamp_min(1e-12))
         return cosines.masked_fill_(~is_content, -2).topk(min(count, int(is_content.sum())))
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    """A zero vector stays zero, in float16 too, where the usual epsilon rounds to nothing."""
+    return functional.normalize(vectors, dim=-1, eps=max(1e-12, torch.finfo(vectors.dtype).tiny))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..baselines.method import Setup, peer_library
+from ..baselines.registry import TAGGERS
 from ..baselines.registry import methods as known_methods
 from ..baselines.word_pooling import TRAINED_TABLES
 from ..data import Columns
@@ -59,7 +60,7 @@ def benchmark(
     _bind_inputs(out, corpora, backbone, tables)
     for corpus in corpora:
         for trial in _plan(corpus, chosen, studies, seeds):
-            if corpus.has_topics or not known[trial.method].reads_topics:
+            if corpus.has_topics or trial.method in TAGGERS:
                 run_trial(trial, corpus, out, backbone, tables)
     return _report(out, corpora, studies, list(known))
 

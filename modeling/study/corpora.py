@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 
 from .. import data
+from ..archive.neighbours import sample_rows
 from ..baselines.method import peer_library
 from ..baselines.registry import LDA_TOPIC_COUNTS
 from ..data.words import find_stop_words, split_words
@@ -60,13 +61,15 @@ def load_corpus(source: Any, columns: data.Columns) -> Corpus:
     if not corpus.has_topics:
         if not any(row["keywords"] for row in corpus.test):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")
-        logger.warning("%s has no topics to find, so only tags are scored. --topic names their column.", corpus.name)
+        logger.warning(
+            "%s has no topics to find, so only methods that suggest tags run. --topic names their column.", corpus.name
+        )
     return corpus
 
 
 def sample(rows: list[T], size: int) -> list[T]:
     """The same random rows each time, in their order."""
-    return [rows[place] for place in sorted(np.random.default_rng(0).permutation(len(rows))[:size])]
+    return [rows[place] for place in sample_rows(len(rows), size)]
 
 
 def sampled(corpus: Corpus) -> Corpus:

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, silhouette_samples
 
 from ..baselines.method import peer_library
+from ..evaluation.clustering import papers_kmeans
 from ..outputs import staged_file
 from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, sample
 from .scores import Scores
@@ -63,7 +63,7 @@ def draw_pictures(corpus: Corpus, out: Path) -> None:
 
 def matched_clusters(vectors: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """K-means clusters, each renumbered as the topic that the Hungarian method pairs it with."""
-    clusters = KMeans(topics.max() + 1, init="random", n_init=10, max_iter=50, random_state=0).fit_predict(vectors)
+    clusters = papers_kmeans(topics.max() + 1, 0).fit_predict(vectors)
     return linear_sum_assignment(confusion_matrix(clusters, topics), maximize=True)[1][clusters]
 
 

@@ -18,6 +18,8 @@ from ..outputs import staged_file
 
 logger = logging.getLogger(__name__)
 
+MAX_TOKENS = 256
+
 
 class BackboneUnavailable(UserError):
     pass
@@ -57,14 +59,16 @@ class Backbone:
         """What `build_backbone` needs to make this encoder again, without the path that it came from."""
         return {key: value for key, value in self.model.config.to_dict().items() if not key.startswith("_")}
 
-    def embed(self, texts: Sequence[str], max_tokens: int = 256) -> np.ndarray:
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Mean-pooled vectors, not normalised: (texts, hidden)."""
-        limit = min(max_tokens, self.max_tokens)
+        limit = min(MAX_TOKENS, self.max_tokens)
         return self._embed_ids(self.tokenizer(list(texts), truncation=True, max_length=limit)["input_ids"])
 
     def token_vectors(self) -> np.ndarray:
         """Each vocabulary token run through the encoder as a text of its own. Cached, as it takes a while."""
-        path = cached_assets_path("keygen2vec", subfolder="token-vectors") / f"{hash_weights(self.model)}.npy"
+        # A pooler is never used here, and one that the checkpoint lacks is random at each load.
+        used = torch.nn.ModuleList(part for name, part in self.model.named_children() if name != "pooler")
+        path = cached_assets_path("keygen2vec", subfolder="token-vectors") / f"{hash_weights(used)}.npy"
         if not path.exists():
             logger.info("Distilling %d token vectors from the backbone. This happens once.", len(self.tokenizer))
             sample = self.tokenizer("a", return_special_tokens_mask=True)

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -44,8 +45,10 @@ class FacetTask(Task):
     settings: LossSettings
     backbone_learning_rate: float = 0.0
 
-    def __post_init__(self) -> None:
-        self.targets = functional.normalize(self.model.word_space.vectors, dim=-1)  # padding's row is zero
+    @cached_property
+    def targets(self) -> Tensor:
+        """Made at first use, when the model is on its device and holds a checkpoint's word space."""
+        return functional.normalize(self.model.word_space.vectors, dim=-1)  # padding's row is zero
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         fixed = ("encoder.backbone.", "encoder.into_word_space.")
@@ -72,7 +75,7 @@ class FacetTask(Task):
         # On a CPU the fused attention kernel's bfloat16 backward pass takes as long as all the rest of a step.
         with sdpa_kernel(SDPBackend.MATH) if input_ids.is_cpu else nullcontext():
             output = model(input_ids, batch["attention_mask"])
-        facets, self.targets = output.facets, self.targets.to(input_ids.device)
+        facets = output.facets
         # Lambda cuts off words at a cosine under half of it, which in a wide space is every word for a random facet.
         sparsity = settings.sparsity * min(1.0, (step + 1) / max(1, settings.sparsity_warmup_steps))
         loss = self.contrast(facets, batch, "context", sparsity, settings.relevance)

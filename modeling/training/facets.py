@@ -22,7 +22,7 @@ from .facet_start import check_model_settings, new_model
 from .facet_task import FacetTask, LossSettings
 from .loop import fit
 from .run import Run, check_run_folder
-from .settings import Config, Settings, load_settings, require
+from .settings import Config, Settings, given, load_settings, require
 from .task import StreamedExamples
 from .word_spaces import WordSpaceMaker, WordSpaceSettings, load_encoder
 
@@ -111,8 +111,7 @@ def _settings(preset: str, config: Config, flags: Settings) -> Settings:
         raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(PRESETS)}.")
     if flags["backbone"]["name"] and preset != "pretrained":
         raise UserError("--backbone needs --preset pretrained. To take only word vectors from it, use --word-space.")
-    given = {name: {k: v for k, v in section.items() if v is not None} for name, section in flags.items()}
-    settings = load_settings(f"facets-{preset}", config, given)
+    settings = load_settings(f"facets-{preset}", config, given(flags))
     if preset == "pretrained" and not settings["word_space"]["source"]:
         settings["word_space"]["source"] = settings["backbone"]["name"]
     check_model_settings(settings["model"])
@@ -128,7 +127,7 @@ def _settings(preset: str, config: Config, flags: Settings) -> Settings:
 
 
 def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: int) -> Dataset:
-    """Whole documents in a random order, until they hold `max_sentences`."""
+    """Whole documents in a random order, until they hold `max_sentences`. One that alone holds more is cut."""
     sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
     if unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
         _require_examples(int(sizes[sizes > 1].sum()), unit)
@@ -136,7 +135,11 @@ def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: i
     count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
     if count < len(order):
         logger.warning("Using %d of the %d documents (contexts.max_sentences).", count, len(order))
-    return documents.select(order[:count], keep_in_memory=True)
+    sample = documents.select(order[:count], keep_in_memory=True)
+    if not 0 < max_sentences < sizes[order[:count]].max():
+        return sample
+    logger.warning("Using only the first %d sentences of a longer document (contexts.max_sentences).", max_sentences)
+    return sample.map(lambda row: {"sentences": row["sentences"][:max_sentences]}, keep_in_memory=True)
 
 
 def _cutter(model: MultiFacetModel, contexts: dict[str, Any], seed: int) -> ContextCutter:

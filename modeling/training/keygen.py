@@ -63,7 +63,7 @@ def train(
             raise UserError(f"{start_from} is a {own} model and stays one. With --from, drop --preset and --backbone.")
         preset = own
     elif preset == "auto":
-        preset = "fast" if teacher else choose_preset(documents)
+        preset = "fast" if teacher else choose_preset(documents, streamed.rows if streamed else None)
     if teacher and preset != "fast":
         raise UserError(f"Only a fast model can learn from --teacher, and this one is {preset}. Drop --teacher.")
     settings = keygen_settings(preset, config, backbone=backbone, seed=seed, epochs=epochs, earlier=earlier)

@@ -4,12 +4,12 @@ import logging
 from typing import Any
 
 import pyarrow.compute as pc
-import torch
 from datasets import Dataset
 
 from ..errors import UserError
+from ..hardware import has_cuda
 from ..models.tag_heads import HEADS
-from .settings import Config, Settings, load_settings, require
+from .settings import Config, Settings, given, load_settings, require
 
 logger = logging.getLogger(__name__)
 
@@ -19,11 +19,13 @@ CPU_CHARACTERS = 3_000_000
 CHARACTERS_READ = 600  # of one text, by `best`
 
 
-def choose_preset(documents: Dataset) -> str:
+def choose_preset(documents: Dataset, total: int | None = None) -> str:
+    """`documents` may be a sample of a stream's `total`."""
+    total = total or len(documents)
     lengths = pc.utf8_length(documents.with_format("arrow")["text"])
-    characters = pc.sum(pc.min_element_wise(lengths, CHARACTERS_READ)).as_py()
-    size = f"{len(documents):,} documents ({characters / 1e6:.2f} million characters)"
-    if torch.cuda.is_available():
+    characters = pc.sum(pc.min_element_wise(lengths, CHARACTERS_READ)).as_py() * total / len(documents)
+    size = f"{total:,} documents ({characters / 1e6:.2f} million characters)"
+    if has_cuda():
         preset, reason = "best", f"there is a GPU to fine-tune on {size}"
     elif characters <= CPU_CHARACTERS:
         preset, reason = "best", f"a CPU can fine-tune on {size} in minutes. --preset fast is quicker"
@@ -41,8 +43,7 @@ def keygen_settings(
     if backbone and preset == "paper":
         raise UserError("The paper preset trains from scratch. Drop --backbone, or choose fast or best.")
     flags: Settings = {"model": {"backbone": backbone}, "training": {"seed": seed, "epochs": epochs}}
-    given = {section: {k: v for k, v in values.items() if v is not None} for section, values in flags.items()}
-    settings = load_settings(preset, config, given)
+    settings = load_settings(preset, config, given(flags))
     model, keywords = settings["model"], settings["keywords"]
     require(PRESET_OF_ENCODER.get(model["encoder"]) == preset, "model.encoder", "left alone: --preset chooses it")
     require(model["head"] in HEADS, "model.head", " or ".join(HEADS))

@@ -1,7 +1,7 @@
 """The one training loop.
 
 Every process plans the same batches and takes its own share of each, weighted by its size. So the number of processes
-and of accumulation steps changes the speed and the memory, never the update.
+and of accumulation steps changes the speed, the memory and the draws of dropout and sampling, and nothing else.
 """
 
 import logging
@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Progress:
     step: int = 0
-    seconds: float = 0.0
     best_step: int = 0
     best_dev_loss: float = math.inf
     evaluations_since_best: int = 0
@@ -39,10 +38,10 @@ class Progress:
     window_start: int = 0  # the step at which it began
 
 
-def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> Progress:
+def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> None:
     """Train `task.model` in place, and leave it in evaluation mode."""
     run.bind_data([task.train, task.dev], streamed.stream.digests if streamed else [])
-    return _Loop(task, run, streamed).train()
+    _Loop(task, run, streamed).train()
 
 
 class _Loop:
@@ -76,7 +75,7 @@ class _Loop:
             self.restore(run.checkpoint)
             run.checkpoint = None  # frees its tensors
 
-    def train(self) -> Progress:
+    def train(self) -> None:
         settings, progress = self.settings, self.progress
         self.accelerator.init_trackers("keygen2vec", {name: str(value) for name, value in self.run.identity.items()})
         batches = self.batches()
@@ -90,7 +89,6 @@ class _Loop:
             smoothing=0.02,
         )
         saved_at = time.monotonic()
-        began = saved_at - progress.seconds
         with bar, _deferred_interrupt() as interrupted:
             while not self.finished():
                 # One exchange a step, so that all processes stop together.
@@ -101,7 +99,6 @@ class _Loop:
                 self.accelerator.log({"train_loss": loss}, step=progress.step)
                 if progress.step % self.eval_steps == 0 or progress.step == self.total_steps:
                     bar.set_postfix(held_out_loss=f"{self.evaluate():.4f}", refresh=False)
-                progress.seconds = time.monotonic() - began
                 if interruptions or self.finished() or time.monotonic() - saved_at >= settings.checkpoint_seconds:
                     self.run.save_checkpoint(self.state())
                     saved_at = time.monotonic()
@@ -116,7 +113,6 @@ class _Loop:
             logger.info("Keeping the weights of step %d, where the held-out loss was lowest.", progress.best_step)
             self.task.model.load_state_dict(self.best_weights, strict=False)
         self.task.model.eval()
-        return progress
 
     def batches(self) -> Iterator[tuple[Dataset, np.ndarray]]:
         """From the current step on: some examples, and the rows of them that make a batch."""
@@ -204,7 +200,7 @@ class _Loop:
         if not math.isfinite(loss):
             raise UserError(
                 f"The loss became {loss} at step {self.progress.step + 1}. "
-                "Start anew with a lower training.learning_rate, or with training.mixed_precision: no."
+                "Start anew with a lower training.learning_rate, or with mixed_precision: no in --config and launcher."
             )
 
     def state(self) -> dict[str, Any]:

@@ -5,12 +5,13 @@ import logging
 import os
 import pickle
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import set_seed
@@ -19,6 +20,7 @@ from safetensors import SafetensorError
 
 from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, first_line
+from ..hardware import has_cuda, has_fast_bfloat16
 from ..loading import without_progress_bars
 from ..outputs import STAGING_PREFIX, check_output_folder, staged_file, staged_folder
 from .settings import Settings, TrainingSettings
@@ -28,6 +30,7 @@ logger = logging.getLogger(__name__)
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_FORMAT = 1
 LOGS = "logs"
+LONGEST_WAIT = timedelta(hours=6)  # the other processes wait while the first makes a word space
 # These change how a run is carried out, not what it learns, so a resumed run may differ in them.
 FREE_SETTINGS = {"training.accumulation_steps", "training.checkpoint_seconds", "training.trackers"}
 
@@ -134,12 +137,6 @@ def _hash_rows(datasets: Iterable[Dataset], window_digests: Iterable[str]) -> st
     return digest.hexdigest()
 
 
-def has_fast_bfloat16() -> bool:
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return not torch.backends.mps.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
     available = [str(tracker) for tracker in get_available_trackers()]
     for tracker in settings.trackers:
@@ -155,10 +152,13 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
     accelerator = Accelerator(
         mixed_precision=precision,
         # Unless told that they share CPUs, launched processes would each train alone and all write to `out`.
-        cpu=launched > 1 and not torch.cuda.is_available(),
+        cpu=launched > 1 and not has_cuda(),
         log_with=list(settings.trackers) or None,
         project_dir=logs,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True),
+            InitProcessGroupKwargs(backend=None, timeout=LONGEST_WAIT),
+        ],
     )
     if accelerator.num_processes != launched:
         raise UserError(f"{launched} processes were launched, but Accelerate joined {accelerator.num_processes}.")

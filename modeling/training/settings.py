@@ -81,6 +81,10 @@ def load_settings(preset: str, *changes: Config) -> Settings:
     return settings
 
 
+def given(flags: Settings) -> Settings:
+    return {name: {k: v for k, v in section.items() if v is not None} for name, section in flags.items()}
+
+
 def _flatten(config: Config) -> dict[str, Any]:
     content: Any = config
     if isinstance(config, str | Path):

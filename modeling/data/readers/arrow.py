@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 import pyarrow as pa
+from huggingface_hub.errors import HfHubHTTPError
 
 from ...errors import UserError, first_line
 from ..columns import column_key
@@ -26,9 +27,13 @@ def read_parquet(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterat
 
 
 def read_ipc(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
-    with _explained("Arrow"):
-        batches = pa.ipc.open_stream(stream)
-        yield from rows_of(batches, batches.schema, wanted)
+    """`datasets` writes Arrow's stream format, and pandas its file format."""
+    with _random_access(stream) as source, _explained("Arrow"):
+        is_file = source.read(6) == b"ARROW1"
+        source.seek(0)
+        reader = pa.ipc.open_file(source) if is_file else pa.ipc.open_stream(source)
+        batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+        yield from rows_of(batches, reader.schema, wanted)
 
 
 def rows_of(batches: Iterable[Any], schema: pa.Schema, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
@@ -72,7 +77,7 @@ def _chosen(schema: pa.Schema, wanted: frozenset[str]) -> list[str]:
 
 @contextmanager
 def _random_access(stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Parquet is read from its end, and gzip can only start over."""
+    """These formats are read from their end, and gzip can only start over."""
     if not isinstance(stream, gzip.GzipFile):
         yield stream
         return
@@ -85,5 +90,7 @@ def _random_access(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 def _explained(kind: str) -> Iterator[None]:
     try:
         yield
+    except HfHubHTTPError:  # an OSError too, but no fault of the file
+        raise
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"it cannot be read as {kind} ({first_line(error)}). Export or copy it again.") from error
