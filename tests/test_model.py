@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
 from keygen2vec.models.tag_trie import TagTrie
+from keygen2vec.models.text_model import batches_by_length
 
 TAGS = {tag for tags in TOPICS.values() for tag in tags}
 ODD_TEXTS = [
@@ -165,3 +166,10 @@ def test_damaged_newer_and_foreign_models_get_a_message(trained_model, tiny_back
     ]:
         with pytest.raises(UserError, match=cause):
             load_model(name, kind)
+
+
+def test_a_few_long_texts_do_not_pad_a_whole_batch():
+    lengths = [12] * 500 + [32] * 20 + [0]
+    batches = list(batches_by_length(lengths, 256))
+    assert sorted(row for rows in batches for row in rows) == list(range(len(lengths)))
+    assert [len(rows) for rows in batches] == [20, 256, 244, 1]

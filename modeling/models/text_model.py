@@ -20,6 +20,8 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 TOKENS_PER_BATCH = 8192
+SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
+ALIKE_LENGTH = 0.9
 
 # Without these, sentence-transformers silently adds a pooling of its own.
 SENTENCE_TRANSFORMERS_FILES = {
@@ -56,11 +58,15 @@ def pad(sequences: Sequence[Sequence[int]], value: int) -> tuple[torch.Tensor, t
 
 def batches_by_length(lengths: Sequence[int], batch_size: int) -> Iterator[list[int]]:
     """Row numbers, longest first so that little is padded, in batches that also fit a budget of tokens."""
-    order = np.argsort(lengths, kind="stable")[::-1].tolist()
-    start = 0
+    order = np.argsort(lengths, kind="stable")[::-1]
+    descending, start = np.asarray(lengths)[order], 0
     while start < len(order):
-        size = max(1, min(batch_size, TOKENS_PER_BATCH // max(1, lengths[order[start]])))
-        yield order[start : start + size]
+        longest = max(1, int(descending[start]))
+        size = max(1, min(batch_size, TOKENS_PER_BATCH // longest))
+        # The longest texts differ widely, so a full batch of them would be mostly padding.
+        alike = int((descending[start : start + size] >= ALIKE_LENGTH * longest).sum())
+        size = min(size, max(1, alike, SMALL_BATCH_TOKENS // longest))
+        yield order[start : start + size].tolist()
         start += size
 
 
