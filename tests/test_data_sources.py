@@ -88,7 +88,7 @@ def test_datasets_give_the_names_of_class_labels(tmp_path):
     features = Features({"text": Value("string"), "keywords": List(names), "topic": names})
     table = Dataset.from_dict({"text": ["b", "a"], "keywords": [[], [1, 0]], "topic": [-1, 1]}, features).select([1, 0])
     splits = DatasetDict({"extra": table, "train": table})
-    splits.save_to_disk(tmp_path / "saved")
+    splits.save_to_disk(str(tmp_path / "saved"))
     table.to_parquet(tmp_path / "a.parquet")
     expected = {"id": ["0", "1"], "text": ["a", "b"], "keywords": [["coffee", "tea"], []], "topic": ["coffee", ""]}
     for source in (table, tmp_path / "a.parquet", tmp_path / "saved" / "train"):
