@@ -41,7 +41,8 @@ def iter_prose(
     """Batches with a `text` for each text file and each row of a table, and no `keywords`. `text` names columns."""
     columns = Columns(text=tuple(text) if text else None)
     for source in sources:
-        yield from ({"text": texts, "keywords": [[]] * len(texts)} for texts in _texts(source, columns, split))
+        for texts in _texts(source, columns, split):
+            yield {"text": texts, "keywords": [[]] * len(texts)}
 
 
 def as_sentences(batches: Iterable[dict[str, list]]) -> Dataset:

@@ -84,5 +84,5 @@ def _digest(window: list[Row]) -> str:
 
 
 def _as_dataset(rows: list[Row]) -> Dataset:
-    batch = {"text": [text for text, _ in rows], "keywords": [tags for _, tags in rows]}
+    batch: Batch = {"text": [text for text, _ in rows], "keywords": [tags for _, tags in rows]}
     return to_dataset([batch], {"text": TEXT, "keywords": TEXTS})

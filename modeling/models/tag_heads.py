@@ -33,7 +33,9 @@ class OutputLayer(nn.Module):
         self.linear = nn.Linear(config.hidden_size, outputs)
 
     def forward(self, features: torch.Tensor, outputs: torch.Tensor | None = None) -> torch.Tensor:
-        features, weight, bias = self.dropout(features), self.linear.weight, self.linear.bias
+        features = self.dropout(features)
+        weight: torch.Tensor = self.linear.weight
+        bias: torch.Tensor = self.linear.bias
         if outputs is not None:
             weight, bias = weight.index_select(0, outputs), bias.index_select(0, outputs)
         if self.scale:
