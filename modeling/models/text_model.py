@@ -65,7 +65,7 @@ def batches_by_length(lengths: Sequence[int], batch_size: int) -> Iterator[list[
         size = max(1, min(batch_size, TOKENS_PER_BATCH // longest))
         # The longest texts differ widely, so a full batch of them would be mostly padding.
         alike = int((descending[start : start + size] >= ALIKE_LENGTH * longest).sum())
-        size = min(size, max(1, alike, SMALL_BATCH_TOKENS // longest))
+        size = min(size, max(alike, SMALL_BATCH_TOKENS // longest))
         yield order[start : start + size].tolist()
         start += size
 
