@@ -46,6 +46,11 @@ def workbook(**sheets):
     return content.getvalue()
 
 
+def short_id(value):
+    # Gzip and zip bytes hold the time of day, and parallel workers must agree on each test's name.
+    return "bytes" if isinstance(value, bytes) else value[:20]
+
+
 CSV = delimited([HEADER, *ROWS])
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 FILES = {
@@ -195,7 +200,7 @@ def test_json_keys_may_be_nested_or_appear_late(load):
         ("Users.xml", "<users/>", "holds <users>, not <posts>"),
         ("a.zip", "PK", "not of a known format"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=short_id,
 )
 def test_a_bad_file_names_itself_and_the_cause(load, name, content, message):
     with pytest.raises(UserError, match=f"{name}.*{message}"):
@@ -218,7 +223,7 @@ def test_a_bad_file_names_itself_and_the_cause(load, name, content, message):
         ("COLUMNS", "a.csv", "text" + ",a" * 200, "over 100 columns"),
         ("COLUMNS", "a.jsonl", "\n".join(f'{{"text": "a", "{key}": 1}}' for key in range(200)), "over 100 columns"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=short_id,
 )
 def test_limits(load, monkeypatch, limit, name, content, message):
     monkeypatch.setattr(limits, limit, 100)
