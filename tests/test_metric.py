@@ -50,7 +50,7 @@ def test_the_textbook_example(metric):
     assert scores == pytest.approx({"purity": 0.71, "nmi": 0.36, "pair_f1": 0.48}, abs=0.005)
 
 
-@settings(deadline=None)
+@settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.integers(-2, 4), st.sampled_from(["a", "A", "7", "007", ""])), min_size=1, max_size=30))
 def test_agrees_with_brute_force(items):
     clusters, classes = map(list, zip(*items, strict=True))
