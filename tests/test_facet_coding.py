@@ -5,8 +5,9 @@ from scipy.optimize import minimize
 from torch.nn.functional import normalize
 
 from keygen2vec.models.facet_scores import sparse_coding_score, weigh_facets
-from keygen2vec.models.facet_summary import choose_by_coverage
+from keygen2vec.models.facet_summary import choose_by_coverage, sentence_worth
 from keygen2vec.models.sparse_coding import TRAINING_STEPS, rebuilding_errors, redundancy, solve_coefficients
+from keygen2vec.models.word_space import Words
 
 X, Y, Z = torch.eye(3)
 
@@ -71,3 +72,10 @@ def test_a_facet_far_from_every_word_gets_a_gradient_only_under_a_low_sparsity()
         facets = batch(X).requires_grad_()
         rebuilding_errors(facets, batch(0.1 * X + Y), sparsity=sparsity).sum().backward()
         assert bool(facets.grad.any()) == moves
+
+
+@pytest.mark.parametrize(("short_cover", "chosen"), [(0.7, 1), (0.95, 0)])
+def test_a_fragment_beats_a_full_sentence_only_by_covering_nearly_as_much(short_cover, chosen):
+    sentences = [Words(["word"] * n, torch.ones(n, 3), torch.ones(n), torch.zeros(n, dtype=bool)) for n in (3, 20)]
+    cover = torch.tensor([[short_cover], [1.0]])
+    assert choose_by_coverage(cover, torch.ones(1), 1, sentence_worth(sentences, None), floor=0.0) == [chosen]

@@ -13,7 +13,7 @@ MAX_WORDS = 2048  # with this, a book's memory and time grow only in step with i
 _ROWS_AT_ONCE = 1024
 # These three are not on the poster. They were chosen on CNN's validation articles.
 LOOSE_COVER = 0.3  # a facet at a lower cosine does not cover a word at all
-LENGTH_OFFSET = 5  # keeps the discount for length from favouring fragments
+LENGTH_OFFSET = 20  # keeps the discount for length from favouring fragments
 LATE_POSITION = 30  # from here on, all positions are alike
 
 
