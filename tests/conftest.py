@@ -1,5 +1,7 @@
+import logging
 import os
 import tempfile
+from unittest import mock
 
 # Set before any Hugging Face import. Tests of the Hub turn offline mode off for their own loopback server.
 _CACHE = tempfile.TemporaryDirectory(prefix="keygen2vec-tests-")
@@ -8,13 +10,27 @@ os.environ["NUMBA_DISABLE_JIT"] = "1"  # compiling BERTopic's UMAP takes longer 
 os.environ.pop("HF_TOKEN", None)
 
 import pytest  # noqa: E402
+import torch  # noqa: E402
 from support import PRESET_CHANGES, TOPICS, make_documents, write_jsonl  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def same_process_afterwards():
+    """Which tests share a worker differs from run to run, so none may leave a change for the next."""
+    threads, logger = torch.get_num_threads(), logging.getLogger("keygen2vec")
+    level = logger.level
+    with mock.patch.dict(os.environ), mock.patch.object(logger, "handlers", []):  # `cli.main` sets both
+        yield
+    logger.setLevel(level)
+    left = torch.get_num_threads()
+    if left != threads:
+        torch.set_num_threads(threads)
+        pytest.fail(f"The thread count went from {threads} to {left}, which changes the rounding of later training.")
 
 
 @pytest.fixture(scope="session")
 def tiny_backbone(tmp_path_factory):
     """The folder of an untrained two-layer BERT that knows the test corpus's words and spells others by letter."""
-    import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
     letters = "abcdefghijklmnopqrstuvwxyz0123456789"

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from ..data.pairs import count_tags
 from ..hardware import has_cuda, has_fast_bfloat16
 from ..models.tag_trie import tag_words
-from .method import Method, Suggestions, passes, peer_library, top_labels
+from .method import Method, Suggestions, passes, peer_library, threads, top_labels
 
 MAX_TOKENS = 128  # as `best` reads
 FINE_TUNING = {"per_device_train_batch_size": 64, "learning_rate": 1e-4, "warmup_steps": 0.1}
@@ -70,6 +70,7 @@ class BerTopic(SentenceEncoder):
     """BERTopic's UMAP space, fitted to the very texts that it is to group, as its users do."""
 
     def encode(self, texts: list[str]) -> np.ndarray:
+        _limit_numba(threads())
         reducer = peer_library("umap").UMAP(15, 5, metric="cosine", min_dist=0.0, random_state=self.setup.seed)
         # The protocol's k-means is told the number of topics, and replaces this clustering step.
         topics = peer_library("bertopic").BERTopic(
@@ -85,6 +86,13 @@ class Model2Vec(Method):
 
     def encode(self, texts: list[str]) -> np.ndarray:
         return self.model.encode(texts).astype(np.float32)
+
+
+def _limit_numba(limit: int) -> None:
+    """UMAP's Numba ignores OMP_NUM_THREADS, and as it starts it gives every core to the pool that torch shares."""
+    numba = peer_library("numba")
+    numba.set_num_threads(min(limit, numba.get_num_threads()))
+    torch.set_num_threads(limit)
 
 
 def _spoken(tag: str) -> str:
