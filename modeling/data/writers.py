@@ -1,0 +1,190 @@
+"""Results as a table for a person or a program: CSV, an Excel workbook or Parquet."""
+
+import codecs
+import csv
+import logging
+import math
+import pickle
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import pyarrow as pa
+
+from ..errors import UserError
+from ..outputs import claim_file, staged_file
+from .cells import plain
+from .columns import column_key
+from .splits import is_data_file
+
+logger = logging.getLogger(__name__)
+Batch = Mapping[str, Sequence[Any]]
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ID')  # Excel takes a file that starts with ID for another format
+# Where the list separator is a semicolon, Excel starts a cell after each semicolon and line break, quoted or not.
+# List items, rules and mentions are common there, so they are left alone unless they hold a call or a link.
+_INNER_FORMULA = re.compile(
+    r"""(?<=;)(?="*+[=+\-@])
+      | (?<=[;\r\n])(?=[" \t]*+(?:=(?!=)|[+\-@][^;\r\n]{0,8192}?(?:\w\(|\|[^;\r\n|]*!)|[+\-]\d))""",
+    re.VERBOSE,
+)
+
+
+def claim_table(
+    path: Path, own_columns: Collection[str], *, inputs: Iterable[object] = ()
+) -> AbstractContextManager[None]:
+    """`claim_file` for a table. An existing file is replaced only if it has all of `own_columns`."""
+    _format(path)
+    inputs = list(inputs)
+    for source in inputs:
+        folder = Path(source).expanduser().resolve() if isinstance(source, str | Path) else None
+        inside = folder and folder.is_dir() and folder in path.resolve().parents
+        if folder and inside and is_data_file(path.resolve().relative_to(folder).as_posix()):
+            raise UserError(f"{path} lies in {source}, and would be read as part of it. Give --out another place.")
+    return claim_file(path, partial(has_columns, columns=own_columns), inputs=inputs)
+
+
+def has_columns(path: Path, columns: Collection[str]) -> bool:
+    """Whether a table's first row names all of `columns`. It may have been through a spreadsheet since."""
+    if _format(path) == ".parquet":
+        from pyarrow.parquet import read_schema
+
+        names = read_schema(path).names
+    elif _format(path) == ".xlsx":
+        from python_calamine import CalamineWorkbook
+
+        with CalamineWorkbook.from_path(path) as workbook:
+            names = workbook.get_sheet_by_index(0).to_python(nrows=1)[0]
+    else:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            names = next(csv.reader([file.readline(1 << 20).replace(";", ",")]))
+    return set(columns) <= set(names)
+
+
+def with_user_columns(own: Batch, user: Batch) -> dict[str, Sequence[Any]]:
+    """Our columns, then the user's. One of theirs that has the name of one of ours becomes "NAME (input)"."""
+    columns, ours = dict(own), set(map(column_key, own))
+    for name, cells in user.items():
+        if column_key(name) in ours:
+            while name in user or name in columns:
+                name += " (input)"
+        columns[name] = cells
+    return columns
+
+
+def write_table(path: Path, batches: Iterable[Batch]) -> int:
+    """Write a table whole or not at all, in flat memory, and return its number of rows.
+
+    Args:
+        path: Its ending gives the format: .csv, .xlsx or .parquet. Claim it first, with `claim_table`.
+        batches: Dicts of equally long columns. A cell is text, a number, a date, a list or None. Only Parquet keeps
+            a list; the others join its items with commas. A column that a batch lacks is empty there.
+    """
+    write = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}[_format(path)]
+    with staged_file(path) as staged, TemporaryFile(dir=staged.parent) as file:
+        table = _Spool(batches, file)
+        write(staged, table)
+    return table.length
+
+
+def _format(path: Path) -> str:
+    if path.suffix.lower() not in (".csv", ".xlsx", ".parquet"):
+        raise UserError(f"Cannot tell the format of {path}. End --out in .csv, .xlsx or .parquet.")
+    return path.suffix.lower()
+
+
+class _Spool:
+    """The batches wait on disk, because a file's start depends on all of them: its columns, types and encoding."""
+
+    def __init__(self, batches: Iterable[Batch], file: IO[bytes]) -> None:
+        self.file, self.length = file, 0
+        self.names: dict[str, None] = {}
+        self._lengths: list[int] = []
+        for batch in batches:
+            columns = {name: list(map(plain, plain(cells))) for name, cells in batch.items()}
+            pickle.dump(columns, file)
+            self.names |= dict.fromkeys(columns)
+            self._lengths.append(len(next(iter(columns.values()), ())))
+        self.length = sum(self._lengths)
+
+    def batches(self) -> Iterator[dict[str, list[Any]]]:
+        self.file.seek(0)
+        for length in self._lengths:
+            columns = pickle.load(self.file)
+            yield {name: columns.get(name, [None] * length) for name in self.names}
+
+    def rows(self) -> Iterator[Sequence[Any]]:
+        """The header, then each row."""
+        yield list(self.names)
+        for batch in self.batches():
+            yield from zip(*batch.values(), strict=True)
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, list):
+        return ", ".join(map(_text, cell))
+    return "" if cell is None or cell != cell else str(cell)
+
+
+def _csv_cell(cell: Any) -> str:
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    text = _text(cell)
+    if not isinstance(cell, float) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _write_csv(path: Path, table: _Spool) -> None:
+    """Excel needs the byte-order mark to read UTF-8. Plain ASCII goes without, as some programs trip on it."""
+    with path.open("wb") as file:
+        if not all(_text(cell).isascii() for row in table.rows() for cell in row):
+            file.write(codecs.BOM_UTF8)
+        for row in table.rows():
+            line = _INNER_FORMULA.sub("'", ",".join(map(_csv_cell, row))) or '""'
+            file.write(f"{line}\r\n".encode(errors="replace"))
+
+
+def _write_xlsx(path: Path, table: _Spool) -> None:
+    """Text is stored as text, so no cell is a formula, and ids keep their digits."""
+    from xlsxwriter import Workbook
+
+    if table.length >= EXCEL_ROWS or len(table.names) > EXCEL_COLUMNS:
+        raise UserError(f"{table.length:,} rows of {len(table.names):,} columns do not fit in Excel. Use .parquet.")
+    cut = 0
+    with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as workbook:
+        sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, max(len(table.names) - 1, 0), 20)
+        sheet.autofilter(0, 0, table.length, max(len(table.names) - 1, 0))
+        for row, cells in enumerate(table.rows()):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, bool):
+                    sheet.write_boolean(row, column, cell)
+                elif isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15:
+                    sheet.write_number(row, column, cell)
+                elif text := _text(cell):
+                    cut += len(text) > EXCEL_CHARACTERS
+                    sheet.write_string(row, column, text[:EXCEL_CHARACTERS], None if row else bold)
+    if cut:
+        logger.warning(
+            f"{path.name}: cells cut to Excel's {EXCEL_CHARACTERS:,} characters: {cut:,}. A .parquet keeps them whole."
+        )
+
+
+def _write_parquet(path: Path, table: _Spool) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    schemas = [pa.table(batch).schema for batch in table.batches()] or [pa.schema([])]
+    unified = pa.unify_schemas(schemas, promote_options="permissive")
+    as_text = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}  # for a column with no value
+    schema = pa.schema([(field.name, as_text.get(field.type, field.type)) for field in unified])
+    with ParquetWriter(path, schema) as writer:
+        for batch in table.batches():
+            writer.write_table(pa.table(batch, schema=schema))
