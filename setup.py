@@ -13,6 +13,7 @@ REQUIRED = [
     "clevercsv>=0.8.5,<1",
     "datasets>=5.2,<6",
     "evaluate>=0.4.6,<1",
+    "filelock>=3.16",
     "fsspec>=2024.2",
     "huggingface-hub>=2.8,<3",
     "jinja2>=3.1",
@@ -32,6 +33,7 @@ REQUIRED = [
     "torch>=2.13,<3",
     "tqdm",
     "transformers>=5.27,<6",
+    "xlsxwriter>=3.2",
 ]
 FACETS = ["gensim>=4.4,<5", "pot>=0.9.7", "rouge-score>=0.1.2"]
 BENCHMARK = [
