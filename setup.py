@@ -16,6 +16,7 @@ REQUIRED = [
     "filelock>=3.16",
     "fsspec>=2024.2",
     "huggingface-hub>=2.8,<3",
+    "icu4py>=1.2,<2",
     "jinja2>=3.1",
     "model2vec>=0.13,<1",
     "numpy>=2",

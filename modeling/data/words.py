@@ -1,27 +1,61 @@
 """Words and stop words, in any language."""
 
+import re
 from collections import Counter
 
 import regex
+from icu4py.breakers import WordBreaker
 
 OPENING_CHARACTERS = 2_000
 LONGEST_WORD = 40
 LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share of all words
 
-# Scripts that are written without spaces give overlapping runs of letters in place of words.
+# Scripts that are written without spaces are cut into words by ICU's dictionaries.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}]]++"
+_UNSPACED_RUN = regex.compile(_RUN, regex.V1)
 _WORD = regex.compile(
-    rf"(?V1)[\p{{L}}--[{_UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]++[+#]*|[+#]++)|[\p{{Katakana}}ー]{{2,}}"
+    rf"(?V1)[\p{{L}}--[{_UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]++[+#]*|[+#]++)|{_RUN}"
 )
-_LETTER_RUN = regex.compile(r"\p{Han}{2}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}](?<!\p{M})\p{M}*+){3}")
+_ASCII_WORD = re.compile(r"[a-z](?:[a-z0-9]+[+#]*|[+#]+)")  # the same on ASCII text, and faster
 _NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
+_NOT_PROSE_SIGNS = ("://", "<", "'", "’")
+# Alone, a kana or a Thai letter is an ending or a scrap. A Chinese character can be a word.
+_UNSPACED_WORD = regex.compile(r"\p{Han}|..")
 
 
-def split_words(text: str) -> list[str]:
-    """The lower-case words of a text's opening, without links and markup. `c++` and `c#` stay whole."""
-    text = _NOT_PROSE.sub(" ", text[:OPENING_CHARACTERS].lower())
-    words = [word for word in _WORD.findall(text) if len(word) <= LONGEST_WORD]
-    return words if text.isascii() else words + _LETTER_RUN.findall(text, overlapped=True)
+def split_words(text: str, limit: int | None = OPENING_CHARACTERS) -> list[str]:
+    """The lower-case words of a text's first `limit` characters, in order, without links and markup.
+
+    `c++` and `c#` stay whole. Numbers and single letters are left out.
+    """
+    text = text[:limit].lower()
+    if any(sign in text for sign in _NOT_PROSE_SIGNS):
+        text = _NOT_PROSE.sub(" ", text)
+    words = _ASCII_WORD.findall(text) if text.isascii() else [w for run in _WORD.findall(text) for w in _cut(run)]
+    return [word for word in words if len(word) <= LONGEST_WORD]
+
+
+def space_words(text: str) -> str:
+    """`text` with spaces around each word of a script that has none, for tools that split at spaces."""
+    return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(WordBreaker(run[0], 'und'))} ", text)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word or number of `text` starts and ends, in any script."""
+    spans, start = [], 0
+    # ICU's own offsets count UTF-16 units, and it refuses half an emoji.
+    for piece in WordBreaker(text.encode(errors="replace").decode(), "und"):
+        if any(map(str.isalnum, piece)):
+            spans.append((start, start + len(piece)))
+        start += len(piece)
+    return spans
+
+
+def _cut(run: str) -> list[str]:
+    if not _UNSPACED_RUN.match(run):
+        return [run]
+    return [word for word in WordBreaker(run, "und") if _UNSPACED_WORD.match(word)]
 
 
 def find_stop_words(counts: Counter[str]) -> set[str]:
