@@ -1,0 +1,105 @@
+"""Finding the lines that recur across a corpus: issue forms, signatures and the notices of mail gateways."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models.boilerplate import Boilerplate, plain_line, without_quoted_replies
+
+SAMPLE_TEXTS = 20_000
+FEWEST_TEXTS = 5
+SMALLEST_SHARE = 0.01
+FEWEST_SIGNATURES = 3  # each sender has their own, so no share is asked of these
+SIGNATURE_LINES = 8
+CONTENT_BYTES = 12  # two or three words, in any script
+
+_HEADING = re.compile(r"(?:#+ |h\d\.|\*\*).*|.*[:：?？]")
+_ANSWER = re.compile(r"[^\W_][^\s@/]*(?: [^\s@]+){0,3}(?<![:：,?？])")
+_FIELD = re.compile(r"[-* ]*\w[\w ]{0,24}\**[:：]\** ?[^\W\d_][^\s@/.]*(?: [^\s@]+){0,3}")
+_TITLE = re.compile(r"[^\W_]\S*(?: \S+){0,7}(?<![:：,，])")
+_SIGN_OFF = re.compile(r"--|\D{2,30}[,，]")
+
+
+@dataclass(frozen=True)
+class RecurringLines:
+    """What `find_recurring_lines` found.
+
+    Args:
+        shares: each line, as first spelt, with the share of the distinct texts that hold it. The commonest is first.
+        quoting_share: the share of the texts that quote earlier mail, or 0 if too few do.
+    """
+
+    shares: dict[str, float]
+    quoting_share: float
+
+    @property
+    def boilerplate(self) -> Boilerplate:
+        return Boilerplate.of_lines(self.shares, self.quoting_share > 0)
+
+
+def find_boilerplate(texts: Sequence[str]) -> Boilerplate:
+    """Learn what recurs in `texts` and says nothing about any one of them. The result's `strip(text)` removes it."""
+    return find_recurring_lines(texts).boilerplate
+
+
+def find_recurring_lines(texts: Sequence[str]) -> RecurringLines:
+    """The boilerplate of `texts` in readable form. Copies of a whole text count once, as they are duplicates."""
+    sample = list(dict.fromkeys(sample_texts(texts, SAMPLE_TEXTS)))
+    fewest = max(FEWEST_TEXTS, SMALLEST_SHARE * len(sample))
+    unquoted = [without_quoted_replies(text) for text in sample]
+    quoting = sum(own != text for own, text in zip(unquoted, sample, strict=True))
+    spellings: dict[str, str] = {}
+    documents = list(
+        dict.fromkeys(_plain_lines(text, spellings) for text in (unquoted if quoting >= fewest else sample))
+    )
+    counts = Counter(line for lines in documents for line in set(lines))
+    signatures = Counter(line for lines in documents for line in set(_signature(lines, counts, fewest)))
+    content = Counter(line for lines in documents for line in set(_content(lines, counts, len(documents))))
+    recurring = [
+        line
+        for line in spellings
+        if (counts[line] >= fewest or signatures[line] >= FEWEST_SIGNATURES) and content[line] <= counts[line] / 2
+    ]
+    recurring.sort(key=lambda line: -counts[line])
+    shares = {spellings[line]: counts[line] / len(documents) for line in recurring}
+    return RecurringLines(shares, quoting / len(sample) if quoting >= fewest else 0.0)
+
+
+def sample_texts(texts: Sequence[str], size: int) -> list[str]:
+    """At most `size` texts in their order, the same ones each time. `texts` may be a Dataset's column."""
+    if len(texts) <= size:
+        return list(texts[:])
+    return [texts[row] for row in np.sort(np.random.default_rng(0).choice(len(texts), size, replace=False)).tolist()]
+
+
+def _plain_lines(text: str, spellings: dict[str, str]) -> tuple[str, ...]:
+    lines = [(plain, line) for line in text.split("\n") if (plain := plain_line(line))]
+    for plain, line in lines:
+        spellings.setdefault(plain, line.strip())
+    return tuple(plain for plain, _ in lines)
+
+
+def _signature(lines: Sequence[str], counts: Counter[str], fewest: float) -> Sequence[str]:
+    """The lines after a common sign-off near the end, such as "Best regards,". Higher up, that is a greeting."""
+    for place in range(len(lines) - 2, max(1, len(lines) - SIGNATURE_LINES - 2), -1):
+        if counts[lines[place]] >= fewest and _SIGN_OFF.fullmatch(lines[place]):
+            return lines[place + 1 :]
+    return ()
+
+
+def _content(lines: Sequence[str], counts: Counter[str], total: int) -> Iterator[str]:
+    """The lines that carry a text's meaning even if they recur: its rarest, its title, and answers in a form."""
+    wordy = (line for line in lines if len(line.encode(errors="replace")) >= CONTENT_BYTES and line[-1] not in ",，")
+    rarest = min(map(counts.__getitem__, wordy), default=total)
+    rarest = min(map(counts.__getitem__, lines), default=0) if rarest > total / 2 else rarest
+    for place, line in enumerate(lines):
+        if counts[line] < FEWEST_SIGNATURES:
+            continue
+        is_title = place == 0 and counts[line] <= total / 2 and _TITLE.fullmatch(line)
+        heading = lines[place - 1] if place else ""
+        is_answer = counts[heading] >= counts[line] and _HEADING.fullmatch(heading) and _ANSWER.fullmatch(line)
+        if counts[line] < 2 * rarest or is_title or is_answer or _FIELD.fullmatch(line):
+            yield line

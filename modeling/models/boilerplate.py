@@ -1,0 +1,67 @@
+"""Taking forms, signatures and quoted mail out of a text. It needs only the standard library."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+# A bare ">" also quotes error messages in Markdown, so only a quote that a mail program introduced counts.
+_QUOTED_REPLY = re.compile(
+    r"\n(?=[^\n]{0,200}(?:@|\d:\d\d|\d{4}|wrote|schrieb|écrit|escribió))[^\n]{1,200}[:：]\s{1,8}(?<=\n)>.*(?:\n>.*)*"
+)
+_ORIGINAL_MESSAGE = re.compile(r"\n(?:-{3,9} ?[^\W\d][\w '’]{3,40}-{3,9}|_{10,80})\s{1,8}\w{2,12} ?[:：] ?\S(?s:.*)")
+
+
+def plain_line(line: str) -> str:
+    """A line without the case, spacing and quote marks in which its copies differ."""
+    return " ".join(line.lstrip("> \t").casefold().split())
+
+
+def hash_line(line: str) -> str:
+    return blake2b(plain_line(line).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def without_quoted_replies(text: str) -> str:
+    """`text` less the earlier mail that it quotes. A forward with no words of its own stays whole."""
+    own = _ORIGINAL_MESSAGE.sub("", _QUOTED_REPLY.sub("", text) if "\n>" in text else text)
+    return own if own.strip() else text
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """What to take out of texts before a model reads them. `find_boilerplate` learns it from a corpus.
+
+    Args:
+        hashes: of the lines to drop. The lines themselves are not kept, so that a shared model does not show them.
+        quoted_replies: whether to drop the earlier mail that a reply quotes.
+    """
+
+    hashes: frozenset[str] = frozenset()
+    quoted_replies: bool = False
+
+    @classmethod
+    def of_lines(cls, lines: Iterable[str], quoted_replies: bool = False) -> "Boilerplate":
+        return cls(frozenset(map(hash_line, lines)), quoted_replies)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any] | None) -> "Boilerplate":
+        return cls(frozenset(saved["hashes"]), saved["quoted_replies"]) if saved else cls()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"hashes": sorted(self.hashes), "quoted_replies": self.quoted_replies}
+
+    def __bool__(self) -> bool:
+        return bool(self.hashes) or self.quoted_replies
+
+    def __or__(self, other: "Boilerplate") -> "Boilerplate":
+        return Boilerplate(self.hashes | other.hashes, self.quoted_replies or other.quoted_replies)
+
+    def strip(self, text: str) -> str:
+        """`text` without its boilerplate. One that holds none, or nothing else, comes back as it is."""
+        if not self or "\n" not in text:
+            return text
+        own = without_quoted_replies(text) if self.quoted_replies else text
+        lines = [line for line in own.split("\n") if line.strip()]
+        kept = [line for line in lines if hash_line(line) not in self.hashes]
+        return "\n".join(kept) if 0 < len(kept) < len(lines) else own

@@ -1,0 +1,60 @@
+from itertools import product
+
+from keygen2vec.data.boilerplate import find_boilerplate, find_recurring_lines
+
+PROBLEMS = [
+    f"The {thing} {fault}"
+    for thing, fault in product(
+        ["printer", "laptop", "router", "scanner", "phone", "monitor", "keyboard", "camera"],
+        ["will not start", "makes a noise", "is very slow", "shows an error", "gets hot"],
+    )
+]
+FORM = "### Checks\n- [x] I searched for similar tickets\n\n### What happened?\n{}\n\n### Logs\n_No response_"
+SIGNATURES = [
+    "Sales desk\nNorth building, room 4",
+    "Accounts office\nPhone 555 0100",
+    "Field service\nOn the road",
+]
+
+
+def stripped(texts):
+    return list(map(find_boilerplate(texts).strip, texts))
+
+
+def test_a_form_leaves_what_was_typed_into_it():
+    assert stripped([FORM.format(problem) for problem in PROBLEMS]) == PROBLEMS
+
+
+def test_notices_greetings_and_signatures_go():
+    mail = [
+        f"CAUTION: this mail came from outside.\r\nHello,\r\n{problem}\r\nBest regards,\r\n{SIGNATURES[row % 3]}"
+        for row, problem in enumerate(PROBLEMS)
+    ]
+    assert [text.strip() for text in stripped(mail)] == PROBLEMS
+
+
+def test_a_quoted_reply_goes_but_a_quoted_error_stays():
+    quotes = ["\nOn 3 May 2024, the desk wrote:\n> {}\n> Thanks", "\n-----Original Message-----\nFrom: desk\n\n{}"]
+    mail = [problem + quotes[row % 2].format(PROBLEMS[row - 1]) for row, problem in enumerate(PROBLEMS)]
+    error = "The build stops with:\n> out of memory"
+    assert stripped([*mail, error]) == [*PROBLEMS, error]
+
+
+def test_a_problem_that_many_report_is_not_boilerplate():
+    texts = [f"Cannot log in\n{problem}" for problem in PROBLEMS[:10]] + PROBLEMS[10:] + ["Server down\nAgain"] * 20
+    assert not find_boilerplate(texts)
+
+
+def test_an_answer_that_many_give_stays():
+    texts = [f"{problem}\n### Component\n{['Billing', 'Search'][row % 2]}" for row, problem in enumerate(PROBLEMS)]
+    assert stripped(texts)[:2] == [f"{PROBLEMS[0]}\nBilling", f"{PROBLEMS[1]}\nSearch"]
+
+
+def test_a_text_of_nothing_but_boilerplate_stays_whole():
+    boilerplate = find_boilerplate([FORM.format(problem) for problem in PROBLEMS])
+    assert boilerplate.strip(FORM.format("")) == FORM.format("")
+
+
+def test_lines_are_shown_as_spelt_with_their_share():
+    found = find_recurring_lines([FORM.format(problem) for problem in PROBLEMS[:30]] + PROBLEMS[30:])
+    assert found.shares["### What happened?"] == 0.75
