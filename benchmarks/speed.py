@@ -22,14 +22,14 @@ from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
 from keygen2vec import export_model2vec, load_documents, load_model, train
-from keygen2vec.baselines.fast_text import SETTINGS, as_line, write_examples
-from keygen2vec.baselines.method import Setup
-from keygen2vec.baselines.sentence_encoders import FineTunedEncoder
+from keygen2vec.backbone import Backbone
+from keygen2vec.benchmarking.baselines.fast_text import SETTINGS, as_line, write_examples
+from keygen2vec.benchmarking.baselines.method import Setup
+from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
 from keygen2vec.data.pairs import count_tags, expand_pairs
-from keygen2vec.training.backbone import Backbone
 from keygen2vec.training.batching import epoch_batches
-from keygen2vec.training.keygen_start import new_model
-from keygen2vec.training.keygen_task import KeyGenTask
+from keygen2vec.training.keygen.start import new_model
+from keygen2vec.training.keygen.task import KeyGenTask
 from keygen2vec.training.settings import load_settings
 
 TRANSFORMER_TEXTS = 1000

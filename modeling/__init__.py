@@ -7,12 +7,12 @@ __version__ = "0.1.0"
 
 # Imported on first use: torch takes seconds, and `keygen2vec --help` must not wait for it.
 _MODULES = {
-    "archive.audit": ["audit_tags"],
-    "archive.clusters": ["Clustering", "assign_documents", "cluster_documents"],
-    "archive.duplicates": ["find_duplicates"],
-    "archive.estimator": ["KeyGen2Vec"],
-    "archive.export": ["export_model2vec"],
-    "archive.search": ["SearchIndex"],
+    "tagging.audit": ["audit_tags"],
+    "topics.clusters": ["Clustering", "assign_documents", "cluster_documents"],
+    "search.duplicates": ["find_duplicates"],
+    "export.estimator": ["KeyGen2Vec"],
+    "export.static_model": ["export_model2vec"],
+    "search.search_index": ["SearchIndex"],
     "data": ["Columns", "inspect_documents", "iter_documents", "load_documents"],
     "data.prose_sentences": ["split_sentences"],
     "errors": ["UserError"],
@@ -26,9 +26,9 @@ _MODULES = {
     "models.configuration_multifacet": ["MultiFacetConfig"],
     "models.modeling_keygen2vec": ["KeyGen2VecModel"],
     "models.modeling_multifacet": ["MultiFacetModel"],
-    "study.benchmark": ["benchmark"],
-    "training.facets": ["train_facets"],
-    "training.keygen": ["train"],
+    "benchmarking.benchmark": ["benchmark"],
+    "training.facets.trainer": ["train_facets"],
+    "training.keygen.trainer": ["train"],
 }
 _PUBLIC = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_PUBLIC)

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..study.benchmark import benchmark
+    from ..benchmarking.benchmark import benchmark
 
     benchmark(
         args.data,

@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.clusters import OUTPUT_FILES, assign_documents, cluster_documents
     from ..data import load_documents
     from ..loading import load_model
+    from ..topics.clusters import OUTPUT_FILES, assign_documents, cluster_documents
 
     check_output_folder(args.out, OUTPUT_FILES)
     if args.assign_to and args.assign_to.resolve() in (args.out.resolve(), args.out.resolve() / "clusters.json"):

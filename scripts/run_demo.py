@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.clusters import cluster_documents
     from ..data import load_documents
+    from ..topics.clusters import cluster_documents
 
     path = str(files("keygen2vec.data") / "demo_questions.jsonl")
     questions = load_documents(path)
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(questions: Any, out: Path) -> Any:
-    from ..training.backbone import BackboneUnavailable
-    from ..training.keygen import train
+    from ..backbone import BackboneUnavailable
+    from ..training.keygen.trainer import train
 
     try:
         return train(questions, out, preset="best")

@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.duplicates import DEFAULT_THRESHOLD, find_duplicates
     from ..data import load_documents
     from ..loading import load_model
+    from ..search.duplicates import DEFAULT_THRESHOLD, find_duplicates
 
     threshold = DEFAULT_THRESHOLD if args.threshold is None else args.threshold
     model = load_model(args.model)

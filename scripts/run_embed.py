@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.embedding_files import write_embeddings
     from ..data import iter_documents
+    from ..export.embedding_files import write_embeddings
     from ..loading import load_model
 
     batches = iter_documents(args.data, columns_from(args), split=args.split, keywords="ignored")

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.export import export_model2vec
+    from ..export.static_model import export_model2vec
     from ..loading import load_model
 
     export_model2vec(load_model(args.model), args.out)

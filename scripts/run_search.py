@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.search import SearchIndex, check_query
     from ..data import load_documents
     from ..loading import load_model
+    from ..search.search_index import SearchIndex, check_query
 
     check_query(args.query)
     index = SearchIndex(load_model(args.model), load_documents(args.data, columns_from(args), split=args.split))

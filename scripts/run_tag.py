@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..archive.suggestions import describe_threshold, suggest_tags, threshold_for
     from ..data import iter_documents
     from ..loading import load_model
+    from ..tagging.suggestions import describe_threshold, suggest_tags, threshold_for
 
     model = load_model(args.model, "keygen2vec")
     if args.audit:
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _audit(model: Any, args: argparse.Namespace) -> None:
-    from ..archive.audit import DEFAULT_THRESHOLD, audit_tags
     from ..data import load_documents
+    from ..tagging.audit import DEFAULT_THRESHOLD, audit_tags
 
     if args.precision is not None:
         raise UserError("--precision was measured for suggestions only. With --audit, use --threshold.")

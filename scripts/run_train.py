@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..training.keygen import train
+    from ..training.keygen.trainer import train
 
     with published(args):
         train(

@@ -15,7 +15,7 @@ from keygen2vec import assign_documents, load_model, train
 RELEASED = Path(__file__).with_name("released")
 MODELS = sorted(path.parent for path in RELEASED.glob("format-*/*/model.safetensors"))
 # A layer may import those before it.
-LAYERS = ["models", "data", "evaluation", "hub", "training", "archive", "baselines", "study"]
+LAYERS = "models data evaluation hub training export search tagging topics serving benchmarking".split()  # noqa: SIM905
 
 
 def expected(folder):

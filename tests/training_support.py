@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import load_file
 from support import PRESET_CHANGES
 
-from keygen2vec.training.keygen_task import KeyGenTask
+from keygen2vec.training.keygen.task import KeyGenTask
 
 
 def tiny(preset="paper", **sections):

@@ -1,0 +1,129 @@
+"""Plans the trials, runs those that are not done yet, and writes the results."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data import Columns
+from ..errors import UserError
+from ..hub.card import public_name
+from ..outputs import check_output_folder, staged_file
+from .baselines.method import Setup, peer_library
+from .baselines.registry import TAGGERS
+from .baselines.registry import methods as known_methods
+from .baselines.word_pooling import TRAINED_TABLES
+from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, load_corpus
+from .page import render_page
+from .plots import STYLE, draw_pictures, draw_studies
+from .scores import Result, Scores
+from .trials import Trial, run_trial, saved_results
+
+logger = logging.getLogger(__name__)
+
+STUDIES = ("noise", "lda", "cross-cutting", "pictures")
+DRAWN_STUDIES = {"noise", "lda", "pictures"}
+NOISE_METHODS = ("fast", "paper", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "lda", "tfidf", "avg-w2v50")
+CROSS_CUTTING_METHODS = ("best", "fast", "fasttext")
+OWN_FILES = ("inputs.json", "trials", "results.json", "results.md", "plots")
+
+
+def benchmark(
+    sources: Sequence[Any],
+    out: str | Path,
+    *,
+    methods: Sequence[str] | None = None,
+    studies: Sequence[str] = (),
+    seeds: int = 1,
+    backbone: str | None = None,
+    word_vectors: Mapping[str, str | Path] | None = None,
+    columns: Columns | None = None,
+) -> list[Result]:
+    """Score `methods` on each of `sources`, and write results.json, results.md and plots to `out`.
+
+    Finished trials in `out` are kept and reported too, so a stopped run goes on and a later one can add to it.
+    """
+    out, backbone = Path(out), backbone or Setup.backbone
+    tables = _check_tables(word_vectors or {})
+    known = known_methods(tables)
+    chosen = list(methods or [name for name, entry in known.items() if entry.by_default])
+    _check_names("method", chosen, list(known))
+    _check_names("study", studies, STUDIES)
+    check_output_folder(out, OWN_FILES if (out / "inputs.json").exists() else ())
+    if DRAWN_STUDIES & set(studies):
+        peer_library("matplotlib")
+    corpora = [load_corpus(source, columns or Columns()) for source in sources]
+    if len({corpus.name for corpus in corpora}) < len(corpora):
+        raise UserError("Two corpora have the same name. Rename one, or leave it out.")
+    _bind_inputs(out, corpora, backbone, tables)
+    for corpus in corpora:
+        for trial in _plan(corpus, chosen, studies, seeds):
+            if corpus.has_topics or trial.method in TAGGERS:
+                run_trial(trial, corpus, out, backbone, tables)
+    return _report(out, corpora, studies, list(known))
+
+
+def _plan(corpus: Corpus, methods: Sequence[str], studies: Sequence[str], seeds: int) -> Iterator[Trial]:
+    name = corpus.name
+    yield from (Trial(name, method, seed) for seed in range(seeds) for method in methods)
+    if not corpus.has_topics:
+        return
+    if "cross-cutting" in studies:
+        yield from (Trial(name, method, 0, "cross-cutting") for method in methods if method in CROSS_CUTTING_METHODS)
+    if "noise" in studies:
+        noisy = [method for method in methods if method in NOISE_METHODS]
+        yield from (Trial(name, method, 0, f"chi2-{count}") for method in noisy for count in NOISE_LEVELS)
+    if "lda" in studies:
+        yield from (Trial(name, method, 0, variant) for method, variant in LDA_STEPS.values())
+
+
+def _report(out: Path, corpora: list[Corpus], studies: Sequence[str], order: list[str]) -> list[Result]:
+    results = saved_results(out)
+    results.sort(key=lambda result: order.index(result["method"]) if result["method"] in order else len(order))
+    if DRAWN_STUDIES & set(studies):
+        with peer_library("matplotlib").rc_context(STYLE):
+            draw_studies(Scores(results), out)
+            for corpus in corpora if "pictures" in studies else ():
+                draw_pictures(corpus, out)
+    inputs = json.loads((out / "inputs.json").read_bytes())
+    lines = ",\n".join(json.dumps(result) for result in results)
+    _write(out / "results.json", f"[\n{lines}\n]\n")
+    _write(out / "results.md", render_page(results, inputs, sorted(path.name for path in out.glob("plots/*.png"))))
+    return results
+
+
+def _bind_inputs(out: Path, corpora: list[Corpus], backbone: str, tables: dict[str, Path]) -> None:
+    """Trials that share a folder must have seen the same data under each name."""
+    now: dict[str, dict[str, Any]] = {
+        "corpus": {c.name: {"train": len(c.train), "test": len(c.test), "hash": c.fingerprint()} for c in corpora},
+        "word vectors": {name: {"file": path.name, "bytes": path.stat().st_size} for name, path in tables.items()},
+        "backbone": {"name": public_name(backbone)},
+    }
+    path = out / "inputs.json"
+    for kind, before in (json.loads(path.read_bytes()) if path.exists() else {}).items():
+        for name, value in before.items():
+            if now[kind].get(name, value) != value:
+                raise UserError(f"{out} holds results for another {kind} ({name}). Give --out a new folder.")
+        now[kind] = before | now[kind]
+    _write(path, json.dumps(now, indent=1))
+
+
+def _check_tables(word_vectors: Mapping[str, str | Path]) -> dict[str, Path]:
+    for name, path in word_vectors.items():
+        if not re.fullmatch(r"\w[\w-]*", name) or name in TRAINED_TABLES:
+            raise UserError(f"Name word vectors with letters, digits and hyphens, not {' or '.join(TRAINED_TABLES)}.")
+        if not Path(path).is_file():
+            raise UserError(f"The word vectors {path} are not a file. Check the path.")
+    return {name: Path(path).resolve() for name, path in word_vectors.items()}
+
+
+def _check_names(kind: str, given: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise UserError(f"Unknown {kind} {unknown[0]!r}. Choose from {', '.join(known)}.")
+
+
+def _write(path: Path, text: str) -> None:
+    with staged_file(path) as staged:
+        staged.write_text(text, encoding="utf-8")

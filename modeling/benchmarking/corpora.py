@@ -1,0 +1,149 @@
+"""A corpus for the benchmark, and the changed copies of it that the side studies use."""
+
+import hashlib
+import json
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import chi2
+
+from .. import data
+from ..data.words import find_stop_words, split_words
+from ..errors import UserError
+from ..hub.card import public_name
+from ..neighbours import sample_rows
+from .baselines.method import peer_library
+from .baselines.registry import LDA_TOPIC_COUNTS
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Rows = list[dict[str, Any]]
+NOISE_LEVELS = (20, 50, 100, 250, 500, 1000, 2500)
+SAMPLE_TRAIN, SAMPLE_TEST = 4000, 2000  # side studies train many times, so they use a sample
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    train: Rows
+    test: Rows
+
+    @property
+    def has_topics(self) -> bool:
+        return len({row["topic"] for row in self.test} - {""}) > 1
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps([self.train, self.test]).encode()).hexdigest()[:16]
+
+    def with_texts(self, change: Callable[[str], str]) -> "Corpus":
+        train, test = ([row | {"text": change(row["text"])} for row in rows] for rows in (self.train, self.test))
+        return Corpus(self.name, [row for row in train if row["text"]], test)
+
+
+def load_corpus(source: Any, columns: data.Columns) -> Corpus:
+    """The `train` and `test` splits, or else four fifths and one fifth of the documents."""
+    load = partial(data.load_documents, source, columns, topic="optional")
+    splits = data.list_splits(source)
+    if {"train", "test"} <= set(splits):
+        train, test = load(split="train", keywords="required"), load(split="test")
+    else:
+        train, test = data.hold_out(load(keywords="required"), fraction=0.2, limit=2**62)
+    parts = (data.usable_for_training(train).to_list(), [row for row in test.to_list() if row["text"]])
+    corpus = Corpus(public_name(source), *([{"topic": ""} | row for row in rows] for rows in parts))
+    if not corpus.has_topics:
+        if not any(row["keywords"] for row in corpus.test):
+            raise UserError(f"The test rows of {source} have no topics and no tags to score against.")
+        logger.warning(
+            "%s has no topics to find, so only methods that suggest tags run. --topic names their column.", corpus.name
+        )
+    return corpus
+
+
+def sample(rows: list[T], size: int) -> list[T]:
+    """The same random rows each time, in their order."""
+    return [rows[place] for place in sample_rows(len(rows), size)]
+
+
+def sampled(corpus: Corpus) -> Corpus:
+    return Corpus(corpus.name, sample(corpus.train, SAMPLE_TRAIN), sample(corpus.test, SAMPLE_TEST))
+
+
+def influential_words(corpus: Corpus, count: int) -> Corpus:
+    """Keep each topic's `count` most telling words by chi-squared. This reads the training topics."""
+    vectorizer = CountVectorizer(analyzer=split_words, binary=True)
+    bags = vectorizer.fit_transform(row["text"] for row in corpus.train)
+    words, topics = vectorizer.get_feature_names_out(), np.array([row["topic"] for row in corpus.train])
+    kept: set[str] = set()
+    for topic in set(topics) - {""}:
+        inside = topics == topic
+        is_typical = np.ravel(bags[inside].mean(0) > bags.mean(0))
+        order = np.argsort(-chi2(bags, inside)[0], kind="stable")
+        kept.update(words[order[is_typical[order]][:count]])
+    return corpus.with_texts(lambda text: " ".join(word for word in split_words(text) if word in kept))
+
+
+def stemmed(corpus: Corpus) -> Corpus:
+    """Porter stems of the words that are not stop words, in place of the paper's lemmas, which need a tagger."""
+    stem = peer_library("gensim.parsing.porter").PorterStemmer().stem
+    stop_words = find_stop_words(Counter(word for row in corpus.train for word in split_words(row["text"])))
+    return corpus.with_texts(lambda text: " ".join(stem(w) for w in split_words(text) if w not in stop_words))
+
+
+def shortened(corpus: Corpus) -> Corpus:
+    """The first half of each text's words."""
+    return corpus.with_texts(lambda text: " ".join((words := text.split())[: (len(words) + 1) // 2]))
+
+
+def balanced(corpus: Corpus) -> Corpus:
+    """As many training documents of each topic as the smallest has. This reads the training topics."""
+    sizes = Counter(row["topic"] for row in corpus.train if row["topic"])
+    groups = ([row for row in corpus.train if row["topic"] == topic] for topic in sizes)
+    kept = {id(row) for group in groups for row in sample(group, min(sizes.values()))}
+    return replace(corpus, train=[row for row in corpus.train if id(row) in kept])
+
+
+def with_cross_cutting_tags(corpus: Corpus) -> Corpus:
+    """Give each training document three more tags: one at random, and two that its text gives away."""
+    openings = [row["text"].split()[0].casefold() for row in corpus.train]
+    usual = {word for word, _ in Counter(openings).most_common(5)}
+    middle = np.median([len(row["text"]) for row in corpus.train])
+
+    def more_tags(text: str, opening: str) -> list[str]:
+        level = ("beginner", "advanced", "urgent")[zlib.crc32(text.encode()) % 3]
+        return [
+            level,
+            f"opens-{opening if opening in usual else 'otherwise'}",
+            "long" if len(text) > middle else "short",
+        ]
+
+    rows = zip(corpus.train, openings, strict=True)
+    train = [row | {"keywords": row["keywords"] + more_tags(row["text"], opening)} for row, opening in rows]
+    return replace(corpus, train=train)
+
+
+def _on_sample(change: Callable[[Corpus], Corpus]) -> Callable[[Corpus], Corpus]:
+    return lambda corpus: change(sampled(corpus))
+
+
+PLAIN = "plain"
+VARIANTS: dict[str, Callable[[Corpus], Corpus]] = {
+    PLAIN: replace,
+    "cross-cutting": with_cross_cutting_tags,
+    "sample": sampled,
+    **{change.__name__: _on_sample(change) for change in (stemmed, shortened, balanced)},
+    **{f"chi2-{count}": _on_sample(partial(influential_words, count=count)) for count in NOISE_LEVELS},
+}
+# The LDA study: each step's method and variant.
+LDA_STEPS = {
+    **{f"{count} topics": (f"lda-{count}", "sample") for count in LDA_TOPIC_COUNTS},
+    "10 topics, stop words kept": ("lda-all-words", "sample"),
+    **{f"10 topics, {variant}": ("lda-10", variant) for variant in ("stemmed", "shortened", "balanced")},
+}

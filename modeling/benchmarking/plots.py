@@ -1,0 +1,128 @@
+"""The paper's pictures: the side studies, t-SNE with matched clusters, silhouettes and the corpus graph."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.manifold import TSNE
+from sklearn.metrics import confusion_matrix, silhouette_samples
+
+from ..evaluation.clustering import papers_kmeans
+from ..outputs import staged_file
+from .baselines.method import peer_library
+from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, sample
+from .scores import Scores
+from .trials import Trial
+
+PICTURED_METHODS = ("best", "fast", "paper", "minilm", "softm-mult-lbl", "fc-mult-cls", "d2v-dbow")
+GRAPH_DOCUMENTS, NAMED_TAGS, NAMED_TOPICS = 300, 15, 20
+STYLE = {"font.size": 8, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def draw_studies(scores: Scores, out: Path) -> None:
+    for corpus in scores.corpora:
+        noisy = scores.methods(corpus, f"chi2-{NOISE_LEVELS[0]}")
+        steps = {label: nmi for label, (m, v) in LDA_STEPS.items() if (nmi := scores.mean(corpus, m, variant=v))}
+        if not noisy and not steps:
+            continue
+        figure = _figure(5 * (bool(noisy) + bool(steps)), 3.2)
+        axes = iter(figure.subplots(1, bool(noisy) + bool(steps), squeeze=False)[0])
+        if noisy:
+            lines = next(axes)
+            for method in noisy:
+                levels = [scores.mean(corpus, method, variant=f"chi2-{count}") for count in NOISE_LEVELS]
+                lines.plot(NOISE_LEVELS, levels, marker=".", label=method)
+            lines.set(title=f"{corpus}: noise", xscale="log", xlabel="words kept for each topic", ylabel="test NMI")
+            lines.set_xticks(NOISE_LEVELS, map(str, NOISE_LEVELS))
+            lines.minorticks_off()
+            lines.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        if steps:
+            bars = next(axes)
+            bars.barh(list(steps)[::-1], list(steps.values())[::-1])
+            bars.set(title=f"{corpus}: LDA", xlabel="test NMI")
+        _save(figure, out, corpus, "studies")
+
+
+def draw_pictures(corpus: Corpus, out: Path) -> None:
+    paths = {method: Trial(corpus.name, method).folder(out) / "pictured.npz" for method in PICTURED_METHODS}
+    found = {method: np.load(path) for method, path in paths.items() if path.exists()}
+    if found:
+        figure = _figure(2.3 * len(found) + 2, 7)
+        for axes, (method, saved) in zip(figure.subplots(3, len(found), squeeze=False).T, found.items(), strict=True):
+            names, topics = np.unique(saved["topics"], return_inverse=True)
+            _draw_clusters(axes, method, saved["vectors"], topics)
+        _name_topics(figure, list(names))
+        figure.suptitle(f"{corpus.name}: t-SNE of test documents by topic and by matched cluster, and silhouettes")
+        _save(figure, out, corpus.name, "clusters")
+    if corpus.has_topics:
+        _draw_graph(corpus, out)
+
+
+def matched_clusters(vectors: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """K-means clusters, each renumbered as the topic that the Hungarian method pairs it with."""
+    clusters = papers_kmeans(topics.max() + 1, 0).fit_predict(vectors)
+    return linear_sum_assignment(confusion_matrix(clusters, topics), maximize=True)[1][clusters]
+
+
+def _draw_clusters(axes: Any, method: str, vectors: np.ndarray, topics: np.ndarray) -> None:
+    clusters = matched_clusters(vectors, topics)
+    places = TSNE(perplexity=min(30, len(vectors) // 2), max_iter=500, random_state=0).fit_transform(vectors)
+    for axis, numbers, title in zip(axes, (topics, clusters), ("topics", "clusters"), strict=False):
+        axis.scatter(*places.T, c=_colours(numbers), s=4, linewidths=0)
+        axis.set_title(f"{method}: {title}")
+        axis.set_axis_off()
+    if 1 < len(set(clusters)) < len(vectors):
+        silhouettes = silhouette_samples(vectors, clusters)
+        order = np.lexsort((silhouettes, clusters))
+        axes[2].hlines(range(len(order)), 0, silhouettes[order], colors=_colours(clusters[order]))
+        axes[2].axvline(silhouettes.mean(), color="black", linestyle="--", linewidth=1)
+        axes[2].set(title=f"silhouette {silhouettes.mean():.2f}", xlim=(-0.2, 1), yticks=[])
+
+
+def _draw_graph(corpus: Corpus, out: Path) -> None:
+    networkx = peer_library("networkx")
+    rows = sample([row for row in corpus.train if row["topic"]], GRAPH_DOCUMENTS)
+    if not rows:
+        return
+    names, topics = np.unique([row["topic"] for row in rows], return_inverse=True)
+    uses = Counter(tag for row in rows for tag in row["keywords"])
+    graph = networkx.Graph()
+    for number, row in enumerate(rows):
+        graph.add_edges_from((number, tag) for tag in row["keywords"] if uses[tag] > 1)
+        graph.add_edge(number, (row["topic"],), weight=0.3)
+    places, figure = networkx.spring_layout(graph, iterations=100, method="force", seed=0), _figure(9, 6)
+    axis = figure.subplots()
+    networkx.draw(graph, places, axis, node_size=3, node_color="grey", edge_color="gainsboro", width=0.4)
+    axis.scatter(*np.array([places[number] for number in range(len(rows))]).T, c=_colours(topics), s=14, zorder=3)
+    hubs = np.array([places[(name,)] for name in names])
+    axis.scatter(*hubs.T, c=_colours(np.arange(len(names))), s=150, marker="*", edgecolors="black", zorder=4)
+    for tag, _ in uses.most_common(NAMED_TAGS):
+        if tag in places:
+            axis.annotate(tag[:30], places[tag], ha="center", zorder=5)
+    _name_topics(figure, list(names))
+    axis.set_title(f"{corpus.name}: {len(rows)} documents (dots), their shared tags (grey) and their topics (stars)")
+    _save(figure, out, corpus.name, "graph")
+
+
+def _name_topics(figure: Any, names: list[str]) -> None:
+    patch = peer_library("matplotlib.patches").Patch
+    if len(names) <= NAMED_TOPICS:
+        handles = [patch(color=colour) for colour in _colours(np.arange(len(names)))]
+        figure.legend(handles, [name[:24] for name in names], loc="outside right center", frameon=False)
+
+
+def _colours(numbers: np.ndarray) -> np.ndarray:
+    """The ten strong colours of `tab20`, then the ten pale ones."""
+    return peer_library("matplotlib").colormaps["tab20"](2 * numbers % 20 + numbers // 10 % 2)
+
+
+def _figure(width: float, height: float) -> Any:
+    return peer_library("matplotlib.figure").Figure((width, height), layout="constrained")
+
+
+def _save(figure: Any, out: Path, corpus: str, kind: str) -> None:
+    with staged_file(out / "plots" / f"{quote(corpus, safe='')}-{kind}.png") as path:
+        figure.savefig(path, dpi=90)

@@ -1,0 +1,129 @@
+"""One method on one corpus with one seed, in a process of its own, so that its memory and its crashes are its own."""
+
+import json
+import logging
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict, dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+from shutil import rmtree
+from urllib.parse import quote
+
+import numpy as np
+from datasets import Dataset
+from scipy import sparse
+
+from ..errors import first_line
+from ..evaluation.clustering import score_clustering
+from ..evaluation.tagging import score_tagging
+from ..outputs import staged_file
+from .baselines.method import Method, Setup, threads
+from .baselines.registry import methods
+from .corpora import PLAIN, VARIANTS, Corpus, Rows, sample
+from .scores import Result
+
+logger = logging.getLogger(__name__)
+
+ALL_ROWS = 5000  # the All column scores a sample of train and test together
+PICTURED_ROWS = 1500
+LIBRARIES = {"keygen2vec", "torch", "transformers", "scikit-learn", "gensim", "fasttext", "model2vec", "bertopic"}
+LIBRARIES |= {"sentence-transformers", "umap-learn"}
+
+
+@dataclass(frozen=True)
+class Trial:
+    corpus: str
+    method: str
+    seed: int = 0
+    variant: str = PLAIN
+
+    def folder(self, out: Path) -> Path:
+        return out / "trials" / quote(self.corpus, safe="") / f"{self.method}.{self.variant}.{self.seed}"
+
+
+def saved_results(out: Path) -> list[Result]:
+    return [json.loads(path.read_bytes()) for path in sorted(out.glob("trials/*/*/result.json"))]
+
+
+def run_trial(trial: Trial, corpus: Corpus, out: Path, backbone: str, word_vectors: dict[str, Path]) -> None:
+    """Leave the trial's scores, or its error, in its folder. One that has its scores already is not run again."""
+    folder = trial.folder(out)
+    path = folder / "result.json"
+    if path.exists() and "error" not in json.loads(path.read_bytes()):
+        return
+    logger.info("Running %s on %s (%s, seed %d).", trial.method, trial.corpus, trial.variant, trial.seed)
+    rmtree(folder, ignore_errors=True)
+    (folder / "model").mkdir(parents=True)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])  # importing torch anew would take longer than most trials
+    try:
+        with ProcessPoolExecutor(1, context) as process:
+            setup = Setup(folder / "model", trial.seed, backbone, word_vectors)
+            result = process.submit(measure, trial, corpus, setup).result()
+    except Exception as error:
+        result = {"error": first_line(error)}
+        logger.warning("%s failed on %s: %s", trial.method, trial.corpus, result["error"])
+    with staged_file(path) as staged:
+        staged.write_text(json.dumps(asdict(trial) | result, indent=1), encoding="utf-8")
+
+
+def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
+    import resource  # Windows has none, and the other commands must work there
+
+    entry, corpus = methods(setup.word_vectors)[trial.method], VARIANTS[trial.variant](corpus)
+    method = entry.make(setup)
+    rows = _with_topics(corpus.train) if entry.reads_topics else corpus.train
+    documents = Dataset.from_list(rows).select_columns(["text", "keywords"] + ["topic"] * entry.reads_topics)
+    with redirect_stdout(sys.stderr):
+        result: Result = {"about": entry.about}
+        with _timed(result, "fit"):
+            method.fit(documents)
+        if corpus.has_topics:
+            result |= _cluster(method, corpus, trial, setup.folder.parent)
+        tagged = [row for row in corpus.test if row["keywords"]]
+        if tagged and trial.variant == PLAIN and (suggested := method.generate_keywords(_texts(tagged))) is not None:
+            result["tags"] = score_tagging(suggested, [row["keywords"] for row in tagged])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    versions = {found.name: found.version for found in distributions() if found.name in LIBRARIES}
+    return result | {"peak_gb": peak / 1e9, "threads": threads(), "versions": dict(sorted(versions.items()))}
+
+
+def _cluster(method: Method, corpus: Corpus, trial: Trial, folder: Path) -> Result:
+    test = _with_topics(corpus.test)
+    result: Result = {}
+    with _timed(result, "encode"):
+        vectors = method.encode(_texts(test))
+    if vectors is None:
+        return {}
+    result["test"] = score_clustering(vectors, _topics(test))
+    if trial.variant == PLAIN and trial.seed == 0:
+        mixed = sample(_with_topics(corpus.train) + test, ALL_ROWS)
+        result["all"] = score_clustering(method.encode(_texts(mixed)), _topics(mixed))
+        if not sparse.issparse(vectors):
+            rows = sample(list(range(len(test))), PICTURED_ROWS)
+            np.savez(folder / "pictured.npz", vectors=vectors[rows], topics=np.array(_topics(test))[rows])
+    return result
+
+
+@contextmanager
+def _timed(result: Result, work: str) -> Iterator[None]:
+    wall, cpu = time.monotonic(), time.process_time()
+    yield
+    result[work] = {"wall_seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}
+
+
+def _with_topics(rows: Rows) -> Rows:
+    return [row for row in rows if row["topic"]]
+
+
+def _texts(rows: Rows) -> list[str]:
+    return [row["text"] for row in rows]
+
+
+def _topics(rows: Rows) -> list[str]:
+    return [row["topic"] for row in rows]

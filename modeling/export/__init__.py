@@ -1,0 +1,1 @@
+"""A model and its vectors in the formats of other libraries."""

@@ -1,0 +1,1 @@
+"""Finding documents: search, and duplicates."""

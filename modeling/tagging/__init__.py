@@ -1,0 +1,1 @@
+"""Tags for documents: suggestions, and the audit of those that they have."""

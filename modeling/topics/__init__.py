@@ -1,0 +1,1 @@
+"""Named groups of documents, and the page that shows them."""

@@ -1,0 +1,191 @@
+"""From plain text to a saved multi-facet model."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+
+from ...data import hold_out
+from ...data.contexts import ContextCutter
+from ...data.prose import as_sentences, iter_prose
+from ...data.stream import Stream
+from ...errors import UserError
+from ...evaluation.facet_diversity import distinct_meanings
+from ...hub.card import as_results, public_name, render_card
+from ...models.facet_scores import average_words, common_direction
+from ...models.modeling_multifacet import MultiFacetModel
+from ..loop import fit
+from ..run import Run, check_run_folder
+from ..settings import Config, Settings, given, load_settings, require
+from ..task import StreamedExamples
+from .start import check_model_settings, new_model
+from .task import FacetTask, LossSettings
+from .word_spaces import WordSpaceMaker, WordSpaceSettings, load_encoder
+
+logger = logging.getLogger(__name__)
+
+PRESETS = ("small", "paper", "phrase", "pretrained")
+MIN_EXAMPLES = 20
+MAX_DEV_EXAMPLES = 2000
+
+
+def train_facets(
+    source: Any,
+    out: str | Path,
+    *,
+    preset: str = "small",
+    config: Config = None,
+    facets: int | None = None,
+    loss: str | None = None,
+    word_space: str | Path | None = None,
+    backbone: str | None = None,
+    text: str | list[str] | None = None,
+    split: str | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    resume: bool = False,
+    stream: bool = False,
+) -> MultiFacetModel:
+    """Train on the plain text in `source`, save the model to `out`, and return it.
+
+    `source` is a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them; `text` names a
+    table's columns. `word_space` is a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
+    `config` is a YAML file or a dict that changes the preset's settings. `stream` trains on all of `source`, reading
+    it anew each epoch and storing none of it.
+    """
+    flags: Settings = {
+        "model": {"num_facets": facets},
+        "loss": {"name": loss},
+        "word_space": {"source": word_space},
+        "backbone": {"name": backbone},
+        "training": {"seed": seed, "epochs": epochs},
+    }
+    settings = _settings(preset, config, flags)
+    loss_settings, seed = LossSettings(**settings["loss"]), settings["training"]["seed"]
+    check_run_folder(Path(out), resume)
+    maker = WordSpaceMaker(WordSpaceSettings(**settings["word_space"]), seed)
+    pretrained = settings.get("backbone", {})
+    encoder = load_encoder(pretrained["name"], "--backbone") if pretrained else None
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    read = partial(iter_prose, sources, text=[text] if isinstance(text, str) else text, split=split)
+    survey = Stream(read) if stream else None
+    documents = as_sentences(survey.sample.iter(256) if survey else read())
+    contexts = settings["contexts"]
+    sample = _sample_documents(documents, contexts["unit"], 0 if stream else contexts["max_sentences"], seed)
+
+    run = Run(out, settings, resume=resume)
+    with run.accelerator.main_process_first():
+        model = new_model(settings["model"], maker.make(documents), encoder)
+    del maker, encoder
+    cutter = _cutter(model, contexts, seed)
+    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
+    if survey and not survey.fits_in_sample:
+        train, dev, streamed = _streamed_examples(survey, cutter)
+    else:
+        (train, dev), streamed = _examples(sample, cutter), None
+    size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
+    logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
+    fit(FacetTask(model, train, dev, loss_settings, pretrained.get("learning_rate", 0.0)), run, streamed)
+
+    held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
+    _fit_common_directions(model, held_out)
+    scores = {"distinct_meanings": distinct_meanings(model, held_out)}
+    card = render_card(
+        model,
+        name=public_name(out),
+        results=as_results(scores, task="feature-extraction", dataset=public_name(sources[0]), split="held-out"),
+        settings=settings,
+        backbone=pretrained.get("name"),
+        trained_on=f"{size} {cutter.unit}s",
+    )
+    run.publish(model, card)
+    return model
+
+
+def _settings(preset: str, config: Config, flags: Settings) -> Settings:
+    if preset not in PRESETS:
+        raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+    if flags["backbone"]["name"] and preset != "pretrained":
+        raise UserError("--backbone needs --preset pretrained. To take only word vectors from it, use --word-space.")
+    settings = load_settings(f"facets-{preset}", config, given(flags))
+    if preset == "pretrained" and not settings["word_space"]["source"]:
+        settings["word_space"]["source"] = settings["backbone"]["name"]
+    check_model_settings(settings["model"])
+    contexts = settings["contexts"]
+    require(contexts["unit"] in ("sentence", "phrase"), "contexts.unit", "sentence or phrase")
+    require(contexts["max_targets"] >= 1, "contexts.max_targets", "1 or more")
+    longest = settings["model"]["max_tokens"] - 2
+    require(
+        1 <= contexts["max_tokens"] <= longest, "contexts.max_tokens", f"from 1 to {longest} (model.max_tokens - 2)"
+    )
+    require(settings["training"]["batch_size"] >= 2, "training.batch_size", "2 or more, as a batch holds the negatives")
+    return settings
+
+
+def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: int) -> Dataset:
+    """Whole documents in a random order, until they hold `max_sentences`. One that alone holds more is cut."""
+    sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
+    if unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
+        _require_examples(int(sizes[sizes > 1].sum()), unit)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
+    if count < len(order):
+        logger.warning("Using %d of the %d documents (contexts.max_sentences).", count, len(order))
+    sample = documents.select(order[:count], keep_in_memory=True)
+    if not 0 < max_sentences < sizes[order[:count]].max():
+        return sample
+    logger.warning("Using only the first %d sentences of a longer document (contexts.max_sentences).", max_sentences)
+    return sample.map(lambda row: {"sentences": row["sentences"][:max_sentences]}, keep_in_memory=True)
+
+
+def _cutter(model: MultiFacetModel, contexts: dict[str, Any], seed: int) -> ContextCutter:
+    return ContextCutter(
+        model.word_space,
+        unit=contexts["unit"],
+        max_tokens=contexts["max_tokens"],
+        max_targets=contexts["max_targets"],
+        tokenizer=model.tokenizer if model.config.backbone else None,
+        seed=seed,
+    )
+
+
+def _examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, Dataset]:
+    """The examples to train on, and the last documents' to measure the loss on."""
+    examples = cutter.cut(documents)
+    _require_examples(len(examples), cutter.unit)
+    boundary = len(examples) - max(2, min(MAX_DEV_EXAMPLES, len(examples) // 20))
+    return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
+
+
+def _streamed_examples(survey: Stream, cutter: ContextCutter) -> tuple[Dataset, Dataset, StreamedExamples]:
+    """The same for a stream, where whole documents are held out so that each window can leave them out."""
+
+    def cut(documents: Dataset) -> Dataset:
+        return cutter.cut(as_sentences(documents.iter(256)))
+
+    kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
+    train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
+    _require_examples(len(train), cutter.unit)
+    dev = dev if len(dev) > 1 else train  # the model's common directions are fitted to these
+    estimate = len(train) * (survey.rows - len(held)) // len(kept)
+    return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held[:]["text"], cut, estimate)
+
+
+def _require_examples(count: int, unit: str) -> None:
+    if count >= MIN_EXAMPLES:
+        return
+    other_cure = ", or use --preset phrase if each document is one sentence" * (unit == "sentence")
+    raise UserError(
+        f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
+        f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."
+    )
+
+
+def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
+    words = model.word_space.read(texts)
+    for row, facets in enumerate([None, torch.from_numpy(model.encode_facets(texts)).to(model.device)]):
+        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, facets=facets))

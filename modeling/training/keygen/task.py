@@ -1,0 +1,151 @@
+"""Training KeyGen2Vec to generate tags."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from scipy import sparse
+from torch.nn import functional as F
+
+from ...data.pairs import TEACHER_COLUMN
+from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...models.tag_trie import tag_words
+from ...models.text_model import batches_by_length, pad
+from ..task import Task
+from .anchors import tag_matrix, topic_anchors, topicality
+
+EXAMPLES_PER_TAG = 3
+SPREAD_EXAMPLES = 1000  # more, from all over the corpus, to judge the common tags by
+
+
+@torch.no_grad()
+def contexts_of(model: KeyGen2VecModel, input_ids: list[list[int]]) -> torch.Tensor:
+    """The documents' first-step contexts: (documents, hidden), on the CPU."""
+    contexts = torch.empty(len(input_ids), model.config.hidden_size)
+    for rows in batches_by_length([len(ids) for ids in input_ids], 256):
+        ids, mask = pad([input_ids[row] for row in rows], model.config.pad_token_id)
+        contexts[rows] = model.first_context(ids.to(model.device), mask.to(model.device)).float().cpu()
+    return contexts
+
+
+@dataclass
+class KeyGenTask(Task):
+    """`settings` is a preset's `keywords` section. `inherited` names the outputs that an earlier model trained."""
+
+    model: KeyGen2VecModel
+    train: Dataset
+    dev: Dataset
+    settings: dict[str, Any]
+    inherited: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        self.state: dict[str, torch.Tensor] = {}
+        pairs = self.train.with_format("arrow")["labels"].combine_chunks().flatten()
+        self.pairs_per_document = len(pairs) / len(self.train)
+        if self.inherited:
+            self.protect_absent_outputs()
+
+    def labels(self) -> list[list[int]]:
+        return self.train.select_columns("labels")[:]["labels"]
+
+    def protect_absent_outputs(self) -> None:
+        """An earlier tag that the new documents lack only ever sees negative examples, which would erase it."""
+        head = self.model.head
+        present = torch.zeros(len(head.output_names))
+        tags = {tag for labels in self.labels() for tag in labels}
+        present[[output for tag in tags for output in head.outputs_of_tags[tag]]] = 1
+        head.output.linear.weight.register_hook(lambda gradient: gradient * present.to(gradient).unsqueeze(1))
+        head.output.linear.bias.register_hook(lambda gradient: gradient * present.to(gradient))
+
+    @torch.no_grad()
+    def start(self) -> None:
+        """Use what a pretrained encoder knows: start the outputs, and the anchors, where their documents lie."""
+        model = self.model.eval()
+        if model.config.encoder == "bigru":
+            return
+        tagged = tag_matrix(self.labels(), len(model.config.tags))
+        rows = _example_rows(tagged)
+        examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
+        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
+        tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
+        if TEACHER_COLUMN in self.train.column_names:
+            self.state = _teacher_map(_teacher_vectors(self.train[rows]), torch.from_numpy(examples))
+        elif self.settings["topic_pull"]:
+            weights = topicality(tagged[rows], examples)
+            anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings["topic_steps"])
+            self.state = {"anchors": torch.from_numpy(anchors)}
+        counts = torch.from_numpy(tagged.sum(0))
+        # A decoder's word starts at the mean of the tags that hold it.
+        head, layer = model.head, model.head.output.linear
+        tags, outputs = torch.tensor([(tag, o) for tag, path in enumerate(head.outputs_of_tags) for o in path]).T
+        vectors = torch.zeros(layer.weight.shape).index_add(0, outputs, tag_vectors[tags])
+        uses = torch.zeros(len(vectors)).index_add(0, outputs, counts[tags].float())
+        new = torch.tensor([name.casefold() not in self.inherited for name in head.output_names])
+        layer.weight[new] = F.normalize(vectors)[new].to(layer.weight)
+        layer.bias[new] = (uses.log1p() / 2)[new].to(layer.bias)
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        model = self.model
+        encoder = list(model.encoder.parameters())
+        if model.config.encoder == "transformer":
+            encoder = _upper_parameters(model.encoder.backbone, self.settings["frozen_share"])
+        groups = [{"params": [*model.attention.parameters(), *model.head.parameters()], "lr": learning_rate}]
+        return groups + [{"params": encoder, "lr": self.settings["encoder_learning_rate"]}] * bool(encoder)
+
+    def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
+        input_ids, mask = pad(rows["input_ids"], self.model.config.pad_token_id)
+        labels, real = pad(rows["labels"], -100)
+        batch = {"input_ids": input_ids, "attention_mask": mask, "labels": labels}
+        if "anchors" in self.state:
+            batch["anchors"] = F.normalize((self.state["anchors"][labels * real] * real.unsqueeze(-1)).sum(1))
+        elif TEACHER_COLUMN in rows:
+            batch["anchors"] = F.normalize((_teacher_vectors(rows) - self.state["centre"]) @ self.state["rotation"])
+        return batch
+
+    def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
+        sampling = {}
+        if self.model.training:
+            sampling["teacher_forcing"] = teacher_forcing(step, self.settings["sampling_decay"])
+            sampling["sampled_tags"] = self.settings.get("sampled_tags", 0)
+        # Rescaled to a mean over documents, which the loop can add up across processes. Each pair still counts once.
+        pairs = (batch["labels"] >= 0).sum() / (len(batch["labels"]) * self.pairs_per_document)
+        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], **sampling)
+        if "anchors" not in batch:
+            return output.loss * pairs
+        distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
+        return (
+            output.loss * pairs + self.settings["topic_pull" if "anchors" in self.state else "teacher_pull"] * distance
+        )
+
+
+def teacher_forcing(step: int, decay: float) -> float:
+    """The inverse sigmoid k / (k + exp(step / k)) of Bengio et al. (2015). k = 0 always feeds the true word."""
+    return decay / (decay + math.exp(min(step / decay, 50))) if decay else 1.0
+
+
+def _teacher_vectors(rows: dict[str, list]) -> torch.Tensor:
+    return torch.from_numpy(np.stack([np.frombuffer(row, np.float16) for row in rows[TEACHER_COLUMN]])).float()
+
+
+def _teacher_map(teacher: torch.Tensor, student: torch.Tensor) -> dict[str, torch.Tensor]:
+    """The rotation that lays the teacher's centred vectors nearest to the student's (orthogonal Procrustes)."""
+    centre = teacher.mean(0)
+    left, _, right = torch.linalg.svd((teacher - centre).T @ student, full_matrices=False)
+    return {"centre": centre, "rotation": left @ right}
+
+
+def _example_rows(tagged: sparse.csr_array) -> list[int]:
+    by_tag = tagged.tocsc()
+    first = [rows[:EXAMPLES_PER_TAG] for rows in np.split(by_tag.indices, by_tag.indptr[1:-1])]
+    spread = np.arange(0, tagged.shape[0], tagged.shape[0] // SPREAD_EXAMPLES + 1)
+    return np.unique(np.concatenate([*first, spread])).tolist()
+
+
+def _upper_parameters(backbone: Any, frozen_share: float) -> list[torch.nn.Parameter]:
+    """The layers above the frozen share. The token table never trains: few of its rows would see an update."""
+    stacks = [module for module in backbone.modules() if isinstance(module, torch.nn.ModuleList)]
+    layers = max(stacks, key=len)
+    return list(layers[round(frozen_share * len(layers)) :].parameters())

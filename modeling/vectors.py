@@ -1,0 +1,84 @@
+"""Encoding that remembers: a model encodes each distinct text once, whatever file or row it comes from."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+from huggingface_hub import constants
+from tqdm.auto import tqdm
+
+from .data.corpus import Encoder
+from .errors import first_line
+from .outputs import staged_file
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+KEY_BYTES = 16
+# Each shard is saved as soon as it is full, so an interrupted run loses little.
+SHARD_SIZE = 8192
+
+
+def encode_cached(model: Encoder, texts: Sequence[str]) -> np.ndarray:
+    """`model.encode(texts)`, taking from the disk every vector that this model has made before."""
+    folder = Path(constants.HF_ASSETS_CACHE, "keygen2vec", f"vectors-{FORMAT_VERSION}", model.fingerprint())
+    first_rows: dict[bytes, int] = {}
+    source_rows = np.array([first_rows.setdefault(_key(text), row) for row, text in enumerate(texts)])
+    vectors = np.empty((len(texts), model.encode([""]).shape[1]), dtype=np.float32)
+
+    missing = dict(first_rows)
+    for shard in _read_shards(folder):
+        rows = np.array([missing.pop(key, -1) for key in shard["key"].tolist()])
+        vectors[rows[rows >= 0]] = shard["vector"][rows >= 0]
+        if not missing:
+            break
+    if missing:
+        _encode_missing(model, texts, missing, vectors, folder)
+
+    repeats = np.flatnonzero(source_rows != np.arange(len(texts)))
+    vectors[repeats] = vectors[source_rows[repeats]]
+    return vectors
+
+
+def _key(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=KEY_BYTES).digest()
+
+
+def _read_shards(folder: Path) -> Iterator[np.ndarray]:
+    for path in sorted(folder.glob("*.npy")):
+        try:
+            yield np.load(path, mmap_mode="r")
+        except (OSError, ValueError, EOFError):
+            logger.debug(f"Skipped {path}, which is damaged. Its texts are encoded again.")
+
+
+def _encode_missing(
+    model: Encoder, texts: Sequence[str], missing: dict[bytes, int], vectors: np.ndarray, folder: Path
+) -> None:
+    """Fill the missing rows of `vectors`, and store them."""
+    keys, rows = list(missing), list(missing.values())
+    record = np.dtype([("key", f"V{KEY_BYTES}"), ("vector", np.float32, vectors.shape[1:])])
+    if len(rows) > SHARD_SIZE:
+        logger.info(f"Encoding {len(rows):,} new texts. Their vectors are kept in {folder.parent}.")
+    can_store = True
+    with tqdm(total=len(rows), desc="Encoding", unit=" texts", disable=None, leave=False, delay=2) as progress:
+        for start in range(0, len(rows), SHARD_SIZE):
+            shard_rows = rows[start : start + SHARD_SIZE]
+            shard = np.empty(len(shard_rows), record)
+            shard["key"] = keys[start : start + SHARD_SIZE]
+            shard["vector"] = vectors[shard_rows] = model.encode([texts[row] for row in shard_rows])
+            can_store = can_store and _store(shard, folder)
+            progress.update(len(shard))
+
+
+def _store(shard: np.ndarray, folder: Path) -> bool:
+    try:
+        with staged_file(folder / f"{uuid4().hex}.npy") as path:
+            np.save(path, shard)
+    except OSError as error:
+        logger.warning(f"Cannot keep the vectors ({first_line(error)}). Set HF_ASSETS_CACHE to a writable folder.")
+        return False
+    return True

@@ -1,0 +1,132 @@
+"""The benchmark: every method runs, results are kept, and only the named studies see the topics."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from datasets import Dataset
+from facet_support import glove_file
+from support import make_documents, write_jsonl
+
+from keygen2vec import Columns, UserError, benchmark
+from keygen2vec.benchmarking import corpora, trials
+from keygen2vec.benchmarking.baselines import networks, registry, sentence_encoders
+from keygen2vec.benchmarking.baselines.method import Method, Setup
+from keygen2vec.benchmarking.page import render_page
+from keygen2vec.benchmarking.plots import matched_clusters
+from keygen2vec.evaluation.clustering import score_clustering
+from keygen2vec.scripts.cli import main
+
+TRAIN, TEST = make_documents(), make_documents(60, seed=1)
+CORPUS = corpora.Corpus("tiny", TRAIN, TEST)
+# The least NMI on three topics that share no telling word. An untrained backbone has no such floor.
+LEAST_NMI = {
+    **dict.fromkeys(["fc-mult-cls", "avg-glove"], 0.9),
+    **dict.fromkeys(["softm-mult-lbl", "sigm-mult-lbl", "fasttext", "tfidf", "avg-w2v50", "avg-pmi50"], 0.3),
+    **dict.fromkeys(["lda", "d2v-dbow", "d2v-pvdm", "dc-glove", "s2s-ae"], 0.0),
+    **dict.fromkeys(["minilm", "st-finetuned", "model2vec", "bertopic"], 0.0),
+}
+
+
+@pytest.fixture
+def fitted(tiny_backbone, tmp_path, monkeypatch):
+    monkeypatch.setitem(networks.AUTOENCODER_TRAINING, "min_steps", 4)
+    monkeypatch.setitem(networks.CLASSIFIER_TRAINING, "min_steps", 60)
+    monkeypatch.setattr(sentence_encoders, "passes", lambda *_, **__: 1)
+
+    def fit(name):
+        method = registry.methods(["glove"])[name].make(Setup(tmp_path, 0, tiny_backbone, {"glove": glove_file()}))
+        method.fit(Dataset.from_list(TRAIN))
+        return method
+
+    return fit
+
+
+@pytest.mark.parametrize("name", LEAST_NMI)
+def test_each_embedder_gives_a_vector_for_each_text(name, fitted):
+    vectors = fitted(name).encode([row["text"] for row in TEST] + ["zzz"])
+    assert vectors.shape[0] == len(TEST) + 1 and np.isfinite(vectors.sum())
+    assert score_clustering(vectors[:-1], [row["topic"] for row in TEST], runs=1)["nmi"] > LEAST_NMI[name]
+
+
+@pytest.mark.parametrize("name", ["fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"])
+def test_each_tagger_suggests_tags_as_they_are_spelt(name, fitted):
+    found = fitted(name).generate_keywords(["stew simmer broth", "template pointer"])
+    assert [tags[0][0] for tags in found] == ["slow cooker", "C++"]
+
+
+def test_only_the_upper_bound_is_given_the_topics(tmp_path, monkeypatch):
+    seen = {}
+
+    class Spy(Method):
+        def fit(self, documents):
+            seen[self.setup.folder.name] = documents.column_names
+
+    spies = {name: entry._replace(make=Spy) for name, entry in registry.methods().items()}
+    monkeypatch.setattr(trials, "methods", lambda _: spies)
+    monkeypatch.setattr(trials, "distributions", list)
+    for name in spies:
+        trials.measure(trials.Trial("tiny", name), CORPUS, Setup(tmp_path / name))
+    assert [name for name, columns in seen.items() if "topic" in columns] == ["fc-mult-cls"] and len(seen) > 20
+
+
+def test_a_run_resumes_outlives_a_failure_and_draws(corpus, tmp_path, capsys):
+    command = ["benchmark", str(corpus), "--out", str(tmp_path), "--backbone", str(tmp_path / "absent")]
+    assert main([*command, "--methods", "minilm,tfidf", "--seeds", "2"]) == 0
+    page = capsys.readouterr().out
+    assert "- minilm on corpus" in page and "| tfidf | **" in page and "±" in page.split("## Topics")[1]
+    first = [row for row in json.loads((tmp_path / "results.json").read_bytes()) if row["method"] == "tfidf"]
+    assert [row["seed"] for row in first] == [0, 1] and first[0]["peak_gb"] > 0 and "torch" in first[0]["versions"]
+
+    options = {"methods": ["tfidf", "d2v-dbow"], "backbone": str(tmp_path / "absent")}
+    again = benchmark([corpus], tmp_path, studies=["pictures"], **options)
+    assert [row for row in again if row["method"] == "tfidf"] == first
+    assert {path.stem.split("-")[-1] for path in tmp_path.glob("plots/*.png")} == {"clusters", "graph"}
+    with pytest.raises(UserError, match="holds results for another corpus"):
+        benchmark([corpus], tmp_path, columns=Columns(text=("id",)), **options)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--methods nothing", "Unknown method"), ("--studies x", "Unknown study"), ("--word-vectors a=b", "not a file")],
+)
+def test_a_mistake_is_refused_before_any_work(flags, cause, corpus, tmp_path, capsys):
+    assert main(["benchmark", str(corpus), "--out", str(tmp_path / "out"), *flags.split()]) == 2
+    assert cause in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_one_file_without_topics_is_split_and_scored_by_tags(tmp_path):
+    path = write_jsonl(tmp_path / "rows.jsonl", [{"text": row["text"], "keywords": row["keywords"]} for row in TRAIN])
+    corpus = corpora.load_corpus(path, Columns())
+    result = trials.measure(trials.Trial("rows", "tfidf-ovr"), corpus, Setup(tmp_path))
+    assert (len(corpus.train), len(corpus.test)) == (192, 48)
+    assert result["tags"]["precision_at_1"] > 0.9 and "test" not in result
+
+
+def test_the_noise_study_keeps_the_telling_words_and_never_reads_test_topics():
+    cleaned = corpora.influential_words(CORPUS, 9)
+    assert not {word for row in cleaned.test for word in row["text"].split()} & {"how", "the", "my", "why"}
+    blind = corpora.influential_words(replace(CORPUS, test=[row | {"topic": ""} for row in TEST]), 9)
+    assert [row["text"] for row in blind.test] == [row["text"] for row in cleaned.test]
+
+
+def test_cross_cutting_tags_are_added_to_the_training_rows_alone():
+    changed = corpora.with_cross_cutting_tags(CORPUS)
+    assert changed.test == TEST and [row["keywords"][:-3] for row in changed.train] == [r["keywords"] for r in TRAIN]
+    assert len({row["topic"] for row in changed.train if "urgent" in row["keywords"]}) == 3
+
+
+def test_clusters_take_the_numbers_of_their_topics():
+    topics = np.repeat([2, 0, 1], 5)
+    assert list(matched_clusters(np.eye(3)[topics], topics)) == list(topics)
+
+
+def test_the_page_says_which_claims_held_and_keeps_names_as_text():
+    scores = {"paper": 0.5, "fast": 0.7, "softm-mult-lbl": 0.6, "sigm-mult-lbl": 0.4}
+    trial = {"corpus": "a|<b>", "seed": 0, "variant": "plain", "about": "", "versions": {}, "threads": 1}
+    results = [trial | {"method": name, "test": {"nmi": nmi}} for name, nmi in scores.items()]
+    inputs = {"corpus": {"a|<b>": {"train": 4, "test": 1}}, "backbone": {"name": "x"}, "word vectors": {}}
+    page = render_page(results, inputs, [])
+    assert "(`paper`) | **no**: 0.500, 0.600 |" in page and "(`fast`) | held: 0.700, 0.600 |" in page
+    assert "a|<b>" not in page
