@@ -7,16 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..models.boilerplate import Boilerplate, plain_line, without_quoted_replies
+from ..models.boilerplate import Boilerplate, hash_line, plain_line, split_sentences, without_quoted_replies
 
-SAMPLE_TEXTS = 20_000
+SAMPLE_TEXTS = 10_000
 FEWEST_TEXTS = 5
 SMALLEST_SHARE = 0.01
 FEWEST_SIGNATURES = 3  # each sender has their own, so no share is asked of these
 SIGNATURE_LINES = 8
 CONTENT_BYTES = 12  # two or three words, in any script
+NOTICE_SHARE = 0.25  # a lone sentence in fewer of the texts may be a common problem
+NOTICE_BYTES = 40
+NOTICE_SAMPLE = 500
+STATEMENT_BYTES = range(CONTENT_BYTES, 100)
 
 _HEADING = re.compile(r"(?:#+ |h\d\.|\*\*).*|.*[:：?？]")
+_LABEL = re.compile(r"h\d\..*|.*[:：,，]")
 _ANSWER = re.compile(r"[^\W_][^\s@/]*(?: [^\s@]+){0,3}(?<![:：,?？])")
 _FIELD = re.compile(r"[-* ]*\w[\w ]{0,24}\**[:：]\** ?[^\W\d_][^\s@/.]*(?: [^\s@]+){0,3}")
 _TITLE = re.compile(r"[^\W_]\S*(?: \S+){0,7}(?<![:：,，])")
@@ -30,14 +35,16 @@ class RecurringLines:
     Args:
         shares: each line, as first spelt, with the share of the distinct texts that hold it. The commonest is first.
         quoting_share: the share of the texts that quote earlier mail, or 0 if too few do.
+        within_lines: whether some of `shares` are sentences that stand inside longer lines.
     """
 
     shares: dict[str, float]
     quoting_share: float
+    within_lines: bool
 
     @property
     def boilerplate(self) -> Boilerplate:
-        return Boilerplate.of_lines(self.shares, self.quoting_share > 0)
+        return Boilerplate(frozenset(map(hash_line, self.shares)), self.quoting_share > 0, self.within_lines)
 
 
 def find_boilerplate(texts: Sequence[str]) -> Boilerplate:
@@ -57,15 +64,15 @@ def find_recurring_lines(texts: Sequence[str]) -> RecurringLines:
     )
     counts = Counter(line for lines in documents for line in set(lines))
     signatures = Counter(line for lines in documents for line in set(_signature(lines, counts, fewest)))
-    content = Counter(line for lines in documents for line in set(_content(lines, counts, len(documents))))
-    recurring = [
-        line
+    content = Counter(line for lines in documents for line in set(_content(lines, counts, len(documents), signatures)))
+    recurring = {
+        line: counts[line]
         for line in spellings
         if (counts[line] >= fewest or signatures[line] >= FEWEST_SIGNATURES) and content[line] <= counts[line] / 2
-    ]
-    recurring.sort(key=lambda line: -counts[line])
-    shares = {spellings[line]: counts[line] / len(documents) for line in recurring}
-    return RecurringLines(shares, quoting / len(sample) if quoting >= fewest else 0.0)
+    }
+    notices = _notices(documents, recurring, spellings)
+    shares = {spellings[line]: count / len(documents) for line, count in Counter(recurring | notices).most_common()}
+    return RecurringLines(shares, quoting / len(sample) if quoting >= fewest else 0.0, bool(notices))
 
 
 def sample_texts(texts: Sequence[str], size: int) -> list[str]:
@@ -90,9 +97,9 @@ def _signature(lines: Sequence[str], counts: Counter[str], fewest: float) -> Seq
     return ()
 
 
-def _content(lines: Sequence[str], counts: Counter[str], total: int) -> Iterator[str]:
-    """The lines that carry a text's meaning even if they recur: its rarest, its title, and answers in a form."""
-    wordy = (line for line in lines if len(line.encode(errors="replace")) >= CONTENT_BYTES and line[-1] not in ",，")
+def _content(lines: Sequence[str], counts: Counter[str], total: int, signatures: Counter[str]) -> Iterator[str]:
+    """The lines that carry a text's meaning even if they recur: its rarest, its title, answers and lone statements."""
+    wordy = (line for line in lines if _bytes(line) >= CONTENT_BYTES and line[-1] not in ",，")
     rarest = min(map(counts.__getitem__, wordy), default=total)
     rarest = min(map(counts.__getitem__, lines), default=0) if rarest > total / 2 else rarest
     for place, line in enumerate(lines):
@@ -101,5 +108,35 @@ def _content(lines: Sequence[str], counts: Counter[str], total: int) -> Iterator
         is_title = place == 0 and counts[line] <= total / 2 and _TITLE.fullmatch(line)
         heading = lines[place - 1] if place else ""
         is_answer = counts[heading] >= counts[line] and _HEADING.fullmatch(heading) and _ANSWER.fullmatch(line)
-        if counts[line] < 2 * rarest or is_title or is_answer or _FIELD.fullmatch(line):
+        is_statement = not signatures[line] and _is_lone_statement(lines, place, counts, total)
+        if counts[line] < 2 * rarest or is_title or is_answer or is_statement or _FIELD.fullmatch(line):
             yield line
+
+
+def _is_lone_statement(lines: Sequence[str], place: int, counts: Counter[str], total: int) -> bool:
+    """A line like "The disk is full." The lines of a form or a signature come with neighbours that are as common."""
+    line, count = lines[place], counts[lines[place]]
+    neighbours = (*lines[max(0, place - 1) : place], *lines[place + 1 : place + 2])
+    return (
+        count < NOTICE_SHARE * total
+        and _bytes(line) in STATEMENT_BYTES
+        and line[0].isalnum()
+        and not _LABEL.fullmatch(line)
+        and not any(0.9 < counts[neighbour] / count < 1.1 for neighbour in neighbours)
+    )
+
+
+def _notices(documents: list[tuple[str, ...]], recurring: dict[str, int], spellings: dict[str, str]) -> dict[str, int]:
+    """The long sentences that very many texts hold inside their other lines, with their rough counts."""
+    counts: Counter[str] = Counter()
+    sample = documents[:: len(documents) // NOTICE_SAMPLE + 1]
+    for lines in sample:
+        divided = (split_sentences(spellings[line]) for line in lines if line not in recurring)
+        long = (part for parts in divided if len(parts) > 1 for part in parts if _bytes(part) >= NOTICE_BYTES)
+        counts.update(dict.fromkeys(_plain_lines("\n".join(long), spellings), 1))
+    fewest = max(2 * FEWEST_TEXTS, NOTICE_SHARE * len(sample))
+    return {sentence: count * len(documents) // len(sample) for sentence, count in counts.items() if count >= fewest}
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))

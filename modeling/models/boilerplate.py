@@ -1,9 +1,9 @@
 """Taking forms, signatures and quoted mail out of a text. It needs only the standard library."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
 from hashlib import blake2b
+from operator import or_
 from typing import Any
 
 # A bare ">" also quotes error messages in Markdown, so only a quote that a mail program introduced counts.
@@ -11,6 +11,7 @@ _QUOTED_REPLY = re.compile(
     r"\n(?=[^\n]{0,200}(?:@|\d:\d\d|\d{4}|wrote|schrieb|écrit|escribió))[^\n]{1,200}[:：]\s{1,8}(?<=\n)>.*(?:\n>.*)*"
 )
 _ORIGINAL_MESSAGE = re.compile(r"\n(?:-{3,9} ?[^\W\d][\w '’]{3,40}-{3,9}|_{10,80})\s{1,8}\w{2,12} ?[:：] ?\S(?s:.*)")
+_SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
 
 
 def plain_line(line: str) -> str:
@@ -20,6 +21,11 @@ def plain_line(line: str) -> str:
 
 def hash_line(line: str) -> str:
     return blake2b(plain_line(line).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def split_sentences(line: str) -> list[str]:
+    """Pieces that join to make `line` again."""
+    return _SENTENCE_END.split(line)
 
 
 def without_quoted_replies(text: str) -> str:
@@ -35,33 +41,36 @@ class Boilerplate:
     Args:
         hashes: of the lines to drop. The lines themselves are not kept, so that a shared model does not show them.
         quoted_replies: whether to drop the earlier mail that a reply quotes.
+        within_lines: whether to drop single sentences too, for exports that have lost their line breaks.
     """
 
     hashes: frozenset[str] = frozenset()
     quoted_replies: bool = False
-
-    @classmethod
-    def of_lines(cls, lines: Iterable[str], quoted_replies: bool = False) -> "Boilerplate":
-        return cls(frozenset(map(hash_line, lines)), quoted_replies)
+    within_lines: bool = False
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any] | None) -> "Boilerplate":
-        return cls(frozenset(saved["hashes"]), saved["quoted_replies"]) if saved else cls()
+        return cls(**saved | {"hashes": frozenset(saved["hashes"])}) if saved else cls()
 
     def to_dict(self) -> dict[str, Any]:
-        return {"hashes": sorted(self.hashes), "quoted_replies": self.quoted_replies}
+        return asdict(self) | {"hashes": sorted(self.hashes)}
 
     def __bool__(self) -> bool:
         return bool(self.hashes) or self.quoted_replies
 
     def __or__(self, other: "Boilerplate") -> "Boilerplate":
-        return Boilerplate(self.hashes | other.hashes, self.quoted_replies or other.quoted_replies)
+        return Boilerplate(*map(or_, astuple(self), astuple(other)))
 
     def strip(self, text: str) -> str:
         """`text` without its boilerplate. One that holds none, or nothing else, comes back as it is."""
-        if not self or "\n" not in text:
+        if not self or ("\n" not in text and not self.within_lines):
             return text
         own = without_quoted_replies(text) if self.quoted_replies else text
         lines = [line for line in own.split("\n") if line.strip()]
-        kept = [line for line in lines if hash_line(line) not in self.hashes]
-        return "\n".join(kept) if 0 < len(kept) < len(lines) else own
+        kept = self._unknown(lines)
+        if self.within_lines:
+            kept = [rest for line in kept if (rest := "".join(self._unknown(split_sentences(line)))).strip()]
+        return "\n".join(kept) if kept and kept != lines else own
+
+    def _unknown(self, pieces: list[str]) -> list[str]:
+        return [piece for piece in pieces if hash_line(piece) not in self.hashes]

@@ -1,6 +1,8 @@
+import json
 from itertools import product
 
 from keygen2vec.data.boilerplate import find_boilerplate, find_recurring_lines
+from keygen2vec.models.boilerplate import Boilerplate
 
 PROBLEMS = [
     f"The {thing} {fault}"
@@ -58,3 +60,20 @@ def test_a_text_of_nothing_but_boilerplate_stays_whole():
 def test_lines_are_shown_as_spelt_with_their_share():
     found = find_recurring_lines([FORM.format(problem) for problem in PROBLEMS[:30]] + PROBLEMS[30:])
     assert found.shares["### What happened?"] == 0.75
+
+
+def test_a_common_statement_stays_beside_a_line_that_is_always_new():
+    mail = [f"Hello,\nAbout order {1000 + row}\n{PROBLEMS[row % 8]}.\nThanks,\nThe front desk" for row in range(80)]
+    assert stripped(mail)[0] == f"About order 1000\n{PROBLEMS[0]}."
+
+
+def test_a_notice_goes_from_texts_that_lost_their_line_breaks():
+    notice = "This mail came from outside the company, so open its links with care."
+    assert stripped([f"{notice} {problem}. Why?" for problem in PROBLEMS]) == [f"{p}. Why?" for p in PROBLEMS]
+
+
+def test_what_is_saved_strips_alike_and_holds_no_text():
+    texts = [FORM.format(problem) for problem in PROBLEMS]
+    saved = json.dumps(find_boilerplate(texts).to_dict())
+    assert "searched" not in saved
+    assert (Boilerplate() | Boilerplate.from_dict(json.loads(saved))).strip(texts[0]) == PROBLEMS[0]
