@@ -22,6 +22,7 @@ REQUIRED = [
     "numpy>=2",
     "pandas>=2.2",
     "plotly>=7.3,<8",
+    "py3langid>=0.4,<1",
     "pyarrow>=21",
     "python-calamine>=0.11,<1",
     "pyyaml>=6",
