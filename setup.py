@@ -18,13 +18,16 @@ REQUIRED = [
     "huggingface-hub>=2.8,<3",
     "icu4py>=1.2,<2",
     "jinja2>=3.1",
+    "lazy-loader>=0.4",
     "model2vec>=0.13,<1",
     "numpy>=2",
     "pandas>=2.2",
     "plotly>=7.3,<8",
     "py3langid>=0.4,<1",
     "pyarrow>=21",
+    "pydantic>=2.10,<3",
     "python-calamine>=0.11,<1",
+    "python-dateutil>=2.9",
     "pyyaml>=6",
     "regex",
     "safetensors",
@@ -57,6 +60,7 @@ DEV = [
     "pytest-xdist",
     "ruff",
     "tensorboard",
+    "types-python-dateutil",
     "types-PyYAML",
 ]
 
@@ -71,7 +75,7 @@ setup(
     package_dir=PACKAGE_DIRS,
     packages=[*PACKAGE_DIRS, *(f"keygen2vec.{name}" for name in find_packages("modeling"))],
     package_data={
-        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.txt", "*.html", "*.css", "*.js", "py.typed"],
+        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.txt", "*.html", "*.css", "*.js", "*.pyi", "py.typed"],
         "keygen2vec.configs": ["accelerate/*.yaml"],
     },
     install_requires=REQUIRED,

@@ -35,7 +35,9 @@ def compare_with_exact_search(model_name: str, data: str) -> None:
         return (time.perf_counter() - start) / 20
 
     ours = seconds_a_query(index.search)
-    theirs = seconds_a_query(lambda query: semantic_search(model.encode([query]), table, score_function=dot_score))
+    theirs = seconds_a_query(
+        lambda query: semantic_search(torch.from_numpy(model.encode([query])), table, score_function=dot_score)
+    )
     print(f"a query of {len(texts):,}: {1000 * ours:.0f} ms; semantic_search: {1000 * theirs:.0f} ms")
 
     start = time.perf_counter()

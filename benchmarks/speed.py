@@ -28,9 +28,9 @@ from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
 from keygen2vec.data.pairs import count_tags, expand_pairs
 from keygen2vec.training.batching import epoch_batches
+from keygen2vec.training.keygen.presets import keygen_settings
 from keygen2vec.training.keygen.start import new_model
 from keygen2vec.training.keygen.task import KeyGenTask
-from keygen2vec.training.settings import load_settings
 
 TRANSFORMER_TEXTS = 1000
 TRANSFORMER_DOCUMENTS = 1280  # 20 batches
@@ -101,14 +101,14 @@ def compare_best(documents: Dataset, texts: list[str], folder: Path) -> None:
 
 def compare_paper(documents: Dataset) -> None:
     """The same updates on the same batches, with each document encoded once, or once for each of its tags."""
-    settings = load_settings("paper")
-    model = new_model(settings["model"], list(count_tags(documents)), documents).train()
+    settings = keygen_settings("paper")
+    model = new_model(settings.model, list(count_tags(documents)), documents).train()
     pairs = expand_pairs(documents, model.tokenize, model.config.tags)
     task, optimizer = (
-        KeyGenTask(model, pairs, pairs, settings["keywords"]),
+        KeyGenTask(model, pairs, pairs, settings.keywords),
         torch.optim.Adam(model.parameters(), fused=True),
     )
-    planned = epoch_batches(pairs.with_format("numpy")[:]["length"], settings["training"]["batch_size"], 0, 0)
+    planned = epoch_batches(pairs.with_format("numpy")[:]["length"], settings.training.batch_size, 0, 0)
     shared = [pairs[rows.tolist()] for rows in planned[:PAPER_BATCHES]]
     apart = [
         {

@@ -1,5 +1,5 @@
 # The published sizes and loss, for a GPU and a large corpus. configs/facets-small.yaml explains the keys.
-# The poster's word space is cased GloVe 840B: pass that file as --word-space.
+# The word space of Chang et al. is cased GloVe 840B: pass that file as --word-space.
 model:
   num_facets: 10
   hidden_size: 300

@@ -29,7 +29,7 @@ loss:
   name: nnsc                  # or kmeans
   sparsity: 0.2               # lambda
   sparsity_warmup_steps: 0    # lambda rises over these updates; without the pointer, facets need that to start learning
-  # The weights of four terms that are not on the poster. The context's own weight is 1.
+  # The weights of four terms that are not in Chang et al. The context's own weight is 1.
   own_words: 0.1              # rebuild the text's own words too
   gist: 0.05                  # let a mix of the facets rebuild the whole text's vector
   relevance: 0.1              # keep every facet near some word of the context

@@ -1,7 +1,7 @@
 """Hub encoders: loading one, and distilling static vectors from it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ class Backbone:
     tokenizer: Any
 
     @classmethod
-    def load(cls, name: str) -> "Backbone":
+    def load(cls, name: str, other_cure: str = "or give its folder") -> "Backbone":
         try:
             with without_progress_bars():
                 model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
@@ -39,7 +39,7 @@ class Backbone:
         except (OSError, ValueError, SafetensorError) as error:
             raise BackboneUnavailable(
                 f"Cannot load or download the backbone {name}: {first_line(error).rstrip('.')}. Check its name and "
-                "your connection, give --backbone a local folder, or use --preset paper."
+                f"your connection, {other_cure}."
             ) from error
         if model.config.is_encoder_decoder or model.main_input_name != "input_ids" or not tokenizer.is_fast:
             raise UserError(f"The backbone {name} is not a plain text encoder with a fast tokenizer. Choose another.")
@@ -80,11 +80,15 @@ class Backbone:
         return np.load(path)
 
     @torch.no_grad()
-    def _embed_ids(self, ids: list[list[int]]) -> np.ndarray:
-        vectors = np.empty((len(ids), self.model.config.hidden_size), dtype=np.float32)
+    def token_states(self, ids: list[list[int]]) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
+        """In batches of like length: row numbers, states (rows, tokens, hidden) and the mask of real tokens."""
         for rows in batches_by_length([len(row) for row in ids], 512):
             input_ids, mask = (t.to(self.model.device) for t in pad([ids[row] for row in rows], self.pad_token_id))
-            states = self.model(input_ids=input_ids, attention_mask=mask).last_hidden_state
+            yield rows, self.model(input_ids=input_ids, attention_mask=mask).last_hidden_state.float(), mask
+
+    def _embed_ids(self, ids: list[list[int]]) -> np.ndarray:
+        vectors = np.empty((len(ids), self.model.config.hidden_size), dtype=np.float32)
+        for rows, states, mask in self.token_states(ids):
             vectors[rows] = ((states * mask.unsqueeze(-1)).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)).cpu()
         return vectors
 

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal, overload
 
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 from transformers.utils import logging as transformers_logging
 
-from .errors import UserError, first_line
+from .errors import UserError, first_line, option
 from .hardware import own_device
+
+if TYPE_CHECKING:
+    from .models.modeling_keygen2vec import KeyGen2VecModel
+    from .models.modeling_multifacet import MultiFacetModel
 
 MODEL_CLASSES = {"keygen2vec": "KeyGen2VecModel", "multifacet": "MultiFacetModel"}
 TRAINED_BY = {"keygen2vec": "keygen2vec train", "multifacet": "keygen2vec facets train"}
@@ -27,8 +31,19 @@ def without_progress_bars() -> Iterator[None]:
         transformers_logging.set_tqdm_hook(previous)
 
 
-def load_model(name: str | Path, kind: str | None = None) -> Any:
-    """The model in a folder or on the Hub, ready to use. `kind` insists on "keygen2vec" or "multifacet"."""
+@overload
+def load_model(name: str | Path, kind: Literal["keygen2vec"]) -> "KeyGen2VecModel": ...
+@overload
+def load_model(name: str | Path, kind: Literal["multifacet"]) -> "MultiFacetModel": ...
+@overload
+def load_model(name: str | Path, kind: None = None) -> "KeyGen2VecModel | MultiFacetModel": ...
+def load_model(name: str | Path, kind: str | None = None) -> "KeyGen2VecModel | MultiFacetModel":
+    """A trained model, ready to use, on the GPU if there is one.
+
+    Args:
+        name: its folder or Hub id.
+        kind: "keygen2vec" or "multifacet", to refuse the other.
+    """
     found = _model_type(name)
     if found not in MODEL_CLASSES:
         raise UserError(f"{name} is a {found} model, not one of ours. Make one with `keygen2vec train`.")
@@ -51,7 +66,7 @@ def _model_type(name: str | Path) -> str:
     path = Path(name)
     if path.exists() and not (path / "config.json").is_file():
         if (path / "checkpoint.pt").exists():
-            raise UserError(f"{name} holds an unfinished run. Finish it by training again with --resume.")
+            raise UserError(f"{name} holds an unfinished run. To finish it, train with {option('resume', True)}.")
         raise UserError(f"{name} is not a model's folder: it has no config.json.")
     try:
         return PreTrainedConfig.get_config_dict(str(name))[0].get("model_type", "nameless")

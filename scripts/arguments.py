@@ -4,8 +4,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import COLUMNS_FIELDS
+
 if TYPE_CHECKING:
     from ..data import Columns
+    from ..data.corpus import Corpus
 
 
 def positive_int(value: str) -> int:
@@ -38,12 +41,22 @@ def add_columns(group: "argparse._ArgumentGroup") -> None:
     group.add_argument("--keywords", metavar="COLUMN", help="the tags' column")
     group.add_argument("--topic", metavar="COLUMN", help="the topics' column, read only for scoring")
     group.add_argument("--id", metavar="COLUMN", help="the ids' column (without one: the row number)")
+    group.add_argument("--date", metavar="COLUMN", help="the dates' column (default: date)")
+    group.add_argument("--date-order", choices=["day-first", "month-first"], help="for dates such as 03/04/2024")
 
 
-def columns_from(args: argparse.Namespace) -> "Columns":
+def columns_from(args: argparse.Namespace, model: object = None) -> "Columns":
+    """The columns on the command line, and those that `model` remembers."""
     from ..data import Columns
 
-    return Columns(text=tuple(args.text) if args.text else None, keywords=args.keywords, topic=args.topic, id=args.id)
+    named = Columns(**{name: value for name, value in vars(args).items() if name in COLUMNS_FIELDS})
+    return named.remembering(model)
+
+
+def corpus_from(args: argparse.Namespace, model: object = None) -> "Corpus":
+    from ..data.corpus import Corpus
+
+    return Corpus.of(args.data, columns_from(args, model), args.split)
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from .. import __version__, scripts
-from ..errors import UserError
+from ..errors import ON_COMMAND_LINE, UserError
 from .terminal import printable
 
 # The user's own environment wins. Mostly these turn off the libraries' chatter and usage counts.
@@ -66,6 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     report_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    wording = ON_COMMAND_LINE.set(True)
     try:
         args = build_parser().parse_args(argv)
         args.run(args)
@@ -78,4 +79,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print(printable(str(interrupt)) or "Interrupted.", file=sys.stderr)
         return 130
+    finally:
+        ON_COMMAND_LINE.reset(wording)
     return 0

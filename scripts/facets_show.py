@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
             facets = [{"weight": weight, "words": words} for weight, words in zip(weights, nearest, strict=True)]
             print_json({"text": text, "facets": facets, "importance": importance})
             continue
-        print("\n" * bool(number) + printable(text))
+        print(f"\n{printable(text)}" if number else printable(text))
         print("facet  weight  nearest words")
         for facet in sorted(range(len(weights)), key=lambda facet: -weights[facet]):
             words = ", ".join(f"{word} {cosine:.2f}" for word, cosine in nearest[facet])

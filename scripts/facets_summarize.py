@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("article", metavar="FILE", help="a UTF-8 text file, or - for standard input")
     parser.add_argument("--count", metavar="N", type=positive_int, default=3, help="sentences to choose (default: 3)")
-    parser.add_argument("--no-position", action="store_true", help="ignore the sentences' order, as the poster does")
+    parser.add_argument("--no-position", action="store_true", help="ignore the sentences' order, as Chang et al. do")
 
 
 def run(args: argparse.Namespace) -> None:

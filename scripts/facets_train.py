@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..training.presets import facet_presets
 from .arguments import add_training, positive_int
 from .publishing import published
 
@@ -11,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser)
     parser.add_argument(
         "--preset",
-        choices=["small", "paper", "phrase", "pretrained"],
+        choices=facet_presets(),
         default="small",
         help="small: sentences, on a CPU (the default); paper: the published sizes; phrase: phrases and words; "
         "pretrained: on top of a Hub encoder",

@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from ..export.embedding_files import write_embeddings
     from ..loading import load_model
 
-    batches = iter_documents(args.data, columns_from(args), split=args.split, keywords="ignored")
-    rows = write_embeddings(load_model(args.model), with_progress(batches, "embedding"), args.out)
+    model = load_model(args.model)
+    batches = iter_documents(args.data, columns_from(args, model), split=args.split, keywords="ignored")
+    rows = write_embeddings(model, with_progress(batches, "embedding"), args.out)
     print(f"Wrote {rows} vectors to {printable(str(args.out))}")

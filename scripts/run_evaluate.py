@@ -1,13 +1,10 @@
 """Score a model: k-means against known topics, and suggested tags against known tags."""
 
 import argparse
-import logging
 from pathlib import Path
 
 from .arguments import add_data, add_model, columns_from
 from .terminal import print_json
-
-logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,18 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data import list_splits, load_documents
-    from ..evaluation.model_scores import evaluate_model
+    from ..evaluation.model_scores import evaluate_model, scoring_split
     from ..hub.card import add_results, as_results, card_path, public_name
     from ..loading import load_model
 
     model = load_model(args.model)
     if args.update_card:
         card_path(Path(args.model))
-    split = args.split or next((name for name in ("test", "validation") if name in list_splits(args.data)), None)
-    documents = load_documents(args.data, columns_from(args), split=split, topic="optional")
-    logger.info("Scoring %d documents%s.", len(documents), f" of the {split} split" if split else "")
-    scores = evaluate_model(model, documents)
+    split = args.split or scoring_split(args.data)
+    scores = evaluate_model(model, args.data, columns=columns_from(args), split=split)
     means = {name: value for name, value in scores.items() if not name.endswith("_std")}
     if args.json:
         print_json(scores)

@@ -41,6 +41,8 @@ def _print_report(report: dict[str, Any]) -> None:
         if read_from["topic"]
         else "none",
     }
+    if dates := report["dates"]:
+        lines["Dates"] = f"{read_from['date']} ({dates['first'][:10]} to {dates['last'][:10]})"
     for label, line in lines.items():
         print(f"{label:<9}{printable(line, 3 * WIDTH)}")
     if tags:

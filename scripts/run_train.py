@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..training.presets import keygen_presets
 from .arguments import add_data, add_training, columns_from
 from .publishing import published
 
@@ -11,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser)
     parser.add_argument(
         "--preset",
-        choices=["auto", "paper", "fast", "best"],
+        choices=["auto", *keygen_presets()],
         default="auto",
         help="paper: as published, no download; fast: a token table; best: a fine-tuned encoder (default: auto)",
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data import Columns
-from ..errors import UserError
+from ..errors import UserError, option
 from ..hub.card import public_name
 from ..outputs import check_output_folder, staged_file
 from .baselines.method import Setup, peer_library
@@ -105,7 +105,7 @@ def _bind_inputs(out: Path, corpora: list[Corpus], backbone: str, tables: dict[s
     for kind, before in (json.loads(path.read_bytes()) if path.exists() else {}).items():
         for name, value in before.items():
             if now[kind].get(name, value) != value:
-                raise UserError(f"{out} holds results for another {kind} ({name}). Give --out a new folder.")
+                raise UserError(f"{out} holds results for another {kind} ({name}). Give {option('out')} a new folder.")
         now[kind] = before | now[kind]
     _write(path, json.dumps(now, indent=1))
 

@@ -16,7 +16,7 @@ from sklearn.feature_selection import chi2
 
 from .. import data
 from ..data.words import find_stop_words, split_words
-from ..errors import UserError
+from ..errors import UserError, option
 from ..hub.card import public_name
 from ..neighbours import sample_rows
 from .baselines.method import peer_library
@@ -62,7 +62,9 @@ def load_corpus(source: Any, columns: data.Columns) -> Corpus:
         if not any(row["keywords"] for row in corpus.test):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")
         logger.warning(
-            "%s has no topics to find, so only methods that suggest tags run. --topic names their column.", corpus.name
+            "%s has no topics to find, so only methods that suggest tags run. %s names their column.",
+            corpus.name,
+            option("topic"),
         )
     return corpus
 

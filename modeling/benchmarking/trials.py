@@ -78,7 +78,8 @@ def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
     entry, corpus = methods(setup.word_vectors)[trial.method], VARIANTS[trial.variant](corpus)
     method = entry.make(setup)
     rows = _with_topics(corpus.train) if entry.reads_topics else corpus.train
-    documents = Dataset.from_list(rows).select_columns(["text", "keywords"] + ["topic"] * entry.reads_topics)
+    readable = ["text", "keywords", "topic"] if entry.reads_topics else ["text", "keywords"]
+    documents = Dataset.from_list(rows).select_columns(readable)
     with redirect_stdout(sys.stderr):
         result: Result = {"about": entry.about}
         with _timed(result, "fit"):

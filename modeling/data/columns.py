@@ -1,32 +1,60 @@
-"""Which of a table's columns hold the text, the tags, the topic and the id."""
+"""Which of a table's columns hold the text, the tags, the topic, the id and the date."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
 from unicodedata import normalize
 
-from ..errors import UserError
+from ..errors import UserError, option
+from .dates import DateOrder
 
 Need = Literal["required", "optional", "ignored"]
 
-# With no flag, each role takes the first of its choices that the table has.
-DEFAULT_NAMES = {"keywords": ("keywords", "tags"), "topic": ("topic",), "id": ("id",)}
+# Unless a column is named, each role takes the first of its choices that the table has.
+DEFAULT_NAMES = {"keywords": ("keywords", "tags"), "topic": ("topic",), "id": ("id",), "date": ("date",)}
+ROLES = ("text", *DEFAULT_NAMES)
 TEXT_PARTS = ("title", "body")
-USUAL_NAMES = frozenset({"text", *TEXT_PARTS, *(name for names in DEFAULT_NAMES.values() for name in names)})
+USUAL_NAMES = frozenset({"text", *TEXT_PARTS, *DEFAULT_NAMES["keywords"], "topic", "id"})
+EVERY_COLUMN = "*"  # among the wanted names, asks a reader for all the others too
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Column names. None stands for the default name, and several text columns are joined."""
+    """Which columns to read. Names match whatever their case, and None stands for the usual name.
 
-    text: tuple[str, ...] | None = None
+    Args:
+        text: the text's column, or several to join. Usually `text`, or else `title` and `body`.
+        keywords: the tags' column. Usually `keywords` or `tags`.
+        topic: the topics' column, which is read only for scoring.
+        id: the ids' column. Without one, a document's id is its row number.
+        date: the dates' column. If one that is named cannot be read, that is an error; a `date` column is passed over.
+        date_order: "day-first" or "month-first", for dates such as 03/04/2024 where the column does not show which.
+        remembered: names to try before the usual ones, as `remembering` takes them from a model.
+    """
+
+    text: Sequence[str] | None = None
     keywords: str | None = None
     topic: str | None = None
     id: str | None = None
+    date: str | None = None
+    date_order: DateOrder | None = None
+    remembered: "Columns | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.text is not None:
             object.__setattr__(self, "text", (self.text,) if isinstance(self.text, str) else tuple(self.text))
+        if self.date_order not in (None, *get_args(DateOrder)):
+            raise UserError(f"{option('date_order')} must be day-first or month-first, not {self.date_order!r}.")
+
+    def remembering(self, model: object) -> "Columns":
+        """These columns and, for the roles that they leave open, those that `model` was trained from."""
+        saved = getattr(getattr(model, "config", None), "columns", None)
+        return replace(self, remembered=Columns(**saved)) if saved else self
+
+    def names(self) -> dict[str, Any]:
+        """The name given or remembered for each role that has one."""
+        given = {role: name for role in ROLES if (name := getattr(self, role))}
+        return self.remembered.names() | given if self.remembered else given
 
 
 class MissingColumn(UserError):
@@ -41,37 +69,45 @@ def column_key(name: str) -> str:
 def wanted_keys(columns: Columns, keywords: Need, topic: Need) -> frozenset[str]:
     """Every name that `match_columns` might choose, so that a reader can leave other columns unread."""
     names = [part for name in columns.text or ("text", *TEXT_PARTS) for part in (name, *name.split(","))]
-    for role, need in (("keywords", keywords), ("topic", topic), ("id", "optional")):
+    for role, need in (("keywords", keywords), ("topic", topic), ("id", "optional"), ("date", "optional")):
         if need != "ignored":
             names += [named] if (named := getattr(columns, role)) else DEFAULT_NAMES[role]
-    return frozenset(map(column_key, names))
+    keys = frozenset(map(column_key, names))
+    return keys | wanted_keys(columns.remembered, keywords, topic) if columns.remembered else keys
 
 
 def match_columns(columns: Columns, found: Collection[str], table: str, keywords: Need, topic: Need) -> Columns:
     """The table's own spelling of each column to read, with None for those that it lacks or that go unread."""
     by_key = {column_key(name): name for name in reversed(list(found))}
+    remembered = columns.remembered or Columns()
 
-    def find(name: str) -> str | None:
-        return name if name in found else by_key.get(column_key(name))
+    def find(name: str | None) -> str | None:
+        return name if name is None or name in found else by_key.get(column_key(name))
+
+    def text_parts(names: Sequence[str] | None) -> list[str]:
+        return [part for name in names or () for part in ([name] if find(name) else name.split(","))]
 
     def missing(name: str, role: str) -> MissingColumn:
         listed = ", ".join(f'"{name[:40]}"' for name in list(found)[:30]) + (", ..." if len(found) > 30 else "")
-        cure = f"Name the right one with --{role}"
+        cure = f"Name the right one with {option(role)}"
         if role == "keywords" and not columns.keywords:
-            cure += ", or derive tags from the texts with `train --extract-keywords`"
+            cure += f", or derive tags from the texts by training with {option('extract_keywords', True)}"
         return MissingColumn(f'{table} has no column "{name}". Its columns are: {listed or "none"}. {cure}.')
 
     def one(role: str, need: Need) -> str | None:
         if need == "ignored":
             return None
         named = getattr(columns, role)
-        match = next(filter(None, map(find, [named] if named else DEFAULT_NAMES[role])), None)
+        choices = [named] if named else [getattr(remembered, role), *DEFAULT_NAMES[role]]
+        match = next(filter(None, map(find, choices)), None)
         if match is None and (named or need == "required"):
             raise missing(named or role, role)
         return match
 
     if columns.text:
-        names = [part for name in columns.text for part in ([name] if find(name) else name.split(","))]
+        names = text_parts(columns.text)
+    elif remembered.text and all(map(find, text_parts(remembered.text))):
+        names = text_parts(remembered.text)
     else:
         names = ["text"] if find("text") else list(filter(find, TEXT_PARTS)) or ["text"]
     for name in names:
@@ -82,11 +118,12 @@ def match_columns(columns: Columns, found: Collection[str], table: str, keywords
         keywords=one("keywords", keywords),
         topic=one("topic", topic),
         id=one("id", "optional"),
+        date=one("date", "optional"),
     )
 
 
 def stand_ins(columns: Columns, used: Columns) -> list[str]:
-    """The columns that were chosen in place of `text` and `keywords`, to be said aloud."""
+    """The columns that were chosen in place of `text` and `keywords`, as phrases for a message."""
     notes = []
     if not columns.text and used.text and column_key(used.text[0]) != "text":
         notes.append("the text from " + " + ".join(f'"{name}"' for name in used.text))

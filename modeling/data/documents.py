@@ -1,14 +1,19 @@
 """A source as documents: one for each input row, in order."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 from unicodedata import normalize
 
-from ..errors import UserError
+import numpy as np
+import pyarrow as pa
+
+from ..errors import UserError, option
 from .cells import cell_text
-from .columns import Columns, MissingColumn, Need, column_key, match_columns, stand_ins, wanted_keys
+from .columns import EVERY_COLUMN, Columns, MissingColumn, Need, column_key, match_columns, stand_ins, wanted_keys
+from .dates import parse_dates
+from .other_columns import as_lists, as_table, free_name
 from .parts import Part, add_column_names, no_rows
 from .readers import Row
 from .sources import Source, find_parts, source_name
@@ -19,7 +24,6 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 logger = logging.getLogger(__name__)
-Document = tuple[str, str, list[str], str]  # in the order of SCHEMA
 Batch = dict[str, list[Any]]
 DEFAULT_COLUMNS = Columns()
 SCHEMA = {"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT}
@@ -28,24 +32,51 @@ BATCH_CHARACTERS = 32_000_000
 LOOKAHEAD_ROWS = 16
 
 
+class Document(NamedTuple):
+    id: str
+    text: str
+    keywords: list[str]
+    topic: str
+    date: str  # as written: only the whole column shows how to read it
+    other: Row
+
+
 class DocumentReader:
-    """Yields documents, and keeps what it learnt on the way: the columns `found`, and those `used` for each role."""
+    """The one loader. Yields documents, and keeps the columns `found` on the way, and those `used` for each role."""
 
     def __init__(
-        self, source: Source, columns: Columns, split: str | None, keywords: Need, topic: Need, *, stream: bool
+        self,
+        source: Source,
+        columns: Columns,
+        split: str | None,
+        keywords: Need,
+        topic: Need,
+        *,
+        stream: bool,
+        other_columns: bool = False,
     ):
         if not {keywords, topic} <= set(get_args(Need)):
             raise UserError(f"keywords and topic must each be one of: {', '.join(get_args(Need))}.")
         self.name, self.columns, self.keywords, self.topic = source_name(source), columns, keywords, topic
-        self.parts = find_parts(source, split, stream=stream)
-        self.wanted = wanted_keys(columns, keywords, topic)
+        self.parts, self.other_columns = find_parts(source, split, stream=stream), other_columns
+        self.wanted = wanted_keys(columns, keywords, topic) | ({EVERY_COLUMN} if other_columns else set())
         self.found: dict[str, None] = {}
         self.used: list[Columns] = []
         self._topics: dict[str, str] = {}
 
-    @property
-    def has_topics(self) -> bool:
-        return any(used.topic for used in self.used)
+    def column(self, role: str) -> Any:
+        """The column that a role was last read from, or None."""
+        return next(filter(None, (getattr(used, role) for used in reversed(self.used))), None)
+
+    def parse_dates(self, cells: Sequence[str]) -> np.ndarray | None:
+        """The documents' dates, or None if they have none. Only a column that was named has to be readable."""
+        try:
+            return parse_dates(cells, self.column("date"), self.columns.date_order) if any(cells) else None
+        except UserError as error:
+            if self.columns.date or self.columns.date_order:
+                raise
+            logger.warning(f"Going on without dates. {error}")
+            return None
 
     def __iter__(self) -> Iterator[Document]:
         count, empty = 0, []
@@ -54,11 +85,13 @@ class DocumentReader:
             for number, (row, used) in enumerate(self._matched_rows(part), 1):
                 try:
                     key = cell_text(row.get(used.id)) if used.id else ""
-                    yield (
+                    yield Document(
                         part.id_prefix + key if key else str(count),
                         "\n".join(filter(None, map(cell_text, map(row.get, used.text or ())))),
                         split_keywords(row.get(used.keywords)) if used.keywords else [],
                         self._topic(cell_text(row.get(used.topic))) if used.topic else "",
+                        cell_text(row.get(used.date)) if used.date else "",
+                        _other_cells(row, used) if self.other_columns else {},
                     )
                 except UserError as error:
                     raise UserError(f"{part.name}, row {number}: {error}") from error
@@ -101,9 +134,14 @@ class DocumentReader:
         if used not in self.used:
             notes = stand_ins(self.columns, used)
             if notes and all(notes != stand_ins(self.columns, earlier) for earlier in self.used):
-                logger.info(f"Taking {' and '.join(notes)}. --text and --keywords name other columns.")
+                logger.info(f"Taking {' and '.join(notes)}. {option('text')} and {option('keywords')} name others.")
             self.used.append(used)
         return used
+
+
+def _other_cells(row: Row, used: Columns) -> Row:
+    taken = (used.id, used.keywords, used.topic, *(used.text or ()))
+    return {name: cell for name, cell in row.items() if name not in taken}
 
 
 def _batches(documents: Iterable[Document], size: int) -> Iterator[Batch]:
@@ -112,12 +150,12 @@ def _batches(documents: Iterable[Document], size: int) -> Iterator[Batch]:
         batch, characters = [], 0
         for document in islice(remaining, size):
             batch.append(document)
-            characters += len(document[1])
+            characters += len(document.text)
             if characters > BATCH_CHARACTERS:
                 break
         if not batch:
             return
-        yield dict(zip(SCHEMA, map(list, zip(*batch, strict=True)), strict=True))
+        yield dict(zip(Document._fields, map(list, zip(*batch, strict=True)), strict=True))
 
 
 def iter_documents(
@@ -128,15 +166,25 @@ def iter_documents(
     keywords: Need = "optional",
     topic: Need = "ignored",
     batch_size: int = BATCH_ROWS,
+    other_columns: bool = False,
 ) -> Iterator[Batch]:
-    """Stream what `load_documents` returns, as dicts of lists with at most `batch_size` rows. Nothing is stored."""
+    """Stream what `load_documents` returns, as dicts of lists. Nothing is stored, so dates are not parsed.
+
+    Args:
+        source, columns, split, keywords, topic, other_columns: as for `load_documents`.
+        batch_size: the most rows in a batch.
+    """
     if batch_size < 1:
         raise UserError(f"batch_size must be 1 or more, not {batch_size}.")
-    reader = DocumentReader(source, columns, split, keywords, topic, stream=True)
-    return (
-        {name: cells for name, cells in batch.items() if name != "topic" or reader.has_topics}
-        for batch in _batches(reader, batch_size)
-    )
+    reader = DocumentReader(source, columns, split, keywords, topic, stream=True, other_columns=other_columns)
+
+    def flattened(batch: Batch) -> Batch:
+        flat = {name: batch[name] for name in SCHEMA if name != "topic" or reader.column("topic")}
+        for name, cells in as_lists(batch["other"]).items():
+            flat[free_name(name, flat)] = cells
+        return flat
+
+    return map(flattened, _batches(reader, batch_size))
 
 
 def load_documents(
@@ -146,13 +194,34 @@ def load_documents(
     split: str | None = None,
     keywords: Need = "optional",
     topic: Need = "ignored",
+    other_columns: bool = False,
 ) -> "Dataset":
-    """One row for each input row, in order, with `id`, `text`, `keywords` and, if asked for and found, `topic`.
+    """One row for each input row, in order: `id`, `text`, `keywords` and, where they were read, `topic` and `date`.
 
-    `source` is a file, a folder, a Hub data set id, a Dataset, a DatasetDict or a DataFrame. `split` may join
-    several, as in "train+validation"; None reads all. `keywords` and `topic` say whether that column is "required",
-    "optional" or "ignored".
+    Args:
+        source: a file, a folder, a Hub data set id, a Dataset or DatasetDict, a DataFrame, a dict of columns, or a
+            list of texts or of records.
+        columns: which columns to read, if not the usual ones.
+        split: the split to read, or several, as in "train+validation". None reads all.
+        keywords, topic: whether that column is "required", "optional" or "ignored".
+        other_columns: carry the source's other columns too, untouched. One whose name is taken gains " (input)".
     """
-    reader = DocumentReader(source, columns, split, keywords, topic, stream=False)
-    documents = to_dataset(_batches(reader, BATCH_ROWS), SCHEMA)
-    return documents if reader.has_topics else documents.remove_columns("topic")
+    reader = DocumentReader(source, columns, split, keywords, topic, stream=False, other_columns=other_columns)
+    date_cells: list[str] = []
+    other_rows: list[Row] = []
+
+    def stored(batch: Batch) -> Batch:
+        date_cells.extend(batch.pop("date"))
+        other_rows.extend(batch.pop("other") if other_columns else [])
+        return batch
+
+    documents = to_dataset(map(stored, _batches(reader, BATCH_ROWS)), SCHEMA)
+    if not reader.column("topic"):
+        documents = documents.remove_columns("topic")
+    other = as_table(other_rows)
+    if (dates := reader.parse_dates(date_cells)) is not None:
+        documents = documents.add_column("date", pa.array(dates))
+        other = other.drop_columns("date") if reader.column("date") == "date" and other_columns else other
+    for name, cells in zip(other.column_names, other.columns, strict=True):
+        documents = documents.add_column(free_name(name, documents.column_names), cells)
+    return documents

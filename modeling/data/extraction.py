@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import UserError
+from ..errors import UserError, option
 from .storage import TEXTS, to_dataset
 from .words import OPENING_CHARACTERS, find_stop_words, split_words
 
@@ -44,7 +44,7 @@ def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset
     except ValueError as error:
         raise UserError(
             f"No word is shared by {fewest} of the {len(sample):,} texts, so no keywords can be derived. "
-            "Add documents, or name the text's column with --text."
+            f"Add documents, or name the text's column with {option('text')}."
         ) from error
     words, weights = vectorizer.get_feature_names_out(), _topicality(sample_counts)
     uses: Counter[str] = Counter()

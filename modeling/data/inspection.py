@@ -4,13 +4,13 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from .columns import Columns
-from .documents import DEFAULT_COLUMNS, DocumentReader
+from ..errors import option
+from .columns import ROLES, Columns
+from .documents import DEFAULT_COLUMNS, Document, DocumentReader
 from .sources import Source
 from .tags import merge_cases
 
@@ -23,17 +23,20 @@ _PLACEHOLDERS = {"nan", "none", "null", "n/a", "na", "-", "#n/a"}
 
 
 class _Tally:
-    """Counts that grow with the number of tags, and by 24 bytes a row."""
+    """Counts that grow with the number of tags, and by 24 bytes and a date for each row."""
 
     def __init__(self) -> None:
         self.rows = self.without_text = self.without_keywords = self.several_tags = self.html = self.garbled = 0
         self.spellings: Counter[str] = Counter()
         self.topics: Counter[str] = Counter()
         self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
+        self.dates: list[str] = []
         self.tagged: list[dict[str, Any]] = []
         self.untagged: list[dict[str, Any]] = []
 
-    def add(self, id: str, text: str, keywords: list[str], topic: str) -> None:
+    def add(self, document: Document) -> None:
+        id, text, keywords, topic, date, _ = document
+        self.dates += [date] if date else []
         self.rows += 1
         self.ids.append(hash(id))
         self.spellings.update(keywords)
@@ -54,16 +57,18 @@ class _Tally:
 def inspect_documents(
     source: Source, columns: Columns = DEFAULT_COLUMNS, *, split: str | None = None
 ) -> dict[str, Any]:
-    """Describe a source in plain types. Of its `rows`, training takes `used` and leaves `skipped`."""
+    """Describe a source in plain types. Of its `rows`, training takes `used` and leaves `skipped`.
+
+    Args:
+        source, columns, split: as for `load_documents`.
+    """
     reader = DocumentReader(source, columns, split, "optional", "optional", stream=True)
     tally = _Tally()
     for document in reader:
-        tally.add(*document)
+        tally.add(document)
     skipped = tally.without_text + tally.without_keywords
-    roles = {
-        role: next(filter(None, (getattr(used, role) for used in reversed(reader.used))), None)
-        for role in asdict(columns)
-    }
+    dates = reader.parse_dates(tally.dates)
+    roles = {role: reader.column(role) for role in ROLES if role != "date" or dates is not None}
     report = {
         "rows": tally.rows,
         "used": tally.rows - skipped,
@@ -75,6 +80,7 @@ def inspect_documents(
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
         "keywords": dict(merge_cases(tally.spellings)),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
+        "dates": None if dates is None else {"first": str(np.nanmin(dates)), "last": str(np.nanmax(dates))},
         "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
     return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
@@ -86,7 +92,7 @@ def _repeats(hashes: "array[int]") -> int:
 
 def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
     if tally.without_text == tally.rows:
-        yield "No row has any text. Name the text's column with --text."
+        yield f"No row has any text. Name the text's column with {option('text')}."
     elif tally.without_text:
         yield f"Rows with no text: {tally.without_text:,}. Training skips them."
     if tally.without_keywords and report["keywords"]:
@@ -96,7 +102,7 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
     if repeats := _repeats(tally.texts):
         yield f"Rows that repeat an earlier text: {repeats:,}."
     if repeats := _repeats(tally.ids):
-        yield f"Rows that repeat an earlier id: {repeats:,}. Name a column of unique ids with --id."
+        yield f"Rows that repeat an earlier id: {repeats:,}. Name a column of unique ids with {option('id')}."
     if tally.html > len(tally.texts) / 10:
         yield f"Texts that hold HTML: {tally.html:,}. The markup is read as words, so remove it first."
     if tally.garbled:
@@ -112,7 +118,7 @@ def _tag_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
     tags: dict[str, int] = report["keywords"]
     if not tags:
         lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"
-        yield f"{lack}. To train, name one with --keywords, or derive tags with `train --extract-keywords`."
+        yield f"{lack}. To train, name one with {option('keywords')}, or add {option('extract_keywords', True)}."
         return
     uses, (commonest, most) = sum(tags.values()), next(iter(tags.items()))
     once = sum(count == 1 for count in tags.values())

@@ -11,7 +11,7 @@ from datasets import Dataset
 
 from ..errors import UserError, first_line
 from .columns import Columns
-from .documents import iter_documents
+from .documents import DEFAULT_COLUMNS, iter_documents
 from .prose_sentences import split_sentences
 from .sources import Source, list_splits
 from .splits import NO_SPLIT, USUAL_SPLITS, canonical_split, is_bookkeeping, is_data_file
@@ -36,10 +36,9 @@ def decode_text(content: bytes, name: str) -> str:
 
 
 def iter_prose(
-    sources: Sequence[Source], *, text: Sequence[str] | None = None, split: str | None = None
+    sources: Sequence[Source], *, columns: Columns = DEFAULT_COLUMNS, split: str | None = None
 ) -> Iterator[dict[str, list]]:
-    """Batches with a `text` for each text file and each row of a table, and no `keywords`. `text` names columns."""
-    columns = Columns(text=tuple(text) if text else None)
+    """Batches with a `text` for each text file and each row of a table, and no `keywords`."""
     for source in sources:
         for texts in _texts(source, columns, split):
             yield {"text": texts, "keywords": [[]] * len(texts)}
@@ -67,7 +66,7 @@ def _find_text_files(source: Source, split: str | None) -> tuple[list[Path], boo
     root = Path(source).expanduser()
     if root.is_file():
         is_text = root.name.lower().endswith(TEXT_SUFFIXES) or not root.suffix
-        return [root] * is_text, not is_text
+        return ([root], False) if is_text else ([], True)
     inside = [path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file()]
     visible = [path for path in inside if not is_bookkeeping(path.as_posix())]
     texts = [path for path in visible if path.name.lower().endswith(TEXT_SUFFIXES) and path.stem.lower() != "readme"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import UserError
+from ..errors import UserError, option
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -17,7 +17,7 @@ BATCH_ROWS = 8192
 
 
 def usable_for_training(documents: "Dataset") -> "Dataset":
-    """The rows that have both a text and tags. The others are counted aloud."""
+    """The rows that have both a text and tags. A warning counts the others."""
     import pyarrow.compute as pc
 
     has_text, has_tags = np.zeros((2, len(documents)), bool)
@@ -29,10 +29,11 @@ def usable_for_training(documents: "Dataset") -> "Dataset":
     counts = {"no text": (~has_text).sum(), "no tags": (has_text & ~has_tags).sum()}
     reasons = " and ".join(f"{count:,} with {lack}" for lack, count in counts.items() if count)
     if not has_text.any():
-        raise UserError("No row has any text. Name the text's column with --text.")
+        raise UserError(f"No row has any text. Name the text's column with {option('text')}.")
     if not has_tags.any():
         raise UserError(
-            "No row has any tags. Name the tags' column with --keywords, or derive tags with --extract-keywords."
+            f"No row has any tags. Name the tags' column with {option('keywords')}, "
+            f"or derive tags with {option('extract_keywords', True)}."
         )
     if usable.sum() < FEWEST_DOCUMENTS:
         raise UserError(
@@ -62,7 +63,7 @@ def hold_out(
     held = np.zeros(len(sizes), bool)
     if fraction and limit:
         if len(sizes) < 2:
-            raise UserError("Every row has the same text, so none can be held out. Name the text's column with --text.")
+            raise UserError(f"Every row has the same text, so none can be held out. Check {option('text')}.")
         room = max(sizes.min(), min(limit, round(fraction * len(documents)), len(documents) - 1))
         for group, size in enumerate(sizes):
             if size <= room:

@@ -1,15 +1,16 @@
-"""Finds the parts and splits of a source: a file, a folder, a Hub data set, a Dataset or a DataFrame."""
+"""Finds the parts and splits of a source: a file, a folder, a Hub data set, or a table in memory."""
 
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from io import IOBase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..errors import UserError
+from ..errors import UserError, option
 from .parts import Part, file_part
 from .readers import READERS, Row, file_format
 from .readers.arrow import BATCH_ROWS, rows_of
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
-Source: TypeAlias = "str | Path | Dataset | DatasetDict | IterableDataset | DataFrame"
+Source: TypeAlias = "str | Path | Dataset | DatasetDict | IterableDataset | DataFrame | Iterable[Any]"
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 
 
@@ -40,16 +41,16 @@ def find_parts(source: Source, split: str | None, *, stream: bool) -> list[Part]
         raise UserError(f"{name} holds no data files. The formats are: CSV, TSV, JSON, Parquet, Excel and Posts.xml.")
     if list(splits) == [NO_SPLIT]:
         if split:
-            raise UserError(f"{name} has no splits. Leave out --split.")
+            raise UserError(f"{name} has no splits. Leave out {option('split')}.")
         return splits[NO_SPLIT]
     if loose := splits.pop(NO_SPLIT, None):
         logger.warning(f"Left out files whose names give no split: {_some([part.name for part in loose])}.")
     chosen = list(dict.fromkeys(map(canonical_split, split.split("+")))) if split else list(splits)
     for asked in chosen:
         if asked not in splits:
-            raise UserError(f'{name} has no split "{asked}". Give --split one of: {", ".join(splits)}.')
+            raise UserError(f'{name} has no split "{asked}". Give {option("split")} one of: {", ".join(splits)}.')
     if not split and len(chosen) > 1:
-        logger.info(f"Reading every split ({', '.join(chosen)}). --split picks one.")
+        logger.info(f"Reading every split ({', '.join(chosen)}). {option('split')} picks one.")
     return [part for asked in chosen for part in splits[asked]]
 
 
@@ -58,7 +59,7 @@ def _some(names: list[str]) -> str:
 
 
 def _splits(source: Source, *, stream: bool) -> dict[str, list[Part]]:
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) and all(map(_is_table, source.values())):
         return in_usual_order({canonical_split(str(split)): [_memory_part(table)] for split, table in source.items()})
     if not isinstance(source, str | os.PathLike):
         return {NO_SPLIT: [_memory_part(source)]}
@@ -118,6 +119,10 @@ def _stem(path: str) -> str:
     return path[: path.lower().rindex(file_format(path))]
 
 
+def _is_table(value: Any) -> bool:
+    return hasattr(value, "column_names") or hasattr(value, "columns")
+
+
 def _memory_part(table: Any) -> Part:
     from datasets import Dataset, IterableDataset
     from pandas import DataFrame
@@ -132,8 +137,27 @@ def _memory_part(table: Any) -> Part:
         names = [str(name) for name in frame.columns]
         return (dict(zip(names, cells, strict=True)) for cells in frame.itertuples(index=False, name=None))
 
-    if not isinstance(table, Dataset | IterableDataset | DataFrame):
-        raise UserError(
-            f"Data must be a path, a Hub id, a Dataset, a DatasetDict or a DataFrame, not {type(table).__name__}."
-        )
-    return Part(source_name(table), frame_rows if isinstance(table, DataFrame) else dataset_rows)
+    def listed_rows(wanted: frozenset[str]) -> Iterator[Row]:
+        return (dict(item) if isinstance(item, Mapping) else {"text": item} for item in table)
+
+    name = source_name(table)
+    if isinstance(table, Dataset | IterableDataset | DataFrame):
+        return Part(name, frame_rows if isinstance(table, DataFrame) else dataset_rows)
+    if isinstance(table, Mapping):
+        return Part(name, lambda wanted: _column_rows(table))
+    if isinstance(table, Iterable) and not (_is_table(table) or isinstance(table, bytes | IOBase)):
+        return Part(name, listed_rows, ragged=isinstance(table, Sequence))
+    raise UserError(
+        "Data must be a path, a Hub id, a Dataset, a DatasetDict, a pandas DataFrame, a dict of columns or a list, "
+        f"not {type(table).__name__}."
+    )
+
+
+def _column_rows(columns: Mapping[str, Any]) -> Iterator[Row]:
+    if odd := [name for name, cells in columns.items() if isinstance(cells, str) or not isinstance(cells, Iterable)]:
+        raise UserError(f'The column "{odd[0]}" is one value. Give a list, with a cell for each document.')
+    lists = {str(name): list(cells) for name, cells in columns.items()}
+    if len(set(map(len, lists.values()))) > 1:
+        sizes = ", ".join(f"{len(cells)} for {name}" for name, cells in lists.items())
+        raise UserError(f"The columns have different numbers of cells: {sizes}. Give as many of each.")
+    return (dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True))

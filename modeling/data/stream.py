@@ -10,7 +10,7 @@ from typing import Any
 
 from datasets import Dataset
 
-from ..errors import UserError
+from ..errors import UserError, option
 from .selection import text_key
 from .storage import TEXT, TEXTS, to_dataset
 
@@ -57,7 +57,9 @@ class Stream:
         for skipped in (start % len(self.digests) if epoch == 0 else 0 for epoch in count()):
             for number, (window, digest) in enumerate(zip_longest(self._windows(), self.digests)):
                 if window is None or _digest(window) != digest:
-                    raise UserError("The data changed while it was streamed. Put it back, and go on with --resume.")
+                    raise UserError(
+                        f"The data changed while it was streamed. Put it back, and go on with {option('resume', True)}."
+                    )
                 if number >= skipped:
                     yield _as_dataset([row for row in window if text_key(row[0]) not in left_out])
 

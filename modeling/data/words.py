@@ -14,9 +14,7 @@ LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = rf"[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]++"
 _UNSPACED_RUN = regex.compile(_RUN, regex.V1)
-_WORD = regex.compile(
-    rf"(?V1)[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]++[+#]*|[+#]++)|{_RUN}"
-)
+_WORD = regex.compile(rf"(?V1)[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]++[+#]*|[+#]++)|{_RUN}")
 _ASCII_WORD = re.compile(r"[a-z](?:[a-z0-9]+[+#]*|[+#]+)")  # the same on ASCII text, and faster
 _NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
 _NOT_PROSE_SIGNS = ("://", "<", "'", "’")

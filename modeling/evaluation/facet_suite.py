@@ -1,4 +1,4 @@
-"""A multi-facet model on the poster's test sets, beside the poster's baselines."""
+"""A multi-facet model on the test sets of Chang et al. (2021), beside their baselines."""
 
 import logging
 import math

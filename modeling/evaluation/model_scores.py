@@ -3,18 +3,35 @@
 import logging
 from typing import Any
 
-from datasets import Dataset
-
-from ..errors import UserError
+from ..data import Columns, list_splits, load_documents
+from ..data.sources import Source
+from ..errors import UserError, option
 from .clustering import score_clustering
 from .tagging import score_tagging
 
 logger = logging.getLogger(__name__)
 
 
-def evaluate_model(model: Any, documents: Dataset, *, seed: int = 0) -> dict[str, float]:
-    """Clustering scores where `documents` have a `topic`, and tag scores where they have `keywords`."""
-    rows = documents[:]
+def scoring_split(source: Source) -> str | None:
+    splits = list_splits(source)
+    return next((name for name in ("test", "validation") if name in splits), None)
+
+
+def evaluate_model(
+    model: Any, documents: Source, *, seed: int = 0, columns: Columns | None = None, split: str | None = None
+) -> dict[str, float]:
+    """Clustering scores where the documents have a topic, and tag scores where they have tags.
+
+    Args:
+        model: a trained model of either kind.
+        documents: any source that `load_documents` takes.
+        seed: the seed of k-means.
+        columns: which columns to read, if not the usual ones or those that the model remembers.
+        split: the split to score. None takes `test`, or else `validation`, or else all.
+    """
+    split = split or scoring_split(documents)
+    rows = load_documents(documents, (columns or Columns()).remembering(model), split=split, topic="optional")[:]
+    logger.info("Scoring %d documents%s.", len(rows["text"]), f" of the {split} split" if split else "")
     scores: dict[str, float] = {}
     texts, topics = _labelled(rows, "topic")
     if texts:
@@ -25,7 +42,8 @@ def evaluate_model(model: Any, documents: Dataset, *, seed: int = 0) -> dict[str
             scores |= score_tagging(model.generate_keywords(texts), keywords)
     if not scores:
         raise UserError(
-            "The documents have nothing to score this model against. Name a column with --topic or --keywords."
+            "The documents have nothing to score this model against. "
+            f"Name a column with {option('topic')} or {option('keywords')}."
         )
     return scores
 

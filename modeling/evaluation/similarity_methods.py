@@ -31,7 +31,7 @@ def word_methods(model: Any, sif_texts: list[str]) -> dict[str, Scorer]:
         "Prob_WMD": partial(word_mover_similarity, model, method="prob_wmd"),
     }
     return {
-        name + " + importance" * importance: partial(score, importance=importance)
+        f"{name} + importance" if importance else name: partial(score, importance=importance)
         for name, score in scores.items()
         for importance in (False, True)
     }

@@ -1,4 +1,4 @@
-"""The poster's other ways to choose a summary. Each returns the chosen sentences' numbers."""
+"""The other ways to choose a summary in Chang et al. (2021). Each returns the chosen sentences' numbers."""
 
 from collections.abc import Sequence
 

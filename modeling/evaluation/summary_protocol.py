@@ -44,7 +44,7 @@ def score_summaries(
         measure(number, "Facets", model.summarize(sentences, SENTENCES))
         measure(number, "Facets, order-blind", model.summarize(sentences, SENTENCES, use_position=False))
     others = _fast_choices(model, articles) if with_baselines else ()
-    for number, method, chosen in chain(_poster_choices(model, articles), others, _slow_choices(encoders, articles)):
+    for number, method, chosen in chain(_published_choices(model, articles), others, _slow_choices(encoders, articles)):
         measure(number, method, [articles[number][place] for place in sorted(chosen)])
     return {
         method: dict(zip(("rouge1", "rouge2", "words"), np.mean(values, axis=0).tolist(), strict=True))
@@ -52,8 +52,8 @@ def score_summaries(
     }
 
 
-def _poster_choices(model: Any, articles: list[list[str]]) -> Iterator[Choice]:
-    """Coverage exactly as the poster has it, with no discount for length."""
+def _published_choices(model: Any, articles: list[list[str]]) -> Iterator[Choice]:
+    """Coverage exactly as Chang et al. have it, with no discount for length."""
     for number, sentences in enumerate(articles):
         vectors, weights = document_words(model.word_space.read(sentences))
         cover = (torch.from_numpy(model.encode_facets(sentences)).to(model.device) @ vectors.T).amax(1)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..errors import UserError
+from ..errors import UserError, option
 
 Suggestions = Iterable[Sequence[tuple[str, float]]]
 THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -55,5 +55,5 @@ def _judge(suggested: Suggestions, gold: Iterable[Iterable[str]]) -> list[tuple[
             unmatched.discard(tag.casefold())  # a repeated suggestion is right only once
         judged.append((marks, len(own)))
     if not judged:
-        raise UserError("No document has tags to score suggestions against. Name the tags' column with --keywords.")
+        raise UserError(f"No document has tags to score against. Name their column with {option('keywords')}.")
     return judged

@@ -7,15 +7,20 @@ from .text_model import TextModelConfig
 
 
 class KeyGen2VecConfig(TextModelConfig):
-    """
+    """The settings of a `KeyGen2VecModel`. `id2label` and `label2id` follow from `tags`.
+
     Args:
         encoder: "bigru" (the paper's), "static" (a token table) or "transformer" (a Hub encoder).
         head: "decoder" spells a tag word by word, as in the paper; "softmax" scores whole tags in one step.
         hidden_size: the width of the token states, and so of the document vector.
+        attention_size: the width of the attention's keys.
+        decoder_size: the width of the decoder's state.
+        dropout: the share dropped before the output layer, and from a BiGRU's word embeddings.
         logit_scale: logits are cosines times this, or plain dot products if it is 0.
         backbone: the Hub encoder's own settings, for "transformer".
         tags: the known tags, in their original spelling.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
+        columns: the names of the columns that the model was trained from, by role.
     """
 
     model_type = "keygen2vec"
@@ -30,3 +35,10 @@ class KeyGen2VecConfig(TextModelConfig):
     backbone: dict[str, Any] | None = None
     tags: list[str] = field(default_factory=list)
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
+    columns: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        if self.tags:
+            self.id2label = dict(enumerate(self.tags))
+            self.label2id = {tag: number for number, tag in enumerate(self.tags)}

@@ -6,12 +6,13 @@ from .text_model import TextModelConfig
 
 
 class MultiFacetConfig(TextModelConfig):
-    """
+    """The settings of a `MultiFacetModel`.
+
     Args:
         num_facets: K, the number of vectors for each text.
         hidden_size: the width of the transformer layers.
-        train_word_inputs: the encoder gets a trainable copy of the word vectors, as on the poster.
-        point_at_words: each facet starts from a word that it points at, which the poster's model does not.
+        train_word_inputs: the encoder gets a trainable copy of the word vectors, as in Chang et al.
+        point_at_words: each facet starts from a word that it points at, which their model does not.
         related_words: how many common words near the text it may point at, besides the text's own; at least K.
         backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
         word_count: the entries of the word space, which holds words and pieces of words.

@@ -1,5 +1,6 @@
 """The encoders. Each turns token ids into a state for each token."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -21,7 +22,14 @@ def padding_bias(mask: torch.Tensor) -> torch.Tensor:
     return (1.0 - mask.float()) * -1e4
 
 
-class BiGRUEncoder(nn.Module):
+class TokenEncoder(nn.Module):
+    """Made from the config alone."""
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        raise NotImplementedError
+
+
+class BiGRUEncoder(TokenEncoder):
     """The paper's encoder: h_t = [forward GRU(e)_t ; backward GRU(e)_t]."""
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
@@ -39,7 +47,7 @@ class BiGRUEncoder(nn.Module):
         return Encoded(states, padding_bias(mask))
 
 
-class StaticEncoder(nn.Module):
+class StaticEncoder(TokenEncoder):
     """A table of token vectors. `prior` is each token's log weight before attention: low for the common ones."""
 
     prior: torch.Tensor
@@ -53,7 +61,7 @@ class StaticEncoder(nn.Module):
         return Encoded(self.embeddings(input_ids), self.prior[input_ids] + padding_bias(mask))
 
 
-class TransformerEncoder(nn.Module):
+class TransformerEncoder(TokenEncoder):
     """A Hub encoder."""
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
@@ -68,4 +76,8 @@ class TransformerEncoder(nn.Module):
         return Encoded(states, padding_bias(mask))
 
 
-ENCODERS = {"bigru": BiGRUEncoder, "static": StaticEncoder, "transformer": TransformerEncoder}
+ENCODERS: dict[str, Callable[[KeyGen2VecConfig], TokenEncoder]] = {
+    "bigru": BiGRUEncoder,
+    "static": StaticEncoder,
+    "transformer": TransformerEncoder,
+}

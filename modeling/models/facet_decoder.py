@@ -14,10 +14,10 @@ USED_UP_PENALTY = 20  # taken from the logit of a word that an earlier facet cho
 
 
 class WordPointer(nn.Module):
-    """Starts each facet from a word: one of the text's own, or a common one near its gist. This is not on the poster.
+    """Starts each facet from a word: one of the text's own, or a common one near its gist.
 
     The facets choose in turn, and what one has taken, with the words like it, is used up for the rest. That keeps
-    them apart.
+    them apart. This is our addition to Chang et al.
     """
 
     def __init__(self, config: MultiFacetConfig) -> None:

@@ -34,7 +34,7 @@ def sparse_coding_score(a: Tensor, b: Tensor, weights_a: Tensor, weights_b: Tens
 def importance_of(words: Words, facets: Tensor) -> Tensor:
     """Each word's best cosine with its text's facets (K, dim), or 0.
 
-    The poster sums the positive cosines, which lets one word with many related facets drown the others.
+    Chang et al. sum the positive cosines, which lets one word with many related facets drown the others.
     """
     return (words.unit_vectors @ facets.T).amax(1).relu()
 

@@ -11,7 +11,7 @@ from .word_space import Words
 
 MAX_WORDS = 2048  # with this, a book's memory and time grow only in step with its length
 _ROWS_AT_ONCE = 1024
-# These three are not on the poster. They were chosen on CNN's validation articles.
+# These three are ours, not from Chang et al. They were chosen on CNN's validation articles.
 LOOSE_COVER = 0.3  # a facet at a lower cosine does not cover a word at all
 LENGTH_OFFSET = 20  # keeps the discount for length from favouring fragments
 LATE_POSITION = 30  # from here on, all positions are alike
@@ -45,7 +45,7 @@ def choose_by_coverage(
     """Greedily, the rows that most raise the weighted sum of each word's best cover.
 
     `cover` is (sentences, words). Each sentence's gain is multiplied by its `worth`, if that is given, and each
-    word's cover starts at `floor`. The defaults give the poster's objective.
+    word's cover starts at `floor`. The defaults give the objective of Chang et al.
     """
     best = torch.full_like(weights, floor)
     chosen: list[int] = []

@@ -7,7 +7,6 @@ which would leak the labels into the vector.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +17,9 @@ from transformers.utils import ModelOutput
 
 from .attention import Attention
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .encoders import ENCODERS, Encoded, StaticEncoder
+from .encoders import ENCODERS, Encoded, StaticEncoder, TokenEncoder
 from .pipeline_keygen2vec import KeywordPipeline  # imported so that save_pretrained copies its file
-from .tag_heads import HEADS, Sampling
+from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .text_model import TextModel, as_texts, inference
 
 PIPELINES = {"keyword-generation": {"impl": f"pipeline_keygen2vec.{KeywordPipeline.__name__}", "pt": ["AutoModel"]}}
@@ -33,9 +32,19 @@ class KeyGen2VecOutput(ModelOutput):
     loss: torch.Tensor | None = None
     pooler_output: torch.Tensor | None = None  # (documents, hidden), unit rows
     last_hidden_state: torch.Tensor | None = None  # (documents, tokens, hidden)
+    logits: torch.Tensor | None = None  # (documents, tags), from the softmax head
 
 
 class KeyGen2VecModel(TextModel):
+    """Document vectors that carry the topic, and tags for new documents.
+
+    The method is from Ni'mah, Khoshrou, Menkovski and Pechenizkiy, "KeyGen2Vec: Learning Document Embedding via
+    Multi-label Keyword Generation in Question-Answering".
+
+    Args:
+        config: the encoder, the head, their sizes and the known tags.
+    """
+
     config_class = KeyGen2VecConfig
     config: KeyGen2VecConfig
     base_model_prefix = "keygen2vec"
@@ -43,9 +52,9 @@ class KeyGen2VecModel(TextModel):
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__(config)
         config.custom_pipelines = PIPELINES
-        self.encoder: Any = ENCODERS[config.encoder](config)
+        self.encoder: TokenEncoder = ENCODERS[config.encoder](config)
         self.attention = Attention(config)
-        self.head: Any = HEADS[config.head](config)
+        self.head: TagHead = HEADS[config.head](config)
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
 
@@ -72,17 +81,33 @@ class KeyGen2VecModel(TextModel):
         """`labels` (documents, most tags) holds numbers into `config.tags`, padded with -100.
 
         The loss is the mean negative log likelihood of the (document, tag) pairs. With `sampled_tags`, the softmax head
-        estimates it from the batch's own tags and that many others.
+        estimates it from the batch's own tags and that many others, and gives no `logits`.
+
+        With `return_dict=False` the result is ([loss,] pooler_output, last_hidden_state).
         """
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         memory = self.attention.read(self.encoder(*self.cut_to_limit(input_ids, mask)))
-        loss = None
+        loss = logits = None
+        if isinstance(self.head, TagSoftmax) and not sampled_tags:
+            logits = self.head.output(memory.context).float()
         if labels is not None:
-            real, sampling = labels >= 0, Sampling(teacher_forcing, sampled_tags)
-            loss = self.head.loss(self.attention, memory, real.nonzero()[:, 0], labels[real], sampling).mean()
+            documents, tags = (labels >= 0).nonzero()[:, 0], labels[labels >= 0]
+            if logits is None:
+                sampling = Sampling(teacher_forcing, sampled_tags)
+                loss = self.head.loss(self.attention, memory, documents, tags, sampling).mean()
+            else:
+                loss = -logits.log_softmax(-1)[documents, tags].mean()
         vectors = F.normalize(memory.context.float())
-        output = KeyGen2VecOutput(loss=loss, pooler_output=vectors, last_hidden_state=memory.states)
+        output = KeyGen2VecOutput(loss, vectors, memory.states, logits if return_dict else None)
         return output if return_dict else output.to_tuple()
+
+    def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
+        """Only the vectors, as `pooler_output`. The head does not run."""
+        context = self.first_context(*self.cut_to_limit(input_ids, attention_mask))
+        return KeyGen2VecOutput(pooler_output=F.normalize(context.float()))
+
+    def vector_weights(self) -> nn.Module:
+        return nn.ModuleList([self.encoder, self.attention])
 
     @inference
     def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:

@@ -50,6 +50,15 @@ class MultiFacetOutput(ModelOutput):
 
 
 class MultiFacetModel(TextModel):
+    """K vectors for each sentence or phrase, for similarity, word importance and summaries.
+
+    The method is from Chang, Agrawal and McCallum, "Extending Multi-Sense Word Embedding to Phrases and Sentences for
+    Unsupervised Semantic Applications" (AAAI 2021, arXiv:2103.15330).
+
+    Args:
+        config: the number of facets, and the sizes of the layers and of the word space.
+    """
+
     config_class = MultiFacetConfig
     config: MultiFacetConfig
     base_model_prefix = "multifacet"
@@ -58,7 +67,7 @@ class MultiFacetModel(TextModel):
     def __init__(self, config: MultiFacetConfig) -> None:
         super().__init__(config)
         self.word_space = WordSpace(config.word_count, config.word_dim, config.spelling_bytes, config.lowercase)
-        self.encoder: Any = BackboneEncoder(config) if config.backbone else WordEncoder(config)
+        self.encoder = BackboneEncoder(config) if config.backbone else WordEncoder(config)
         self.decoder = FacetDecoder(config)
         # What SIF removes, without and with word importance. Fitted on the training text.
         self.register_buffer("common_directions", torch.zeros(2, config.word_dim))

@@ -1,4 +1,4 @@
-"""How well a few facets rebuild a set of word vectors: the poster's equations 1 and 2."""
+"""How well a few facets rebuild a set of word vectors: equations 1 and 2 of Chang et al. (2021)."""
 
 import torch
 from torch import Tensor

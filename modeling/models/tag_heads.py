@@ -50,7 +50,7 @@ class TagSoftmax(nn.Module):
         super().__init__()
         self.output = OutputLayer(config, len(config.tags))
         self.output_names = config.tags
-        self.outputs_of_tags = [(index,) for index in range(len(config.tags))]
+        self.outputs_of_tags: list[tuple[int, ...]] = [(index,) for index in range(len(config.tags))]
 
     def log_probabilities(
         self, attention: Attention, memory: Memory, documents: torch.Tensor, tags: torch.Tensor
@@ -186,4 +186,5 @@ class TagDecoder(nn.Module):
             )
 
 
-HEADS = {"decoder": TagDecoder, "softmax": TagSoftmax}
+TagHead = TagDecoder | TagSoftmax
+HEADS: dict[str, type[TagHead]] = {"decoder": TagDecoder, "softmax": TagSoftmax}

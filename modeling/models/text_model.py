@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers.utils import ModelOutput
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -22,13 +23,15 @@ HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "re
 TOKENS_PER_BATCH = 8192
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
 ALIKE_LENGTH = 0.9
+# A tokenizer's file changes with the library's version, so it is known by its vocabulary and how it cuts these.
+TOKENIZER_PROBES = ["Don't RE-cut  it", "a_b.c(0x1F),\n3.14!", "École Straße ﬁ", "Привет 中文", "かな ไทย 한국어 🙂"]
 
 # Without these, sentence-transformers silently adds a pooling of its own.
 SENTENCE_TRANSFORMERS_FILES = {
     "modules.json": [{"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.Transformer"}],
     "sentence_bert_config.json": {
         "transformer_task": "feature-extraction",
-        "modality_config": {"text": {"method": "forward", "method_output_name": "pooler_output"}},
+        "modality_config": {"text": {"method": "get_text_features", "method_output_name": "pooler_output"}},
         "module_output_name": "sentence_embedding",
     },
 }
@@ -132,6 +135,7 @@ class TextModel(PreTrainedModel):
         backend = type(tokenizer.backend_tokenizer).from_str(tokenizer.backend_tokenizer.to_str())
         backend.no_padding()
         backend.enable_truncation(self.config.max_tokens)
+        self._backend_limit = self.config.max_tokens
         self._backend = backend  # the wrapper below has its own copy, whose padding and truncation callers change
         self.tokenizer = PreTrainedTokenizerFast(
             tokenizer_object=backend,
@@ -160,14 +164,31 @@ class TextModel(PreTrainedModel):
         type(self).register_for_auto_class("AutoModel")
         super().save_pretrained(save_directory, *args, **kwargs)
 
+    def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> ModelOutput:
+        """What sentence-transformers calls, for the `pooler_output`."""
+        return self(input_ids, attention_mask)
+
+    def vector_weights(self) -> torch.nn.Module:
+        """The part of the model that makes a text's vector."""
+        return self
+
     def fingerprint(self) -> str:
-        """A hash of the weights: equal fingerprints mean equal vectors."""
-        return hash_weights(self)
+        """A hash of all that makes the vectors: their weights, the tokenizer and the token limit."""
+        vocabulary = sorted(self._backend.get_vocab().items())
+        probes = [self._backend.encode(probe).ids for probe in TOKENIZER_PROBES]
+        parts = [hash_weights(self.vector_weights()), vocabulary, probes, self.config.max_tokens]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+    def has_fingerprint(self, stored: str) -> bool:
+        """Whether something stored is this model's. Format 1 stored a hash of all the weights."""
+        return stored == self.fingerprint() or stored == hash_weights(self)
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         """Each text's token ids: at least one, and at most `config.max_tokens`."""
         if self.tokenizer is None:
             raise ValueError("This model has no tokenizer. Load it with from_pretrained, or call set_tokenizer.")
+        if self._backend_limit != self.config.max_tokens:
+            self.set_tokenizer(self.tokenizer)
         ids = [encoding.ids or [self.config.pad_token_id] for encoding in self._backend.encode_batch_fast(texts)]
         if not self._warned_of_cut and max(map(len, ids), default=0) >= self.config.max_tokens:
             self._warned_of_cut = True

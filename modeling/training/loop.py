@@ -20,7 +20,7 @@ import torch
 from datasets import Dataset
 from tqdm.auto import tqdm
 
-from ..errors import UserError
+from ..errors import UserError, option
 from .batching import batches_from, epoch_batches
 from .run import Run
 from .task import StreamedExamples, Task
@@ -104,7 +104,7 @@ class _Loop:
                     saved_at = time.monotonic()
                 if interruptions:
                     raise KeyboardInterrupt(
-                        f"Stopped and saved at step {progress.step}. To go on, run the same command with --resume."
+                        f"Stopped and saved at step {progress.step}. To go on, add {option('resume', True)}."
                     )
         for tracker in self.accelerator.trackers:
             tracker.finish()
@@ -200,7 +200,7 @@ class _Loop:
         if not math.isfinite(loss):
             raise UserError(
                 f"The loss became {loss} at step {self.progress.step + 1}. "
-                "Start anew with a lower training.learning_rate, or with mixed_precision: no in --config and launcher."
+                "Start anew with a lower training.learning_rate, or with mixed_precision: no in config and launcher."
             )
 
     def state(self) -> dict[str, Any]:

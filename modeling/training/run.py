@@ -19,7 +19,7 @@ from datasets import Dataset
 from safetensors import SafetensorError
 
 from ..data.pairs import TEACHER_COLUMN
-from ..errors import UserError, first_line
+from ..errors import UserError, first_line, option
 from ..hardware import has_cuda, has_fast_bfloat16
 from ..loading import without_progress_bars
 from ..outputs import STAGING_PREFIX, check_output_folder, staged_file, staged_folder
@@ -40,10 +40,10 @@ class Run:
 
     def __init__(self, out: str | Path, settings: Settings, *, resume: bool = False) -> None:
         self.out = Path(out)
-        self.settings = TrainingSettings(**settings["training"])
+        self.settings = settings.training
         self.identity = {
             name: value
-            for section, values in settings.items()
+            for section, values in settings.sections().items()
             for key, value in values.items()
             if (name := f"{section}.{key}") not in FREE_SETTINGS
         }
@@ -69,7 +69,7 @@ class Run:
         ]
         if changes or before["data"] != self.identity["data"]:
             difference = "; ".join(changes[:4]) or "the data differs from what the run began with"
-            raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or start anew in another --out.")
+            raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or give another {option('out')}.")
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""
@@ -97,7 +97,7 @@ class Run:
 
     def _cannot_write(self, error: Exception) -> UserError:
         cause = first_line(error.__context__ if isinstance(error.__context__, OSError) else error)
-        return UserError(f"Cannot write to {self.out}: {cause}. Make room, then run the command again with --resume.")
+        return UserError(f"Cannot write to {self.out}: {cause}. Make room, then go on with {option('resume', True)}.")
 
     def _open(self, resume: bool) -> dict[str, Any] | None:
         check_run_folder(self.out, resume)
@@ -111,7 +111,7 @@ class Run:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
             version = checkpoint["format_version"]
         except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
-            raise UserError(f"{path} is damaged, or not ours. Start anew in another --out.") from error
+            raise UserError(f"{path} is damaged, or not ours. Start anew in another {option('out')}.") from error
         if version > CHECKPOINT_FORMAT:
             raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
         return checkpoint
@@ -121,9 +121,11 @@ def check_run_folder(out: Path, resume: bool) -> None:
     """`out` must be new or empty, or with `resume` hold an unfinished run."""
     if (out / CHECKPOINT).exists():
         if not resume:
-            raise UserError(f"{out} holds an unfinished run. Add --resume to go on, or give --out a new folder.")
+            raise UserError(
+                f"{out} holds an unfinished run. Add {option('resume', True)}, or give another {option('out')}."
+            )
     elif (out / "model.safetensors").exists():
-        raise UserError(f"{out} already holds a finished model. Give --out a new or empty folder.")
+        raise UserError(f"{out} already holds a finished model. Give {option('out')} a new or empty folder.")
     else:
         check_output_folder(out, [LOGS] if resume else [])
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from keygen2vec import UserError, load_model, split_sentences
 from keygen2vec.data.word_vectors import read_word_vectors
+from keygen2vec.training.keygen.presets import keygen_settings
 from keygen2vec.training.keygen.start import new_model
-from keygen2vec.training.settings import load_settings
 
 seeded = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 
@@ -30,7 +30,7 @@ def soup(*pieces):
 )
 def test_any_tags_and_words_survive_saving(tmp_path_factory, tags, texts, head):
     torch.manual_seed(0)
-    sizes = load_settings("paper", {"model": {"hidden_size": 8, "decoder_size": 8, "head": head}})["model"]
+    sizes = keygen_settings("paper", {"model": {"hidden_size": 8, "decoder_size": 8, "head": head}}).model
     model, folder = new_model(sizes, tags, Dataset.from_dict({"text": texts * 2})), tmp_path_factory.mktemp("saved")
     model.save_pretrained(folder)
     loaded = load_model(folder)
@@ -71,5 +71,5 @@ def test_any_config_is_taken_or_refused(tmp_path_factory, key, value):
     path = tmp_path_factory.getbasetemp() / "config.yaml"
     path.write_text(f"{key}: {value}")
     with suppress(UserError):
-        found, usual = load_settings("paper", path), load_settings("paper")
+        found, usual = keygen_settings("paper", path).sections(), keygen_settings("paper").sections()
         assert all(type(found[part][name]) is type(usual[part][name]) for part in usual for name in usual[part])

@@ -47,7 +47,7 @@ def test_a_folder_with_no_splits_is_read_in_natural_order(tmp_path):
     write(tmp_path, "part-10.jsonl", "part-2.jsonl", "latest.jsonl")
     assert list_splits(tmp_path) == list_splits(tmp_path / "latest.jsonl") == []
     assert texts(tmp_path) == ["latest.jsonl", "part-2.jsonl", "part-10.jsonl"]
-    with pytest.raises(UserError, match="has no splits. Leave out --split"):
+    with pytest.raises(UserError, match="has no splits. Leave out `split`"):
         texts(tmp_path, split="test")
 
 
@@ -56,7 +56,7 @@ def test_only_the_split_asked_for_is_opened(tmp_path, caplog):
     (tmp_path / "test.parquet").write_text("broken")
     assert texts(tmp_path, split="train") == ["train.jsonl"]
     assert "Left out files whose names give no split" in caplog.text
-    with pytest.raises(UserError, match='no split "validation". Give --split one of: train, test'):
+    with pytest.raises(UserError, match='no split "validation". Give `split` one of: train, test'):
         texts(tmp_path, split="dev")
 
 
@@ -129,7 +129,7 @@ def test_text_columns_are_joined(caplog):
     ],
 )
 def test_a_missing_column_lists_those_found_and_the_flag(columns, options, name, flag):
-    with pytest.raises(UserError, match=f'no column "{name}". Its columns are: "text", "labels". .*{flag}'):
+    with pytest.raises(UserError, match=f'no column "{name}". Its columns are: "text", "labels". .*{flag[2:]}='):
         load_documents(pd.DataFrame({"text": ["a"], "labels": ["x"]}), columns, **options)
 
 

@@ -13,7 +13,7 @@ from support import PRESET_CHANGES, make_documents, write_jsonl
 
 from keygen2vec import load_model
 from keygen2vec.scripts.cli import main
-from keygen2vec.training.keygen.recipes import CHARACTERS_READ, CPU_CHARACTERS, choose_preset
+from keygen2vec.training.keygen.presets import CHARACTERS_READ, CPU_CHARACTERS, choose_preset, keygen_settings
 from keygen2vec.training.settings import load_settings
 
 
@@ -121,7 +121,7 @@ def test_the_demo_runs_with_no_connection(run, tmp_path, monkeypatch):
     def shortened(preset, *changes):
         return load_settings(preset, *changes, PRESET_CHANGES[preset], {"training": {"epochs": 1}})
 
-    monkeypatch.setattr("keygen2vec.training.keygen.recipes.load_settings", shortened)
+    monkeypatch.setattr("keygen2vec.training.settings.load_settings", shortened)
     printed = run("demo", "--out", tmp_path)
     assert "learns from scratch" in printed.err and "395 model-written questions" in printed.out
     assert "food safety" in load_model(tmp_path).config.tags
@@ -148,10 +148,10 @@ MISTAKES = {
 CONFIG_MISTAKES = {
     "training: {epoch: 3}": "Did you mean training.epochs?",
     "epochs: 3": "Did you mean training.epochs?",
-    "training: {epochs: many}": "training.epochs must be a whole number",
-    "training: {batch_size: 0}": "1 or more",
+    "training: {epochs: many}": "training.epochs is 'many': should be a valid integer",
+    "training: {batch_size: 0}": "greater than or equal to 1",
     "training: {trackers: [abacus]}": "abacus",
-    "model: {head: beam}": "decoder or softmax",
+    "model: {head: beam}": "'decoder' or 'softmax'",
     "- a list": "sections of settings",
     "training: {": "not valid YAML",
 }
@@ -184,5 +184,5 @@ def test_a_config_as_people_save_it(tmp_path):
     (tmp_path / "c.yaml").write_bytes(
         "\ufefftraining:\r\n  learning_rate: 1e-4\r\n  mixed_precision: no\r\nmodel:\r\n".encode()
     )
-    training = load_settings("best", tmp_path / "c.yaml")["training"]
-    assert (training["learning_rate"], training["mixed_precision"]) == (1e-4, "no")
+    training = keygen_settings("best", tmp_path / "c.yaml").training
+    assert (training.learning_rate, training.mixed_precision) == (1e-4, "no")

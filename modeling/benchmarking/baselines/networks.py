@@ -13,11 +13,12 @@ from torch.nn import functional as F
 from ...data import hold_out
 from ...data.pairs import count_tags, expand_pairs
 from ...models.text_model import pad
+from ...training.keygen.presets import keygen_settings
 from ...training.keygen.start import new_model
 from ...training.keygen.task import KeyGenTask
 from ...training.loop import fit
 from ...training.run import Run
-from ...training.settings import load_settings
+from ...training.settings import Settings
 from ...training.task import Task
 from .method import Method, Suggestions, top_labels
 from .vocabulary import Vocabulary
@@ -73,7 +74,7 @@ class Classifier(Method):
         if self.target == "topic":
             rows = documents[:]
             documents = Dataset.from_dict({"text": rows["text"], "keywords": [[topic] for topic in rows["topic"]]})
-        run = Run(self.setup.folder, load_settings("training", {"training": self._training()}))
+        run = Run(self.setup.folder, Settings.load("training", {"training": self._training()}))
         self.vocabulary, counts = Vocabulary(documents[:]["text"]), count_tags(documents)
         self.labels = list(counts)
         self.network = BagNetwork(len(self.vocabulary.words), torch.tensor(list(counts.values())) / len(documents))
@@ -109,11 +110,11 @@ class Autoencoder(Method):
         vocabulary = Vocabulary(texts, limit=REBUILT_VOCABULARY)
         openings = [[" ".join(vocabulary.known(text)[:REBUILT_WORDS]) or "none"] for text in texts]
         documents = Dataset.from_dict({"text": texts, "keywords": openings})
-        settings = load_settings("paper", {"training": AUTOENCODER_TRAINING | {"seed": self.setup.seed}})
+        settings = keygen_settings("paper", {"training": AUTOENCODER_TRAINING | {"seed": self.setup.seed}})
         run = Run(self.setup.folder, settings)
-        self.model = new_model(settings["model"], list(count_tags(documents)), documents)
+        self.model = new_model(settings.model, list(count_tags(documents)), documents)
         pairs = expand_pairs(documents, self.model.tokenize, self.model.config.tags)
-        fit(KeyGenTask(self.model, pairs, pairs.take(1), settings["keywords"]), run)
+        fit(KeyGenTask(self.model, pairs, pairs.take(1), settings.keywords), run)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         return self.model.encode(texts)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from huggingface_hub.errors import HfHubHTTPError
 
 from ...errors import UserError, first_line
-from ..columns import column_key
+from ..columns import EVERY_COLUMN, column_key
 from .json_records import with_nested_columns
 
 BATCH_ROWS = 1024
@@ -71,7 +71,7 @@ def with_label_names(rows: Iterable[dict[str, Any]], features: Mapping[str, Any]
 
 def _chosen(schema: pa.Schema, wanted: frozenset[str]) -> list[str]:
     roots = wanted | {key.partition(".")[0] for key in wanted}
-    chosen = [name for name in schema.names if not wanted or column_key(name) in roots]
+    chosen = [name for name in schema.names if not wanted or EVERY_COLUMN in wanted or column_key(name) in roots]
     return chosen or schema.names[:1]
 
 

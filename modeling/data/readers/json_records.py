@@ -92,7 +92,7 @@ def _unwrap(value: dict[str, Any], wanted: frozenset[str]) -> Iterable[Any]:
         for key, cell in value.items()
         if isinstance(cell, list) and cell and all(isinstance(item, dict) for item in cell)
     ]
-    is_record = any(column_key(key) in (wanted or {"text"}) - {"id", "title"} for key in value)
+    is_record = any(column_key(key) in (wanted or {"text"}) - {"id", "title", "date"} for key in value)
     if tables and not is_record:
         if len(tables) > 1:
             raise UserError(f"it holds several lists of records ({', '.join(tables)}). Save the documents' list alone.")

@@ -1,35 +1,24 @@
 """A multi-facet model before training."""
 
-from typing import Any
-
 import torch
 
 from ...backbone import Backbone
 from ...models.configuration_multifacet import MultiFacetConfig
+from ...models.facet_encoders import BackboneEncoder, WordEncoder
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.word_space import WordSpace
-from ..settings import require
+from .settings import FacetModelSettings
 
 WORDS_TO_ALIGN = 4000
 
 
-def check_model_settings(settings: dict[str, Any]) -> None:
-    for name in ("num_facets", "hidden_size", "intermediate_size", "num_attention_heads", "decoder_layers"):
-        require(settings[name] >= 1, f"model.{name}", "1 or more")
-    heads = settings["num_attention_heads"]
-    require(settings["hidden_size"] % heads == 0, "model.hidden_size", f"a multiple of num_attention_heads ({heads})")
-    require(settings["max_tokens"] >= 8, "model.max_tokens", "8 or more")
-    for name in ("dropout", "decoder_dropout"):
-        require(settings[name] < 1, f"model.{name}", "under 1")
-
-
-def new_model(settings: dict[str, Any], space: WordSpace, backbone: Backbone | None) -> MultiFacetModel:
-    tokenizer = backbone.tokenizer if backbone else space.tokenizer
+def new_model(sizes: FacetModelSettings, space: WordSpace, backbone: Backbone | None) -> MultiFacetModel:
+    tokenizer, settings = backbone.tokenizer if backbone else space.tokenizer, sizes.model_dump()
     if backbone:
         settings = settings | {
             "backbone": backbone.settings(),
             "pad_token_id": backbone.pad_token_id,
-            "max_tokens": min(settings["max_tokens"], backbone.max_tokens),
+            "max_tokens": min(sizes.max_tokens, backbone.max_tokens),
         }
     config = MultiFacetConfig(
         **settings,
@@ -43,10 +32,10 @@ def new_model(settings: dict[str, Any], space: WordSpace, backbone: Backbone | N
     model.set_tokenizer(tokenizer)
     model.word_space = space
     with torch.no_grad():
-        if backbone:
+        if backbone and isinstance(model.encoder, BackboneEncoder):
             model.encoder.backbone.load_state_dict(backbone.model.state_dict())
             _align(model.encoder.into_word_space, backbone, space)
-        elif config.train_word_inputs:
+        elif isinstance(model.encoder, WordEncoder) and model.encoder.word_inputs is not None:
             model.encoder.word_inputs.weight.copy_(torch.nn.functional.normalize(space.vectors, dim=-1))
     return model
 

@@ -14,27 +14,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.sparse_coding import TRAINING_STEPS, rebuilding_errors, redundancy
 from ...models.text_model import pad
-from ..settings import require
 from ..task import Task
-
-LOSSES = ("nnsc", "kmeans")
-
-
-@dataclass(frozen=True)
-class LossSettings:
-    """The `loss` section, which configs/facets-small.yaml explains."""
-
-    name: str
-    sparsity: float
-    sparsity_warmup_steps: int
-    own_words: float
-    gist: float
-    relevance: float
-    diversity: float
-
-    def __post_init__(self) -> None:
-        require(self.name in LOSSES, "loss.name", " or ".join(LOSSES))
-        require(self.sparsity < 2, "loss.sparsity", "under 2, or no facet is ever used")
+from .settings import LossSettings
 
 
 @dataclass
@@ -55,7 +36,8 @@ class FacetTask(Task):
         own = [parameter for name, parameter in self.model.named_parameters() if not name.startswith(fixed)]
         groups = [{"params": own, "lr": learning_rate}]
         if self.backbone_learning_rate:
-            groups.append({"params": list(self.model.encoder.backbone.parameters()), "lr": self.backbone_learning_rate})
+            backbone = self.model.get_submodule("encoder.backbone")
+            groups.append({"params": list(backbone.parameters()), "lr": self.backbone_learning_rate})
         return groups
 
     def collate(self, rows: dict[str, list]) -> dict[str, Tensor]:
@@ -71,7 +53,7 @@ class FacetTask(Task):
     def loss(self, model: torch.nn.Module, batch: dict[str, Tensor], step: int) -> Tensor:
         settings, input_ids = self.settings, batch["input_ids"]
         if self.model.config.backbone and not self.backbone_learning_rate:
-            self.model.encoder.backbone.eval()
+            self.model.get_submodule("encoder.backbone").eval()
         # On a CPU the fused attention kernel's bfloat16 backward pass takes as long as all the rest of a step.
         with sdpa_kernel(SDPBackend.MATH) if input_ids.is_cpu else nullcontext():
             output = model(input_ids, batch["attention_mask"])

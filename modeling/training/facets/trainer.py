@@ -9,26 +9,28 @@ import numpy as np
 import torch
 from datasets import Dataset
 
-from ...data import hold_out
+from ...backbone import Backbone
+from ...data import Columns, hold_out
 from ...data.contexts import ContextCutter
 from ...data.prose import as_sentences, iter_prose
 from ...data.stream import Stream
-from ...errors import UserError
+from ...errors import UserError, option
 from ...evaluation.facet_diversity import distinct_meanings
 from ...hub.card import as_results, public_name, render_card
 from ...models.facet_scores import average_words, common_direction
 from ...models.modeling_multifacet import MultiFacetModel
 from ..loop import fit
+from ..presets import FACETS, facet_presets, read_preset
 from ..run import Run, check_run_folder
-from ..settings import Config, Settings, given, load_settings, require
+from ..settings import Config, Sections, given
 from ..task import StreamedExamples
-from .start import check_model_settings, new_model
-from .task import FacetTask, LossSettings
-from .word_spaces import WordSpaceMaker, WordSpaceSettings, load_encoder
+from .settings import ContextSettings, FacetSettings
+from .start import new_model
+from .task import FacetTask
+from .word_spaces import WordSpaceMaker
 
 logger = logging.getLogger(__name__)
 
-PRESETS = ("small", "paper", "phrase", "pretrained")
 MIN_EXAMPLES = 20
 MAX_DEV_EXAMPLES = 2000
 
@@ -49,37 +51,48 @@ def train_facets(
     epochs: int | None = None,
     resume: bool = False,
     stream: bool = False,
+    columns: Columns | None = None,
 ) -> MultiFacetModel:
-    """Train on the plain text in `source`, save the model to `out`, and return it.
+    """Train a multi-facet model on plain text, save it, and return it.
 
-    `source` is a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them; `text` names a
-    table's columns. `word_space` is a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
-    `config` is a YAML file or a dict that changes the preset's settings. `stream` trains on all of `source`, reading
-    it anew each epoch and storing none of it.
+    Args:
+        source: a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them.
+        out: a new or empty folder for the model.
+        preset: "small", "paper", "phrase", "pretrained" or another in configs/.
+        config: a YAML file, or a dict of sections, that changes the preset's settings.
+        facets: K, the number of vectors for each text.
+        loss: "nnsc" (sparse coding) or "kmeans".
+        word_space: a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
+        backbone: the Hub encoder or folder under the "pretrained" preset.
+        text: a table's text column, or several to join.
+        columns: the same, as the other functions take it.
+        split: the split to read. None takes `train`, if there is one.
+        seed: the seed of all randomness.
+        epochs: the most passes over the text.
+        resume: go on from the checkpoint in `out`.
+        stream: train on all of `source`, reading it anew each epoch and storing none of it.
     """
-    flags: Settings = {
-        "model": {"num_facets": facets},
-        "loss": {"name": loss},
-        "word_space": {"source": word_space},
-        "backbone": {"name": backbone},
-        "training": {"seed": seed, "epochs": epochs},
-    }
-    settings = _settings(preset, config, flags)
-    loss_settings, seed = LossSettings(**settings["loss"]), settings["training"]["seed"]
+    arguments = given(
+        model={"num_facets": facets},
+        loss={"name": loss},
+        word_space={"source": word_space},
+        backbone={"name": backbone},
+        training={"seed": seed, "epochs": epochs},
+    )
+    settings = _settings(preset, config, arguments)
+    seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
     check_run_folder(Path(out), resume)
-    maker = WordSpaceMaker(WordSpaceSettings(**settings["word_space"]), seed)
-    pretrained = settings.get("backbone", {})
-    encoder = load_encoder(pretrained["name"], "--backbone") if pretrained else None
+    maker = WordSpaceMaker(settings.word_space, seed)
+    encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    read = partial(iter_prose, sources, text=[text] if isinstance(text, str) else text, split=split)
+    read = partial(iter_prose, sources, columns=columns or Columns(text=text or None), split=split)
     survey = Stream(read) if stream else None
     documents = as_sentences(survey.sample.iter(256) if survey else read())
-    contexts = settings["contexts"]
-    sample = _sample_documents(documents, contexts["unit"], 0 if stream else contexts["max_sentences"], seed)
+    sample = _sample_documents(documents, contexts.unit, 0 if stream else contexts.max_sentences, seed)
 
     run = Run(out, settings, resume=resume)
     with run.accelerator.main_process_first():
-        model = new_model(settings["model"], maker.make(documents), encoder)
+        model = new_model(settings.model, maker.make(documents), encoder)
     del maker, encoder
     cutter = _cutter(model, contexts, seed)
     logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
@@ -89,7 +102,7 @@ def train_facets(
         (train, dev), streamed = _examples(sample, cutter), None
     size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
     logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
-    fit(FacetTask(model, train, dev, loss_settings, pretrained.get("learning_rate", 0.0)), run, streamed)
+    fit(FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0), run, streamed)
 
     held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
     _fit_common_directions(model, held_out)
@@ -98,31 +111,25 @@ def train_facets(
         model,
         name=public_name(out),
         results=as_results(scores, task="feature-extraction", dataset=public_name(sources[0]), split="held-out"),
-        settings=settings,
-        backbone=pretrained.get("name"),
+        settings=settings.sections(),
+        backbone=pretrained.name if pretrained else None,
         trained_on=f"{size} {cutter.unit}s",
     )
     run.publish(model, card)
     return model
 
 
-def _settings(preset: str, config: Config, flags: Settings) -> Settings:
-    if preset not in PRESETS:
-        raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    if flags["backbone"]["name"] and preset != "pretrained":
-        raise UserError("--backbone needs --preset pretrained. To take only word vectors from it, use --word-space.")
-    settings = load_settings(f"facets-{preset}", config, given(flags))
-    if preset == "pretrained" and not settings["word_space"]["source"]:
-        settings["word_space"]["source"] = settings["backbone"]["name"]
-    check_model_settings(settings["model"])
-    contexts = settings["contexts"]
-    require(contexts["unit"] in ("sentence", "phrase"), "contexts.unit", "sentence or phrase")
-    require(contexts["max_targets"] >= 1, "contexts.max_targets", "1 or more")
-    longest = settings["model"]["max_tokens"] - 2
-    require(
-        1 <= contexts["max_tokens"] <= longest, "contexts.max_tokens", f"from 1 to {longest} (model.max_tokens - 2)"
-    )
-    require(settings["training"]["batch_size"] >= 2, "training.batch_size", "2 or more, as a batch holds the negatives")
+def _settings(preset: str, config: Config, arguments: Sections) -> FacetSettings:
+    if preset not in facet_presets():
+        raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(facet_presets())}.")
+    if arguments["backbone"] and "backbone" not in read_preset(FACETS + preset):
+        raise UserError(
+            f"{option('backbone')} needs {option('preset', 'pretrained')}. "
+            f"To take only word vectors from it, use {option('word_space')}."
+        )
+    settings = FacetSettings.load(FACETS + preset, config, arguments)
+    if settings.backbone and not settings.word_space.source:
+        settings.word_space.source = settings.backbone.name
     return settings
 
 
@@ -142,12 +149,12 @@ def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: i
     return sample.map(lambda row: {"sentences": row["sentences"][:max_sentences]}, keep_in_memory=True)
 
 
-def _cutter(model: MultiFacetModel, contexts: dict[str, Any], seed: int) -> ContextCutter:
+def _cutter(model: MultiFacetModel, contexts: ContextSettings, seed: int) -> ContextCutter:
     return ContextCutter(
         model.word_space,
-        unit=contexts["unit"],
-        max_tokens=contexts["max_tokens"],
-        max_targets=contexts["max_targets"],
+        unit=contexts.unit,
+        max_tokens=contexts.max_tokens,
+        max_targets=contexts.max_targets,
         tokenizer=model.tokenizer if model.config.backbone else None,
         seed=seed,
     )
@@ -178,7 +185,8 @@ def _streamed_examples(survey: Stream, cutter: ContextCutter) -> tuple[Dataset, 
 def _require_examples(count: int, unit: str) -> None:
     if count >= MIN_EXAMPLES:
         return
-    other_cure = ", or use --preset phrase if each document is one sentence" * (unit == "sentence")
+    phrases = option("preset", "phrase")
+    other_cure = f", or use {phrases} if each document is one sentence" if unit == "sentence" else ""
     raise UserError(
         f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
         f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."

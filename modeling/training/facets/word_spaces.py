@@ -11,34 +11,18 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
-from ...backbone import Backbone, BackboneUnavailable
+from ...backbone import Backbone
 from ...data.word_vectors import WordSplitter, build_word_space, count_words, read_word_vectors
-from ...errors import UserError, import_extra
+from ...errors import UserError, import_extra, option
 from ...loading import load_model
 from ...models.word_space import PIECE_PREFIX, WordSpace
-from ..settings import require
+from .settings import MIN_WORDS, WordSpaceSettings
 
 logger = logging.getLogger(__name__)
 
-MIN_WORDS = 20
 MAX_ENCODER_ENTRIES = 30_000
 LONGEST_WORD = 40
 _PLAIN_ENTRY = re.compile(rf"(?:{PIECE_PREFIX})?[^\W_]+")
-
-
-@dataclass(frozen=True)
-class WordSpaceSettings:
-    """The `word_space` section, which configs/facets-small.yaml explains."""
-
-    source: str
-    dim: int
-    max_words: int
-    min_count: int
-    lowercase: bool
-
-    def __post_init__(self) -> None:
-        require(self.dim >= 2, "word_space.dim", "2 or more")
-        require(self.max_words >= MIN_WORDS, "word_space.max_words", f"{MIN_WORDS} or more")
 
 
 class WordSpaceMaker:
@@ -57,7 +41,7 @@ class WordSpaceMaker:
         elif (self.path / "configuration_multifacet.py").exists():
             self.ready = load_model(self.path, "multifacet").word_space.cpu()
         else:
-            self.encoder = load_encoder(settings.source, "--word-space")
+            self.encoder = Backbone.load(settings.source, f"or give {option('word_space')} a folder")
 
     def make(self, documents: Dataset) -> WordSpace:
         if self.ready is not None:
@@ -105,15 +89,6 @@ class WordSpaceMaker:
         model.train(corpus, total_words=counts.total(), epochs=model.epochs)
         vectors = torch.from_numpy(model.wv[common])
         return common, vectors - vectors.mean(0)
-
-
-def load_encoder(name: str, flag: str) -> Backbone:
-    try:
-        return Backbone.load(name)
-    except BackboneUnavailable as error:
-        raise UserError(
-            f"Cannot load or download the encoder {name}. Check its name and your connection, or give {flag} a folder."
-        ) from error
 
 
 def whiten(vectors: Tensor, weights: Tensor, dim: int) -> Tensor:

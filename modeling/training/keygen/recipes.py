@@ -1,60 +1,145 @@
-"""Choosing a KeyGen2Vec preset, and checking its settings."""
+"""One recipe for each encoder: how its model is first built, and which of its weights train."""
 
-import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
-import pyarrow.compute as pc
+import numpy as np
+import torch
 from datasets import Dataset
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import PreTrainedTokenizerFast
 
-from ...errors import UserError
-from ...hardware import has_cuda
-from ...models.tag_heads import HEADS
-from ..settings import Config, Settings, given, load_settings, require
+from ...backbone import Backbone, principal_components
+from ...errors import option
+from ...models.configuration_keygen2vec import KeyGen2VecConfig
+from ...models.encoders import StaticEncoder, TransformerEncoder
+from ...models.modeling_keygen2vec import KeyGen2VecModel
+from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
 
-logger = logging.getLogger(__name__)
-
-PRESET_OF_ENCODER = {"bigru": "paper", "static": "fast", "transformer": "best"}
-# What a laptop's CPU fine-tunes on in some 20 minutes. Cores are not counted, so that a resumed run picks the same.
-CPU_CHARACTERS = 3_000_000
-CHARACTERS_READ = 600  # of one text, by `best`
-
-
-def choose_preset(documents: Dataset, total: int | None = None) -> str:
-    """`documents` may be a sample of a stream's `total`."""
-    total = total or len(documents)
-    lengths = pc.utf8_length(documents.with_format("arrow")["text"])
-    characters = pc.sum(pc.min_element_wise(lengths, CHARACTERS_READ)).as_py() * total / len(documents)
-    size = f"{total:,} documents ({characters / 1e6:.2f} million characters)"
-    if has_cuda():
-        preset, reason = "best", f"there is a GPU to fine-tune on {size}"
-    elif characters <= CPU_CHARACTERS:
-        preset, reason = "best", f"a CPU can fine-tune on {size} in minutes. --preset fast is quicker"
-    else:
-        preset, reason = "fast", f"there is no CUDA GPU, and fine-tuning on {size} is slow. --preset best scores higher"
-    logger.info("Picked the preset %s: %s.", preset, reason)
-    return preset
+MAX_WORDS = 50_000
+FREQUENCY_SMOOTHING = 1e-3
+IGNORED = -30.0  # a log weight so low that the token counts only in a text with nothing else
 
 
-def keygen_settings(
-    preset: str, config: Config, *, backbone: str | None, seed: int | None, epochs: int | None, earlier: Any = None
-) -> Settings:
-    if preset not in PRESET_OF_ENCODER.values():
-        raise UserError(f"Unknown preset {preset!r}. Choose auto, paper, fast or best.")
-    if backbone and preset == "paper":
-        raise UserError("The paper preset trains from scratch. Drop --backbone, or choose fast or best.")
-    flags: Settings = {"model": {"backbone": backbone}, "training": {"seed": seed, "epochs": epochs}}
-    settings = load_settings(preset, config, given(flags))
-    model, keywords = settings["model"], settings["keywords"]
-    require(PRESET_OF_ENCODER.get(model["encoder"]) == preset, "model.encoder", "left alone: --preset chooses it")
-    require(model["head"] in HEADS, "model.head", " or ".join(HEADS))
-    require(model["dropout"] < 1, "model.dropout", "under 1")
-    for name in ("hidden_size", "attention_size", "decoder_size", "max_tokens"):
-        require(model.get(name, 4) >= 4, f"model.{name}", "4 or more")
-    require(preset != "paper" or model["hidden_size"] % 2 == 0, "model.hidden_size", "even: half for each direction")
-    require(keywords["max_tags"] >= 2, "keywords.max_tags", "2 or more")
-    require(keywords.get("frozen_share", 0) <= 1, "keywords.frozen_share", "a share from 0 to 1")
-    if earlier is not None:
-        require(model == load_settings(preset)["model"], "section `model`", "left alone with --from")
-        settings["model"] = {name: getattr(earlier.config, name) for name in model if name != "backbone"}
-        settings["model"]["started_from"] = earlier.fingerprint()
-    return settings
+class Recipe(ABC):
+    preset: str  # the encoder's own preset. Any other for it need only say what differs
+    settings_class: type[KeyGenSettings] = KeyGenSettings
+    is_pretrained = True
+
+    @abstractmethod
+    def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
+        """The model that training starts from."""
+
+    def grown_tokenizer(self, tokenizer: PreTrainedTokenizerFast, documents: Dataset) -> PreTrainedTokenizerFast:
+        """The tokenizer with which a trained model goes on to `documents`. New tokens must come last."""
+        return tokenizer
+
+    def trained_parameters(self, encoder: torch.nn.Module, settings: KeywordSettings) -> list[torch.nn.Parameter]:
+        return list(encoder.parameters())
+
+
+class BiGRURecipe(Recipe):
+    """The paper's encoder, from scratch, on the corpus's own words."""
+
+    preset = "paper"
+    settings_class = BiGRUSettings
+    is_pretrained = False
+
+    def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
+        tokenizer = _word_tokenizer(documents, {})
+        return assemble(tokenizer, _fields(settings, tags=tags, pad_token_id=tokenizer.pad_token_id))
+
+    def grown_tokenizer(self, tokenizer: PreTrainedTokenizerFast, documents: Dataset) -> PreTrainedTokenizerFast:
+        return _word_tokenizer(documents, tokenizer.get_vocab())
+
+
+class StaticRecipe(Recipe):
+    """The backbone's token vectors cut by PCA, each weighted by a / (a + p(token)) as in Arora et al. (2017)."""
+
+    preset = "fast"
+
+    @torch.no_grad()
+    def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
+        backbone = _load_backbone(settings)
+        table = principal_components(backbone.token_vectors(), settings.hidden_size)
+        fields = _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, hidden_size=table.shape[1])
+        model = assemble(backbone.tokenizer, fields)
+        counts = np.zeros(len(table))
+        for texts in _texts(documents):
+            counts += np.bincount(np.concatenate(model.tokenize(texts)), minlength=len(table))
+        prior = np.log(FREQUENCY_SMOOTHING / (FREQUENCY_SMOOTHING + counts / counts.sum()))
+        prior[backbone.tokenizer.all_special_ids] = IGNORED
+        assert isinstance(model.encoder, StaticEncoder)
+        model.encoder.embeddings.weight.copy_(torch.from_numpy(table / table.std()))
+        model.encoder.prior.copy_(torch.from_numpy(prior))
+        return model
+
+
+class TransformerRecipe(Recipe):
+    """The backbone itself, fine-tuned."""
+
+    preset = "best"
+
+    def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
+        backbone = _load_backbone(settings)
+        # Dropout inside the backbone costs a CPU a third of each step, and one or two epochs do not need it.
+        inner = {
+            key: 0.0 if "dropout" in key and isinstance(value, float) else value
+            for key, value in backbone.settings().items()
+        }
+        sizes = {
+            "hidden_size": backbone.model.config.hidden_size,
+            "max_tokens": min(settings.max_tokens, backbone.max_tokens),
+        }
+        fields = _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, backbone=inner, **sizes)
+        model = assemble(backbone.tokenizer, fields)
+        assert isinstance(model.encoder, TransformerEncoder)
+        model.encoder.backbone.load_state_dict(backbone.model.state_dict())
+        return model
+
+    def trained_parameters(self, encoder: torch.nn.Module, settings: KeywordSettings) -> list[torch.nn.Parameter]:
+        """The layers above the frozen share. The token table never trains: few of its rows would see an update."""
+        layers = max((module for module in encoder.modules() if isinstance(module, torch.nn.ModuleList)), key=len)
+        return list(layers[round(settings.frozen_share * len(layers)) :].parameters())
+
+
+RECIPES: dict[str, Recipe] = {"bigru": BiGRURecipe(), "static": StaticRecipe(), "transformer": TransformerRecipe()}
+
+
+def assemble(tokenizer: PreTrainedTokenizerFast, fields: dict[str, Any]) -> KeyGen2VecModel:
+    fields = {**fields, "vocab_size": len(tokenizer)}
+    model = KeyGen2VecModel(KeyGen2VecConfig(**fields))
+    model.set_tokenizer(tokenizer)
+    return model
+
+
+def _fields(settings: ModelSettings, **found: Any) -> dict[str, Any]:
+    return settings.model_dump(exclude_unset=True, exclude={"backbone"}) | found
+
+
+def _load_backbone(settings: ModelSettings) -> Backbone:
+    return Backbone.load(settings.backbone, f"give {option('backbone')} a folder, or use {option('preset', 'paper')}")
+
+
+def _texts(documents: Dataset) -> Iterator[list[str]]:
+    return (rows["text"] for rows in documents.select_columns("text").iter(2000))
+
+
+def _word_tokenizer(documents: Dataset, earlier_words: dict[str, int]) -> PreTrainedTokenizerFast:
+    """Lower-cased words seen at least twice, so that the unknown word is trained too. Chinese splits by character."""
+    special = {"pad_token": "[PAD]", "unk_token": "[UNK]", "eos_token": "[EOS]"}
+    tokenizer = Tokenizer(models.WordLevel(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(strip_accents=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    trainer = trainers.WordLevelTrainer(
+        vocab_size=MAX_WORDS, min_frequency=2, special_tokens=list(special.values()), show_progress=False
+    )
+    tokenizer.train_from_iterator(_texts(documents), trainer)
+    words = dict(earlier_words)
+    for word, _ in sorted(tokenizer.get_vocab().items(), key=lambda entry: entry[1]):
+        words.setdefault(word, len(words))
+    tokenizer.model = models.WordLevel(words, unk_token="[UNK]")
+    closing = ("[EOS]", tokenizer.token_to_id("[EOS]"))
+    tokenizer.post_processor = processors.TemplateProcessing(single="$A [EOS]", special_tokens=[closing])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special)

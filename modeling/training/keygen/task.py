@@ -16,6 +16,8 @@ from ...models.tag_trie import tag_words
 from ...models.text_model import batches_by_length, pad
 from ..task import Task
 from .anchors import tag_matrix, topic_anchors, topicality
+from .recipes import RECIPES
+from .settings import KeywordSettings
 
 EXAMPLES_PER_TAG = 3
 SPREAD_EXAMPLES = 1000  # more, from all over the corpus, to judge the common tags by
@@ -33,12 +35,12 @@ def contexts_of(model: KeyGen2VecModel, input_ids: list[list[int]]) -> torch.Ten
 
 @dataclass
 class KeyGenTask(Task):
-    """`settings` is a preset's `keywords` section. `inherited` names the outputs that an earlier model trained."""
+    """`inherited` names the outputs that an earlier model trained."""
 
     model: KeyGen2VecModel
     train: Dataset
     dev: Dataset
-    settings: dict[str, Any]
+    settings: KeywordSettings
     inherited: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
@@ -64,7 +66,7 @@ class KeyGenTask(Task):
     def start(self) -> None:
         """Use what a pretrained encoder knows: start the outputs, and the anchors, where their documents lie."""
         model = self.model.eval()
-        if model.config.encoder == "bigru":
+        if not RECIPES[model.config.encoder].is_pretrained:
             return
         tagged = tag_matrix(self.labels(), len(model.config.tags))
         rows = _example_rows(tagged)
@@ -73,9 +75,9 @@ class KeyGenTask(Task):
         tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
         if TEACHER_COLUMN in self.train.column_names:
             self.state = _teacher_map(_teacher_vectors(self.train[rows]), torch.from_numpy(examples))
-        elif self.settings["topic_pull"]:
+        elif self.settings.topic_pull:
             weights = topicality(tagged[rows], examples)
-            anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings["topic_steps"])
+            anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings.topic_steps)
             self.state = {"anchors": torch.from_numpy(anchors)}
         counts = torch.from_numpy(tagged.sum(0))
         # A decoder's word starts at the mean of the tags that hold it.
@@ -89,11 +91,10 @@ class KeyGenTask(Task):
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         model = self.model
-        encoder = list(model.encoder.parameters())
-        if model.config.encoder == "transformer":
-            encoder = _upper_parameters(model.encoder.backbone, self.settings["frozen_share"])
         groups = [{"params": [*model.attention.parameters(), *model.head.parameters()], "lr": learning_rate}]
-        return groups + [{"params": encoder, "lr": self.settings["encoder_learning_rate"]}] * bool(encoder)
+        if encoder := RECIPES[model.config.encoder].trained_parameters(model.encoder, self.settings):
+            groups.append({"params": encoder, "lr": self.settings.encoder_learning_rate})
+        return groups
 
     def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
         input_ids, mask = pad(rows["input_ids"], self.model.config.pad_token_id)
@@ -106,19 +107,18 @@ class KeyGenTask(Task):
         return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
-        sampling = {}
+        sampling: dict[str, float] = {}
         if self.model.training:
-            sampling["teacher_forcing"] = teacher_forcing(step, self.settings["sampling_decay"])
-            sampling["sampled_tags"] = self.settings.get("sampled_tags", 0)
+            sampling["teacher_forcing"] = teacher_forcing(step, self.settings.sampling_decay)
+            sampling["sampled_tags"] = self.settings.sampled_tags
         # Rescaled to a mean over documents, which the loop can add up across processes. Each pair still counts once.
         pairs = (batch["labels"] >= 0).sum() / (len(batch["labels"]) * self.pairs_per_document)
         output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], **sampling)
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
-        return (
-            output.loss * pairs + self.settings["topic_pull" if "anchors" in self.state else "teacher_pull"] * distance
-        )
+        pull = self.settings.topic_pull if "anchors" in self.state else self.settings.teacher_pull
+        return output.loss * pairs + pull * distance
 
 
 def teacher_forcing(step: int, decay: float) -> float:
@@ -142,10 +142,3 @@ def _example_rows(tagged: sparse.csr_array) -> list[int]:
     first = [rows[:EXAMPLES_PER_TAG] for rows in np.split(by_tag.indices, by_tag.indptr[1:-1])]
     spread = np.arange(0, tagged.shape[0], tagged.shape[0] // SPREAD_EXAMPLES + 1)
     return np.unique(np.concatenate([*first, spread])).tolist()
-
-
-def _upper_parameters(backbone: Any, frozen_share: float) -> list[torch.nn.Parameter]:
-    """The layers above the frozen share. The token table never trains: few of its rows would see an update."""
-    stacks = [module for module in backbone.modules() if isinstance(module, torch.nn.ModuleList)]
-    layers = max(stacks, key=len)
-    return list(layers[round(frozen_share * len(layers)) :].parameters())
