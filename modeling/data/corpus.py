@@ -25,6 +25,13 @@ class Encoder(Protocol):
     def fingerprint(self) -> str: ...
 
 
+def made_by(model: Encoder, fingerprint: str) -> bool:
+    """Whether a stored fingerprint is this model's. Ours also know the kind that format 1 stored."""
+    return (
+        model.has_fingerprint(fingerprint) if hasattr(model, "has_fingerprint") else fingerprint == model.fingerprint()
+    )
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Documents in input order.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.corpus import Encoder
+from ..data.corpus import Encoder, made_by
 from ..errors import UserError, first_line
 
 FILE_NAME = "clusters.json"
@@ -40,7 +40,7 @@ def read_clusters(path: Path, model: Encoder) -> list[Cluster]:
         saved = json.loads(path.read_bytes())
         if saved["format_version"] > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer KeyGen2Vec. Upgrade the package to read it.")
-        if saved["model"] != model.fingerprint():
+        if not made_by(model, saved["model"]):
             raise UserError(f"{path} was made with another model, whose vectors differ. Use that one, or cluster anew.")
         centres = np.array(saved["centres"], dtype=np.float32).reshape(-1, model.encode([""]).shape[1]).tolist()
         groups = {group["id"]: group | {"name": str(group["name"])} for group in saved["clusters"]}
