@@ -1,7 +1,7 @@
 # A static token table, distilled from a Hub encoder and then trained. configs/training.yaml explains `training`.
 model:
   encoder: static
-  backbone: sentence-transformers/all-MiniLM-L6-v2
+  backbone: auto              # English or multilingual MiniLM, as the texts need; or any Hub encoder or folder
   head: softmax               # or decoder, which spells tags word by word
   hidden_size: 256            # at most the backbone's width
   attention_size: 32

@@ -1,28 +1,25 @@
-"""Hub encoders: loading one, and distilling static vectors from it."""
+"""Hub encoders: loading one, checking that it is whole, and running it."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import cached_assets_path
-from safetensors import SafetensorError
-from transformers import AutoModel, AutoTokenizer
+from huggingface_hub import constants
 
+from .backbone_files import BackboneUnavailable, ignored_settings, load_checked
 from .errors import UserError, first_line
-from .loading import without_progress_bars
 from .models.text_model import batches_by_length, hash_weights, pad
-from .outputs import staged_file
+from .token_vectors import distil_cached, estimate_others
+
+__all__ = ["Backbone", "BackboneUnavailable"]
 
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 256
-
-
-class BackboneUnavailable(UserError):
-    pass
 
 
 @dataclass
@@ -32,18 +29,12 @@ class Backbone:
 
     @classmethod
     def load(cls, name: str, other_cure: str = "or give its folder") -> "Backbone":
-        try:
-            with without_progress_bars():
-                model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-                tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        except (OSError, ValueError, SafetensorError) as error:
-            raise BackboneUnavailable(
-                f"Cannot load or download the backbone {name}: {first_line(error).rstrip('.')}. Check its name and "
-                f"your connection, {other_cure}."
-            ) from error
-        if model.config.is_encoder_decoder or model.main_input_name != "input_ids" or not tokenizer.is_fast:
-            raise UserError(f"The backbone {name} is not a plain text encoder with a fast tokenizer. Choose another.")
-        return cls(model.eval(), tokenizer)
+        """Refuse an encoder that would train on random layers, or fail later."""
+        backbone = cls(*load_checked(name, other_cure))
+        backbone._probe(name)
+        if ignored := " or ".join(ignored_settings(name)):
+            logger.warning(f"The backbone {name} is run on the plain text and mean-pooled, without its {ignored}.")
+        return backbone
 
     @property
     def pad_token_id(self) -> int:
@@ -64,20 +55,41 @@ class Backbone:
         limit = min(MAX_TOKENS, self.max_tokens)
         return self._embed_ids(self.tokenizer(list(texts), truncation=True, max_length=limit)["input_ids"])
 
-    def token_vectors(self) -> np.ndarray:
-        """Each vocabulary token run through the encoder as a text of its own. Cached, as it takes a while."""
+    def token_vectors(self, tokens: np.ndarray | None = None) -> np.ndarray:
+        """Each vocabulary token run through the encoder as a text of its own. Cached, as it takes a while.
+
+        With `tokens` (ids, in order) only those are run, and the other rows are estimated from them.
+        """
+        tokens = np.arange(len(self.tokenizer)) if tokens is None else tokens
+        sample = self.tokenizer("a", return_special_tokens_mask=True)
+        ids, inner = sample["input_ids"], np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
+        opening, closing = ids[: inner[0]], ids[inner[-1] + 1 :]
         # A pooler is never used here, and one that the checkpoint lacks is random at each load.
         used = torch.nn.ModuleList(part for name, part in self.model.named_children() if name != "pooler")
-        path = cached_assets_path("keygen2vec", subfolder="token-vectors") / f"{hash_weights(used)}.npy"
-        if not path.exists():
-            logger.info("Distilling %d token vectors from the backbone. This happens once.", len(self.tokenizer))
-            sample = self.tokenizer("a", return_special_tokens_mask=True)
-            ids, inner = sample["input_ids"], np.flatnonzero(np.equal(sample["special_tokens_mask"], 0))
-            opening, closing = ids[: inner[0]], ids[inner[-1] + 1 :]
-            vectors = self._embed_ids([[*opening, token, *closing] for token in range(len(self.tokenizer))])
-            with staged_file(path) as staged:
-                np.save(staged, vectors)
-        return np.load(path)
+        vectors = distil_cached(
+            tokens,
+            self.model.config.hidden_size,
+            lambda some: self._embed_ids([[*opening, token, *closing] for token in some.tolist()]),
+            Path(constants.HF_ASSETS_CACHE, "keygen2vec", "default", "token-vectors", hash_weights(used)),
+        )
+        inputs = self.model.get_input_embeddings().weight.detach()[: len(self.tokenizer)]
+        return estimate_others(tokens, vectors, inputs.cpu().numpy())
+
+    def _probe(self, name: str) -> None:
+        try:
+            rows = len(self.model.get_input_embeddings().weight)
+            finite = rows < len(self.tokenizer) or np.isfinite(self.embed(["a short text", "a"])).all()
+        except Exception as error:  # each architecture fails in its own way
+            raise UserError(
+                f"The backbone {name} cannot encode a text by itself ({first_line(error)}). Choose another."
+            ) from error
+        if rows < len(self.tokenizer):
+            raise UserError(
+                f"The tokenizer of {name} has {len(self.tokenizer):,} tokens, and its embedding table only {rows:,}. "
+                "Save it with its own tokenizer, or after `resize_token_embeddings`."
+            )
+        if not finite:
+            raise UserError(f"The backbone {name} gives vectors that are not numbers. Copy or fetch it again.")
 
     @torch.no_grad()
     def token_states(self, ids: list[list[int]]) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
@@ -93,8 +105,9 @@ class Backbone:
         return vectors
 
 
-def principal_components(vectors: np.ndarray, width: int) -> np.ndarray:
-    """`vectors`, centred and cut to their `width` directions of most variance."""
-    centred = vectors - vectors.mean(0)
+def principal_components(vectors: np.ndarray, width: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """`vectors`, centred on `rows` and cut to the `width` directions in which those vary most."""
+    centre = vectors[rows].mean(0)
+    centred = vectors[rows] - centre
     _, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    return centred @ directions[:, ::-1][:, :width].astype(np.float32)
+    return (vectors - centre) @ directions[:, ::-1][:, :width].astype(np.float32)

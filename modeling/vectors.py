@@ -4,15 +4,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 from huggingface_hub import constants
 from tqdm.auto import tqdm
 
+from .coverage import report_unread
 from .data.corpus import Encoder
-from .errors import first_line
-from .outputs import staged_file
+from .shards import read_shard, store_shard
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +22,8 @@ SHARD_SIZE = 8192
 
 
 def encode_cached(model: Encoder, texts: Sequence[str]) -> np.ndarray:
-    """`model.encode(texts)`, taking from the disk every vector that this model has made before."""
+    """`model.encode(texts)`, taking from the disk every vector that it made before. Warns of unread text."""
+    report_unread(model, texts)
     folder = Path(constants.HF_ASSETS_CACHE, "keygen2vec", f"vectors-{FORMAT_VERSION}", model.fingerprint())
     first_rows: dict[bytes, int] = {}
     source_rows = np.array([first_rows.setdefault(_key(text), row) for row, text in enumerate(texts)])
@@ -48,11 +48,7 @@ def _key(text: str) -> bytes:
 
 
 def _read_shards(folder: Path) -> Iterator[np.ndarray]:
-    for path in sorted(folder.glob("*.npy")):
-        try:
-            yield np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError):
-            logger.debug(f"Skipped {path}, which is damaged. Its texts are encoded again.")
+    return (shard for path in sorted(folder.glob("*.npy")) if (shard := read_shard(path)) is not None)
 
 
 def _encode_missing(
@@ -70,15 +66,5 @@ def _encode_missing(
             shard = np.empty(len(shard_rows), record)
             shard["key"] = keys[start : start + SHARD_SIZE]
             shard["vector"] = vectors[shard_rows] = model.encode([texts[row] for row in shard_rows])
-            can_store = can_store and _store(shard, folder)
+            can_store = can_store and store_shard(shard, folder)
             progress.update(len(shard))
-
-
-def _store(shard: np.ndarray, folder: Path) -> bool:
-    try:
-        with staged_file(folder / f"{uuid4().hex}.npy") as path:
-            np.save(path, shard)
-    except OSError as error:
-        logger.warning(f"Cannot keep the vectors ({first_line(error)}). Set HF_ASSETS_CACHE to a writable folder.")
-        return False
-    return True

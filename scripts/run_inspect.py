@@ -10,6 +10,7 @@ from .terminal import print_json, printable
 
 logger = logging.getLogger(__name__)
 WIDTH = 100
+BOILERPLATE_LINES = 15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,14 +44,29 @@ def _print_report(report: dict[str, Any]) -> None:
     }
     if dates := report["dates"]:
         lines["Dates"] = f"{read_from['date']} ({dates['first'][:10]} to {dates['last'][:10]})"
+    if report["rows"] > report["without_text"]:
+        lines["Backbone"] = f"{report['languages']['backbone']}: {report['languages']['reason']}"
     for label, line in lines.items():
         print(f"{label:<9}{printable(line, 3 * WIDTH)}")
     if tags:
         print("\nCommonest tags")
     for tag, count in islice(tags.items(), 10):
         print(f"{count:>7,}  {printable(tag, WIDTH)}")
+    _print_boilerplate(report["boilerplate"])
     if report["examples"]:
         print("\nExamples")
     for example in report["examples"]:
-        print(f"  {printable(example['text'], WIDTH)}")
+        print(f"  {printable(example.get('without_boilerplate', example['text']), WIDTH)}")
         print(f"    {printable(' '.join(f'[{tag}]' for tag in example['keywords']) or 'no tags', WIDTH)}")
+
+
+def _print_boilerplate(boilerplate: dict[str, Any]) -> None:
+    lines, quoting = boilerplate["lines"], boilerplate["quoted_replies"]
+    if lines or quoting:
+        print(f"\nBoilerplate: {boilerplate['share']:.0%} of the text, left unread unless you add --keep-boilerplate")
+    if quoting:
+        print(f"{quoting:>7.0%}  (quoted replies)")
+    for line, share in islice(lines.items(), BOILERPLATE_LINES):
+        print(f"{share:>7.0%}  {printable(line, WIDTH)}")
+    if len(lines) > BOILERPLATE_LINES:
+        print(f"{'':9}and {len(lines) - BOILERPLATE_LINES:,} more lines, which --json lists")

@@ -16,12 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="paper: as published, no download; fast: a token table; best: a fine-tuned encoder (default: auto)",
     )
-    parser.add_argument("--backbone", metavar="NAME", help="the Hub encoder or folder that fast and best start from")
+    parser.add_argument(
+        "--backbone",
+        metavar="NAME",
+        help="the Hub encoder or folder that fast and best start from (default: by language)",
+    )
     parser.add_argument(
         "--from", dest="start_from", metavar="MODEL", help="go on from a trained model, adding new tags"
     )
     parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose vectors fast learns to copy")
     parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
+    parser.add_argument("--keep-boilerplate", action="store_true", help="read forms, signatures and quoted replies too")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,4 +48,5 @@ def run(args: argparse.Namespace) -> None:
             resume=args.resume,
             teacher=args.teacher,
             stream=args.stream,
+            keep_boilerplate=args.keep_boilerplate,
         )

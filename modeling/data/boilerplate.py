@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..models.boilerplate import Boilerplate, hash_line, plain_line, split_sentences, without_quoted_replies
+from .sampling import sample_texts
 
 SAMPLE_TEXTS = 10_000
 FEWEST_TEXTS = 5
@@ -46,6 +45,11 @@ class RecurringLines:
     def boilerplate(self) -> Boilerplate:
         return Boilerplate(frozenset(map(hash_line, self.shares)), self.quoting_share > 0, self.within_lines)
 
+    def describe(self) -> str:
+        """Such as "12 recurring lines and quoted replies"."""
+        lines = f"{len(self.shares):,} recurring line{'s' * (len(self.shares) > 1)}"
+        return " and ".join([lines] * bool(self.shares) + ["quoted replies"] * bool(self.quoting_share))
+
 
 def find_boilerplate(texts: Sequence[str]) -> Boilerplate:
     """Learn what recurs in `texts` and says nothing about any one of them. The result's `strip(text)` removes it."""
@@ -73,13 +77,6 @@ def find_recurring_lines(texts: Sequence[str]) -> RecurringLines:
     notices = _notices(documents, recurring, spellings)
     shares = {spellings[line]: count / len(documents) for line, count in Counter(recurring | notices).most_common()}
     return RecurringLines(shares, quoting / len(sample) if quoting >= fewest else 0.0, bool(notices))
-
-
-def sample_texts(texts: Sequence[str], size: int) -> list[str]:
-    """At most `size` texts in their order, the same ones each time. `texts` may be a Dataset's column."""
-    if len(texts) <= size:
-        return list(texts[:])
-    return [texts[row] for row in np.sort(np.random.default_rng(0).choice(len(texts), size, replace=False)).tolist()]
 
 
 def _plain_lines(text: str, spellings: dict[str, str]) -> tuple[str, ...]:

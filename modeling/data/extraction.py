@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import UserError, option
+from ..models.boilerplate import Boilerplate
+from .boilerplate import find_boilerplate
 from .storage import TEXTS, to_dataset
 from .words import OPENING_CHARACTERS, find_stop_words, split_words
 
@@ -21,15 +23,22 @@ LARGEST_SHARE = 0.4  # a word in more of the documents tells them apart too litt
 BATCH_ROWS = 2048
 
 
-def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset":
-    """Replace `keywords` with up to `per_document` words of each text that other documents share. Needs no labels."""
+def extract_keywords(documents: "Dataset", *, per_document: int = 3, keep_boilerplate: bool = False) -> "Dataset":
+    """Replace `keywords` with up to `per_document` words of each text that other documents share. Needs no labels.
+
+    Args:
+        documents: as `load_documents` gives them.
+        per_document: the most words for one text.
+        keep_boilerplate: take words from forms, signatures and quoted replies too.
+    """
     from sklearn.feature_extraction.text import CountVectorizer
 
     if per_document < 1:
         raise UserError(f"per_document must be 1 or more, not {per_document}.")
     texts = documents.select_columns("text")
     sample = texts[np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS].tolist()]["text"]
-    sample = list(dict.fromkeys(text[:OPENING_CHARACTERS] for text in sample if text))
+    strip = (Boilerplate() if keep_boilerplate else find_boilerplate([text for text in sample if text])).strip
+    sample = list(dict.fromkeys(strip(text)[:OPENING_CHARACTERS] for text in sample if text))
     stop_words = find_stop_words(Counter(word for text in sample[:5000] for word in split_words(text)))
     fewest = 2 if len(sample) < 500 else 3 if len(sample) < 5000 else 5
     vectorizer = CountVectorizer(
@@ -51,7 +60,7 @@ def extract_keywords(documents: "Dataset", *, per_document: int = 3) -> "Dataset
 
     def batches() -> Iterator[dict[str, list[Any]]]:
         for batch in documents.with_format(None).iter(BATCH_ROWS):
-            counts = vectorizer.transform(batch["text"])
+            counts = vectorizer.transform([strip(text or "") for text in batch["text"]])
             scores = (1 + np.log(counts.data)) * weights[counts.indices]
             batch["keywords"] = [
                 words[counts.indices[start:end][np.argsort(-scores[start:end], kind="stable")[:per_document]]].tolist()

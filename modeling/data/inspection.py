@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import option
+from .boilerplate import SAMPLE_TEXTS, find_recurring_lines
 from .columns import ROLES, Columns
 from .documents import DEFAULT_COLUMNS, Document, DocumentReader
+from .languages import choose_backbone, foreign_shares
+from .sampling import TextSample
 from .sources import Source
 from .tags import merge_cases
 
@@ -23,7 +26,7 @@ _PLACEHOLDERS = {"nan", "none", "null", "n/a", "na", "-", "#n/a"}
 
 
 class _Tally:
-    """Counts that grow with the number of tags, and by 24 bytes and a date for each row."""
+    """A sample of texts, and counts that grow with the number of tags, and by 24 bytes and a date for each row."""
 
     def __init__(self) -> None:
         self.rows = self.without_text = self.without_keywords = self.several_tags = self.html = self.garbled = 0
@@ -31,6 +34,7 @@ class _Tally:
         self.topics: Counter[str] = Counter()
         self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
         self.dates: list[str] = []
+        self.sample = TextSample(SAMPLE_TEXTS)
         self.tagged: list[dict[str, Any]] = []
         self.untagged: list[dict[str, Any]] = []
 
@@ -47,6 +51,7 @@ class _Tally:
             return
         self.without_keywords += not keywords
         self.texts.append(hash(text))
+        self.sample.add([text])
         self.lengths.append(len(text))
         self.html += "<" in text and bool(_HTML.search(text))
         self.garbled += not text.isascii() and bool(_GARBLED.search(text))
@@ -83,7 +88,29 @@ def inspect_documents(
         "dates": None if dates is None else {"first": str(np.nanmin(dates)), "last": str(np.nanmax(dates))},
         "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
+    report |= _describe_texts(tally.sample.texts, report["examples"])
     return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
+
+
+def _describe_texts(sample: list[str], examples: list[dict[str, Any]]) -> dict[str, Any]:
+    """The boilerplate that training would leave out, and the languages of the rest."""
+    found = find_recurring_lines(sample)
+    strip = found.boilerplate.strip
+    own = list(map(strip, sample))
+    foreign = foreign_shares(own)
+    backbone, reason = choose_backbone(foreign)
+    return {
+        "boilerplate": {
+            "lines": found.shares,
+            "quoted_replies": found.quoting_share,
+            "share": 1 - sum(map(len, own)) / sum(map(len, sample)) if sample else 0.0,
+        },
+        "languages": {"besides_english": foreign, "backbone": backbone, "reason": reason},
+        "examples": [
+            example | {"without_boilerplate": strip(example["text"])} if found.boilerplate else example
+            for example in examples
+        ],
+    }
 
 
 def _repeats(hashes: "array[int]") -> int:

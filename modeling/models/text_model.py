@@ -5,6 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import wraps
 from itertools import chain
 from pathlib import Path
@@ -15,10 +16,12 @@ import torch
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput
 
+from .text_reader import TextReader, WordSpans
+
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 TOKENS_PER_BATCH = 8192
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
@@ -106,12 +109,14 @@ class TextModelConfig(PreTrainedConfig):
     Args:
         format_version: the layout of the saved files.
         max_tokens: longer texts are cut to this many tokens, special ones included.
+        boilerplate: hashes of the lines that are dropped from a text before it is read. None keeps all.
     """
 
     format_version: int = FORMAT_VERSION
     vocab_size: int = 2
     pad_token_id: int = 0
     max_tokens: int = 256
+    boilerplate: dict[str, Any] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
@@ -127,29 +132,34 @@ class TextModel(PreTrainedModel):
 
     main_input_name = "input_ids"
     _supports_sdpa = True
-    tokenizer: Any = None
-    _warned_of_cut = False
+    warn_of_cuts = True
+    _reader: TextReader | None = None
+
+    @property
+    def reader(self) -> TextReader:
+        """Follows changes to `config.max_tokens` and `config.boilerplate`."""
+        if (reader := self._reader) is None:
+            raise ValueError("This model has no tokenizer. Load it with from_pretrained, or call set_tokenizer.")
+        if reader.max_tokens != self.config.max_tokens or reader.saved_boilerplate != self.config.boilerplate:
+            reader = self._reader = TextReader(reader.backend, reader.special_tokens, self.config)
+        return reader
+
+    @property
+    def _backend(self) -> Any:
+        return self.reader.backend
 
     def set_tokenizer(self, tokenizer: PreTrainedTokenizerFast) -> None:
-        """Keep a copy of `tokenizer` in the generic class, which loads without knowing where it came from."""
-        backend = type(tokenizer.backend_tokenizer).from_str(tokenizer.backend_tokenizer.to_str())
-        backend.no_padding()
-        backend.enable_truncation(self.config.max_tokens)
-        self._backend_limit = self.config.max_tokens
-        self._backend = backend  # the wrapper below has its own copy, whose padding and truncation callers change
-        self.tokenizer = PreTrainedTokenizerFast(
-            tokenizer_object=backend,
-            model_max_length=self.config.max_tokens,
-            model_input_names=["input_ids", "attention_mask"],
-            **{**tokenizer.special_tokens_map, "pad_token": backend.id_to_token(self.config.pad_token_id)},
-        )
+        """Keep a copy of `tokenizer` in a generic class, which loads without knowing where it came from."""
+        self._reader = TextReader(deepcopy(tokenizer.backend_tokenizer), tokenizer.special_tokens_map, self.config)
+
+    tokenizer: Any = property(lambda self: self._reader and self.reader.tokenizer, set_tokenizer)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         where = {name: kwargs[name] for name in HUB_ARGUMENTS if kwargs.get(name) is not None}
         loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
-        model.set_tokenizer(PreTrainedTokenizerFast.from_pretrained(pretrained_model_name_or_path, **where))
+        model._reader = TextReader.load(pretrained_model_name_or_path, model.config, **where)
         return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
@@ -173,27 +183,43 @@ class TextModel(PreTrainedModel):
         return self
 
     def fingerprint(self) -> str:
-        """A hash of all that makes the vectors: their weights, the tokenizer and the token limit."""
-        vocabulary = sorted(self._backend.get_vocab().items())
-        probes = [self._backend.encode(probe).ids for probe in TOKENIZER_PROBES]
+        """A hash of all that makes the vectors: their weights, the tokenizer, its limit and the boilerplate."""
+        vocabulary = sorted(self.reader.backend.get_vocab().items())
+        probes = [self.reader.backend.encode(probe).ids for probe in TOKENIZER_PROBES]
         parts = [hash_weights(self.vector_weights()), vocabulary, probes, self.config.max_tokens]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+        parts += [self.config.boilerplate] if self.config.boilerplate else []
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
     def has_fingerprint(self, stored: str) -> bool:
         """Whether something stored is this model's. Format 1 stored a hash of all the weights."""
         return stored == self.fingerprint() or stored == hash_weights(self)
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        """Each text's token ids: at least one, and at most `config.max_tokens`."""
-        if self.tokenizer is None:
-            raise ValueError("This model has no tokenizer. Load it with from_pretrained, or call set_tokenizer.")
-        if self._backend_limit != self.config.max_tokens:
-            self.set_tokenizer(self.tokenizer)
-        ids = [encoding.ids or [self.config.pad_token_id] for encoding in self._backend.encode_batch_fast(texts)]
-        if not self._warned_of_cut and max(map(len, ids), default=0) >= self.config.max_tokens:
-            self._warned_of_cut = True
+        """Each text's token ids, without its boilerplate: at least one, and at most `config.max_tokens`."""
+        ids = self.reader.token_ids(texts)
+        if self.warn_of_cuts and max(map(len, ids), default=0) >= self.config.max_tokens:
+            self.warn_of_cuts = False
             logger.warning("Some texts are long: only their first %d tokens are read.", self.config.max_tokens)
         return ids
+
+    def unreadable(self, texts: str | Iterable[str], ids: list[list[int]] | None = None) -> np.ndarray:
+        """True for each text that is empty, or mostly unknown to the tokenizer, so that its vector means nothing.
+
+        Args:
+            texts: one or many.
+            ids: `tokenize(texts)`, if that is at hand.
+        """
+        texts = as_texts(texts)
+        return self.reader.unreadable(texts, self.tokenize(texts) if ids is None else ids)
+
+    def token_words(self, text: str, word_spans: WordSpans | None = None) -> list[tuple[str, list[int]]]:
+        """The words that are read, as `text` spells them, each with the positions of its tokens.
+
+        Args:
+            text: one text.
+            word_spans: finds where words start and end. Without it, each token of Chinese or Thai is a word.
+        """
+        return self.reader.token_words(text, word_spans)
 
     def token_batches(
         self, texts: list[str], batch_size: int
@@ -214,5 +240,5 @@ class TextModel(PreTrainedModel):
         if input_ids.shape[1] <= limit:
             return input_ids, mask
         lengths = mask.sum(1, keepdim=True)
-        last = (lengths if self._backend.num_special_tokens_to_add(False) else lengths * 0).clamp(min=limit) - 1
+        last = (lengths if self.reader.backend.num_special_tokens_to_add(False) else lengths * 0).clamp(min=limit) - 1
         return torch.cat([input_ids[:, : limit - 1], input_ids.gather(1, last)], 1), mask[:, :limit]

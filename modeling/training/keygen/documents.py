@@ -22,10 +22,17 @@ class TrainingDocuments:
     stream: Stream | None  # of which `train` is only a sample
     name: str
     columns: Columns
+    keep_boilerplate: bool
 
 
 def read_documents(
-    source: Source, columns: Columns, split: str | None, *, extract_keywords: bool, stream: bool
+    source: Source,
+    columns: Columns,
+    split: str | None,
+    *,
+    extract_keywords: bool,
+    stream: bool,
+    keep_boilerplate: bool = False,
 ) -> TrainingDocuments:
     """Neither the topics nor a test split are read unasked."""
     if stream and extract_keywords:
@@ -41,14 +48,15 @@ def read_documents(
         survey = Stream(partial(data.iter_documents, source, columns, split=split, keywords="required"))
         train, streamed = survey.sample, None if survey.fits_in_sample else survey
     elif extract_keywords:
-        train = data.extract_keywords(data.load_documents(source, columns, split=split, keywords="ignored"))
+        untagged = data.load_documents(source, columns, split=split, keywords="ignored")
+        train = data.extract_keywords(untagged, keep_boilerplate=keep_boilerplate)
     else:
         train = data.load_documents(source, columns, split=split, keywords="required")
     train = data.usable_for_training(train)
     dev = _validation_split(source, columns, stream) if has_dev else None
     if not dev:
         train, dev = data.hold_out(train, limit=MAX_DEV_DOCUMENTS)
-    return TrainingDocuments(train, dev, streamed, public_name(source), columns)
+    return TrainingDocuments(train, dev, streamed, public_name(source), columns, keep_boilerplate)
 
 
 def _validation_split(source: Source, columns: Columns, stream: bool) -> Dataset:

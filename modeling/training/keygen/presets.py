@@ -5,6 +5,7 @@ import logging
 import pyarrow.compute as pc
 from datasets import Dataset
 
+from ...data.languages import FOREIGN_SHARE, foreign_shares
 from ...errors import UserError, option
 from ...hardware import has_cuda
 from ...models.modeling_keygen2vec import KeyGen2VecModel
@@ -19,17 +20,23 @@ logger = logging.getLogger(__name__)
 # What a laptop's CPU fine-tunes on in some 20 minutes. Cores are not counted, so that a resumed run picks the same.
 CPU_CHARACTERS = 3_000_000
 CHARACTERS_READ = 600  # of one text, by `best`
+MULTILINGUAL_COST = 2  # that backbone has twice the layers
 
 
 def choose_preset(documents: Dataset, total: int | None = None) -> str:
     """`documents` may be a sample of a stream's `total`."""
     total = total or len(documents)
-    lengths = pc.utf8_length(documents.with_format("arrow")["text"])
-    characters = pc.sum(pc.min_element_wise(lengths, CHARACTERS_READ)).as_py() * total / len(documents)
+    texts = documents.with_format("arrow")["text"]
+    characters, work = (
+        pc.mean(pc.min_element_wise(measure(texts), CHARACTERS_READ)).as_py() * total
+        for measure in (pc.utf8_length, pc.binary_length)  # a Chinese character costs about three English ones
+    )
+    if work > CPU_CHARACTERS / MULTILINGUAL_COST and sum(foreign_shares(documents["text"]).values()) > FOREIGN_SHARE:
+        work *= MULTILINGUAL_COST
     size = f"{total:,} documents ({characters / 1e6:.2f} million characters)"
     if has_cuda():
         preset, reason = "best", f"there is a GPU to fine-tune on {size}"
-    elif characters <= CPU_CHARACTERS:
+    elif work <= CPU_CHARACTERS:
         preset, reason = "best", f"a CPU can fine-tune on {size} in minutes. {option('preset', 'fast')} is quicker"
     else:
         preset = "fast"

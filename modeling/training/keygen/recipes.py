@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from ...errors import option
 from ...models.configuration_keygen2vec import KeyGen2VecConfig
 from ...models.encoders import StaticEncoder, TransformerEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...models.text_model import FORMAT_VERSION
+from ...token_vectors import tokens_to_distil
 from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
 
 MAX_WORDS = 50_000
@@ -62,16 +65,15 @@ class StaticRecipe(Recipe):
     @torch.no_grad()
     def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
         backbone = _load_backbone(settings)
-        table = principal_components(backbone.token_vectors(), settings.hidden_size)
+        counts = _count_tokens(backbone, settings.max_tokens, documents)
+        distilled = tokens_to_distil(counts)
+        table = principal_components(backbone.token_vectors(distilled), settings.hidden_size, distilled)
         fields = _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, hidden_size=table.shape[1])
         model = assemble(backbone.tokenizer, fields)
-        counts = np.zeros(len(table))
-        for texts in _texts(documents):
-            counts += np.bincount(np.concatenate(model.tokenize(texts)), minlength=len(table))
         prior = np.log(FREQUENCY_SMOOTHING / (FREQUENCY_SMOOTHING + counts / counts.sum()))
         prior[backbone.tokenizer.all_special_ids] = IGNORED
         assert isinstance(model.encoder, StaticEncoder)
-        model.encoder.embeddings.weight.copy_(torch.from_numpy(table / table.std()))
+        model.encoder.embeddings.weight.copy_(torch.from_numpy(table / table[distilled].std()))
         model.encoder.prior.copy_(torch.from_numpy(prior))
         return model
 
@@ -108,7 +110,7 @@ RECIPES: dict[str, Recipe] = {"bigru": BiGRURecipe(), "static": StaticRecipe(), 
 
 
 def assemble(tokenizer: PreTrainedTokenizerFast, fields: dict[str, Any]) -> KeyGen2VecModel:
-    fields = {**fields, "vocab_size": len(tokenizer)}
+    fields = {**fields, "vocab_size": len(tokenizer), "format_version": FORMAT_VERSION}
     model = KeyGen2VecModel(KeyGen2VecConfig(**fields))
     model.set_tokenizer(tokenizer)
     return model
@@ -120,6 +122,17 @@ def _fields(settings: ModelSettings, **found: Any) -> dict[str, Any]:
 
 def _load_backbone(settings: ModelSettings) -> Backbone:
     return Backbone.load(settings.backbone, f"give {option('backbone')} a folder, or use {option('preset', 'paper')}")
+
+
+def _count_tokens(backbone: Backbone, max_tokens: int, documents: Dataset) -> np.ndarray:
+    backend = backbone.tokenizer.backend_tokenizer  # its wrapper sets both of these anew at each call
+    backend.no_padding()
+    backend.enable_truncation(max_tokens)
+    counts = np.zeros(len(backbone.tokenizer))
+    for texts in _texts(documents):
+        ids = chain.from_iterable(encoding.ids for encoding in backend.encode_batch_fast(texts))
+        counts += np.bincount(np.fromiter(ids, int), minlength=len(counts))
+    return counts
 
 
 def _texts(documents: Dataset) -> Iterator[list[str]]:

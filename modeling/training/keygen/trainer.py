@@ -22,9 +22,11 @@ from ..settings import Config
 from ..task import StreamedExamples
 from .documents import TrainingDocuments, read_documents
 from .presets import choose_preset, keygen_settings, preset_after, take_shape_of
+from .reading import check_readable, settle_reading, without_boilerplate
 from .settings import KeyGenSettings
 from .start import keeping_start, new_model, with_more_tags
 from .task import KeyGenTask
+from .used_rows import training_used_rows
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +47,7 @@ def train(
     resume: bool = False,
     teacher: str | Path | None = None,
     stream: bool = False,
+    keep_boilerplate: bool = False,
 ) -> KeyGen2VecModel:
     """Train a KeyGen2Vec model on tagged documents, save it, and return it.
 
@@ -53,7 +56,7 @@ def train(
         out: a new or empty folder for the model.
         preset: "fast", "best", "paper" or another in configs/. "auto" chooses by the data's size and the hardware.
         config: a YAML file, or a dict of sections, that changes the preset's settings.
-        backbone: the Hub encoder or folder that `fast` and `best` start from.
+        backbone: the Hub encoder or folder that `fast` and `best` start from. None picks one by the languages.
         start_from: a trained model to go on from. It keeps its tags and gains the new ones.
         columns: which columns to read. The model remembers the names.
         split: the split to train on. None takes `train`, if there are splits.
@@ -63,11 +66,14 @@ def train(
         resume: go on from the checkpoint in `out`.
         teacher: a trained model whose vectors `fast` learns to copy.
         stream: read `source` anew each epoch, and store none of it.
+        keep_boilerplate: let the model read forms, signatures and quoted replies too.
     """
     check_run_folder(Path(out), resume)
     earlier = load_model(start_from, "keygen2vec") if start_from else None
     columns = (columns or Columns()).remembering(earlier)
-    documents = read_documents(source, columns, split, extract_keywords=extract_keywords, stream=stream)
+    documents = read_documents(
+        source, columns, split, extract_keywords=extract_keywords, stream=stream, keep_boilerplate=keep_boilerplate
+    )
     if earlier is not None:
         preset = preset_after(earlier, preset, backbone)
     elif preset == "auto":
@@ -94,8 +100,11 @@ def _train(
     teacher: KeyGen2VecModel | MultiFacetModel | None,
 ) -> KeyGen2VecModel:
     train, dev, stream = documents.train, documents.dev, documents.stream
+    boilerplate = settle_reading(train, settings, run, earlier, documents.keep_boilerplate)
     with run.accelerator.main_process_first():
-        model = _first_model(train, settings, earlier)
+        model = _first_model(without_boilerplate(train, boilerplate), settings, earlier)
+    model.config.boilerplate = boilerplate.to_dict() if boilerplate else None
+    check_readable(model, train)
     model.config.columns = documents.columns.names()
     tags = model.config.tags
     expand = partial(expand_pairs, tokenize=model.tokenize, tags=tags, teacher=teacher.encode if teacher else None)
@@ -108,7 +117,7 @@ def _train(
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     task = KeyGenTask(model, pairs, dev_pairs, settings.keywords, inherited)
     kept = settings.keywords.keep_start
-    with keeping_start(model.encoder, kept / (kept + count)):
+    with keeping_start(model.encoder, kept / (kept + count)), training_used_rows(model, pairs, run.checkpoint):
         fit(task, run, StreamedExamples(stream, dev[:]["text"], expand, count) if stream else None)
 
     card = render_card(

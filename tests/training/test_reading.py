@@ -1,0 +1,137 @@
+"""Languages and boilerplate, from the corpus to the saved model."""
+
+import json
+import logging
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+import torch
+from support import make_documents, run_without_package
+from training_support import Killed, assert_same_weights, kill, on_step, tiny
+
+from keygen2vec import UserError, load_model, train
+from keygen2vec.backbone import Backbone
+from keygen2vec.data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
+
+NOTICE = "Zanzibar gateway scanned this mail for viruses"
+GERMAN = "Der Drucker im zweiten Stock funktioniert seit gestern nicht mehr, Nummer {}"
+THAI = "กระดาษมีปัญหาอีกแล้ว{}"
+QUICK = {"training": {"epochs": 1}}
+
+
+def mail(text):
+    return f"{NOTICE}\n{text}\nBest regards,\nQuillon Vexley"
+
+
+def documents_of(texts):
+    return [{"text": text, "keywords": ["ab"[row % 2]]} for row, text in enumerate(texts)]
+
+
+@pytest.fixture(scope="module")
+def mails():
+    return [document | {"text": mail(document["text"])} for document in make_documents(120)]
+
+
+@pytest.fixture(scope="module")
+def mail_model(mails, tiny_backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mail")
+    train(mails, folder, preset="fast", backbone=tiny_backbone, config=tiny("fast", **QUICK))
+    return folder
+
+
+@pytest.fixture
+def asked(monkeypatch, tiny_backbone):
+    """The backbones that were asked for. Each is the tiny one."""
+    names, load = [], Backbone.load
+    monkeypatch.setattr(Backbone, "load", lambda name, cure: names.append(name) or load(tiny_backbone))
+    return names
+
+
+@pytest.mark.parametrize(("german", "backbone"), [(0, ENGLISH_BACKBONE), (8, MULTILINGUAL_BACKBONE)])
+def test_the_backbone_is_picked_by_language_even_for_a_minority(german, backbone, asked, tmp_path, caplog):
+    texts = [f"The printer on floor {row} has not worked since yesterday" for row in range(50)]
+    caplog.set_level(logging.INFO, "keygen2vec")
+    train(documents_of(texts + list(map(GERMAN.format, range(german)))), tmp_path, preset="fast", config=QUICK)
+    assert asked == [backbone]
+    assert f"Picked the backbone {backbone}" in caplog.text
+    assert ("not in English (de)" in caplog.text) == bool(german)
+    assert f"base_model: {backbone}" in (tmp_path / "README.md").read_text()
+
+
+def test_a_backbone_that_cannot_read_the_texts_is_refused_and_another_named(tiny_backbone, tmp_path):
+    with pytest.raises(UserError, match=f"cannot read 100% of the texts.*{MULTILINGUAL_BACKBONE}"):
+        train(documents_of(map(THAI.format, range(30))), tmp_path, preset="fast", backbone=tiny_backbone)
+
+
+def test_boilerplate_does_not_reach_the_vector_unless_it_is_turned_off(mail_model):
+    model = load_model(mail_model)
+    np.testing.assert_array_equal(*model.encode([mail("dough yeast"), "dough yeast"]))
+    fingerprint, model.config.boilerplate = model.fingerprint(), None
+    assert not np.allclose(*model.encode([mail("dough yeast"), "dough yeast"]), atol=1e-3)
+    assert model.fingerprint() != fingerprint
+
+
+def test_boilerplate_can_be_kept(mails, tmp_path):
+    model = train(mails, tmp_path, preset="paper", config=tiny(**QUICK), keep_boilerplate=True)
+    assert model.config.boilerplate is None
+    assert "zanzibar" in model.tokenizer.get_vocab()
+
+
+def test_no_saved_file_shows_the_boilerplate(mails, tmp_path):
+    train(mails, tmp_path, preset="paper", config=tiny(**QUICK), extract_keywords=True)
+    saved = b"".join(path.read_bytes().lower() for path in tmp_path.iterdir())
+    assert b"dough" in saved
+    assert b"zanzibar" not in saved and b"vexley" not in saved
+
+
+def test_every_way_of_running_the_model_drops_the_same_lines(mail_model, tmp_path):
+    code = f"""
+import json
+from transformers import AutoModel, AutoTokenizer, pipeline
+texts, trust = [{mail("dough yeast")!r}], dict(trust_remote_code=True)
+AutoModel.from_pretrained({str(mail_model)!r}, **trust).save_pretrained("again")
+model, tokenizer = AutoModel.from_pretrained("again", **trust), AutoTokenizer.from_pretrained("again", **trust)
+print(json.dumps([
+    model.encode(texts)[0].tolist(),
+    model(**tokenizer(texts, return_tensors="pt")).pooler_output[0].tolist(),
+    pipeline("feature-extraction", "again", **trust)(texts[0])[0],
+]))"""
+    expected = load_model(mail_model).encode("dough yeast")
+    np.testing.assert_allclose(json.loads(run_without_package(code, tmp_path)), expected.repeat(3, 0), atol=1e-5)
+
+
+def test_sentence_transformers_drops_them_too(mail_model):
+    from sentence_transformers import SentenceTransformer
+
+    vectors = SentenceTransformer(str(mail_model), trust_remote_code=True).encode([mail("dough yeast")])
+    np.testing.assert_allclose(vectors, load_model(mail_model).encode("dough yeast"), atol=1e-5)
+
+
+def test_training_further_keeps_the_earlier_boilerplate(mail_model, tmp_path):
+    model = train(make_documents(60), tmp_path, start_from=mail_model, config=QUICK)
+    assert model.tokenize([mail("dough")]) == model.tokenize(["dough"])
+
+
+def test_training_only_the_used_rows_changes_nothing(corpus, tiny_backbone, tmp_path, monkeypatch):
+    arguments = {"preset": "fast", "backbone": tiny_backbone, "config": tiny("fast", **QUICK)}
+    train(corpus, tmp_path / "used", **arguments)
+    monkeypatch.setattr("keygen2vec.training.keygen.trainer.training_used_rows", lambda *_: nullcontext())
+    train(corpus, tmp_path / "all", **arguments)
+    assert_same_weights(tmp_path / "used", tmp_path / "all", 1e-5)
+
+
+def test_a_released_checkpoint_goes_on_with_its_backbone_its_limit_and_its_boilerplate(asked, tmp_path, monkeypatch):
+    documents = documents_of(mail(GERMAN.format(row)) for row in range(40))
+    arguments = {"preset": "fast", "config": {"training": {"epochs": 3, "checkpoint_seconds": 0}}}
+    with monkeypatch.context() as patch:  # train as release 0.1 did
+        patch.setattr("keygen2vec.training.keygen.trainer.training_used_rows", lambda *_: nullcontext())
+        on_step(patch, lambda step: step == 2 and kill())
+        released = arguments | {"config": arguments["config"] | {"model": {"max_tokens": 24}}}
+        with pytest.raises(Killed):
+            train(documents, tmp_path, backbone=ENGLISH_BACKBONE, keep_boilerplate=True, **released)
+    checkpoint = torch.load(tmp_path / "checkpoint.pt")
+    del checkpoint["identity"]["keep_boilerplate"]
+    torch.save(checkpoint, tmp_path / "checkpoint.pt")
+    model = train(documents, tmp_path, resume=True, **arguments)
+    assert (asked[-1], model.config.max_tokens, model.config.boilerplate) == (ENGLISH_BACKBONE, 24, None)
