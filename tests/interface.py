@@ -5,14 +5,34 @@ python tests/interface.py > tests/released/interface.txt
 
 import argparse
 import inspect
+import io
+import json
+from contextlib import redirect_stdout
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import keygen2vec
-from keygen2vec.scripts.cli import build_parser
+from keygen2vec.scripts.cli import build_parser, main
 from keygen2vec.training.settings import load_settings
+
+RELEASE = Path(__file__).with_name("released") / "format-1"
+JSON_COMMANDS = [
+    "inspect {data} --json",
+    "evaluate {model} {data} --json",
+    "tag {model} {data} --explain",
+    "tag {model} {data} --audit --threshold 0",
+    "search {model} {data} yeast --json",
+    "duplicates {model} {data} --threshold 0.5 --json",
+    "cluster {model} {data} --clusters 3 --out {out}",
+    "facets show {facets} yeast --json",
+    "facets similarity {facets} yeast dough --explain --json",
+]
+KEYED_BY_DATA = ("keywords", "topics")
 
 
 def facts():
+    yield from _json_facts()
     yield from _command_facts(build_parser())
     for name in keygen2vec.__all__:
         value = getattr(keygen2vec, name)
@@ -35,6 +55,32 @@ def _command_facts(parser):
         elif action.dest != "help":
             for flag in action.option_strings:
                 yield from (f"{parser.prog} {flag} {choice}".rstrip() for choice in ["", *(action.choices or ())])
+                if _is_plain(action.default) and action.default not in (None, argparse.SUPPRESS):
+                    yield f"{parser.prog} {flag} defaults to {action.default!r}"
+
+
+def _json_facts():
+    places = {"model": RELEASE / "fast", "facets": RELEASE / "facets-small", "data": RELEASE / "checkpoint/data.jsonl"}
+    for command in JSON_COMMANDS:
+        with TemporaryDirectory() as out, redirect_stdout(io.StringIO()) as printed:
+            assert main([word.format(out=out, **places) for word in command.split()]) == 0, command
+            text = Path(out, "clusters.json").read_text("utf-8") if "--out" in command else printed.getvalue()
+        for value in [text] if text.startswith("{\n") else text.splitlines():
+            yield from (f"JSON of `{command}` has {path}" for path in _key_paths(json.loads(value)))
+
+
+def _key_paths(value, path=""):
+    if isinstance(value, list):
+        for item in value:
+            yield from _key_paths(item, f"{path}[]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            yield from () if key in KEYED_BY_DATA else _key_paths(item, f"{path}.{key}")
+
+
+def _is_plain(default):
+    return default is None or isinstance(default, str | int | float)
 
 
 def _class_facts(name, value):
@@ -55,6 +101,8 @@ def _function_facts(name, function):
             continue
         position = f" at {place}" * (parameter.kind == parameter.POSITIONAL_OR_KEYWORD)
         yield f"{name}({parameter.name}){position}" + " is optional" * (parameter.default is not parameter.empty)
+        if _is_plain(parameter.default):
+            yield f"{name}({parameter.name}) defaults to {parameter.default!r}"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 """Programs written against a release, and what they saved, keep working. tests/released holds what was released."""
 
 import ast
+import inspect
 import json
+import pickle
+import re
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,23 @@ from keygen2vec import assign_documents, load_model, train
 
 RELEASED = Path(__file__).with_name("released")
 MODELS = sorted(path.parent for path in RELEASED.glob("format-*/*/model.safetensors"))
+RELEASED_PATHS = {
+    "archive.audit": "audit_tags TagFinding",
+    "archive.clusters": "Clustering assign_documents cluster_documents",
+    "archive.duplicates": "find_duplicates DuplicateGroup",
+    "archive.estimator": "KeyGen2Vec",
+    "archive.export": "export_model2vec",
+    "archive.search": "SearchIndex SearchHit",
+    "study.benchmark": "benchmark",
+    "training.facets": "train_facets",
+    "training.keygen": "train",
+    "data": "Columns inspect_documents iter_documents load_documents",
+    "data.prose_sentences": "split_sentences",
+    "evaluation.facet_suite": "evaluate_facets",
+    "evaluation.model_scores": "evaluate_model",
+    "hub.upload": "push_metric push_model",
+    "loading": "load_model",
+}
 # A layer may import those before it.
 LAYERS = "models data evaluation hub training export search tagging topics serving benchmarking".split()  # noqa: SIM905
 
@@ -26,6 +47,31 @@ def test_no_public_name_flag_or_setting_is_lost():
     released = set((RELEASED / "interface.txt").read_text().splitlines())
     assert "keygen2vec train --preset fast" in released
     assert released - set(facts()) == set()
+
+
+@pytest.mark.parametrize("path", RELEASED_PATHS)
+def test_a_released_import_path_still_imports(path):
+    for name in RELEASED_PATHS[path].split():
+        assert getattr(import_module(f"keygen2vec.{path}"), name) is getattr(keygen2vec, name)
+
+
+def test_an_estimator_that_a_release_pickled_gives_what_it_gave():
+    estimator = pickle.loads((RELEASED / "pickles-1" / "estimator.pickle").read_bytes())
+    saved = expected(RELEASED / "pickles-1")
+    np.testing.assert_allclose(estimator.transform(saved["texts"]), saved["vectors"], atol=1e-4)
+    assert estimator.predict(saved["texts"]) == saved["tags"]
+    assert estimator.model_.config.columns == {}
+
+
+@pytest.mark.parametrize("name", keygen2vec.__all__)
+def test_a_public_name_explains_its_arguments_and_returns_public_types(name):
+    value = getattr(keygen2vec, name)
+    arguments = [] if inspect.isclass(value) else list(inspect.signature(value).parameters)
+    assert value.__doc__ and not value.__doc__.startswith(f"{name}(")  # a dataclass's own
+    assert [argument for argument in arguments if argument not in value.__doc__] == []
+    members = [member for key, member in vars(value).items() if key[0] != "_"] if inspect.isclass(value) else [value]
+    returned = " ".join(str(getattr(member, "__annotations__", {}).get("return")) for member in members)
+    assert set(re.findall(r"keygen2vec[\w.]*\.(\w+)", returned)) <= set(keygen2vec.__all__)
 
 
 def test_there_is_a_saved_model_of_each_kind():

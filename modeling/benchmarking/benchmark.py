@@ -44,6 +44,16 @@ def benchmark(
     """Score `methods` on each of `sources`, and write results.json, results.md and plots to `out`.
 
     Finished trials in `out` are kept and reported too, so a stopped run goes on and a later one can add to it.
+
+    Args:
+        sources: the corpora, each a source that `load_documents` takes.
+        out: a new folder, or one to go on in.
+        methods: their names. None takes all the main ones.
+        studies: any of "noise", "lda", "cross-cutting" and "pictures".
+        seeds: the number of runs of each method.
+        backbone: the Hub encoder or folder to use in place of MiniLM.
+        word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
+        columns: which columns to read, if not the usual ones.
     """
     out, backbone = Path(out), backbone or Setup.backbone
     tables = _check_tables(word_vectors or {})

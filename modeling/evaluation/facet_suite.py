@@ -42,9 +42,15 @@ def evaluate_facets(
     baselines: str = "all",
     limit: int | None = None,
 ) -> Results:
-    """Score `model` on the test sets in `folder`, which holds a folder for each: all that are there, or `sets`.
+    """Score a multi-facet model beside baselines. The result is keyed by set, then method, then measure.
 
-    `baselines` is "all", "fast" (those that need no BERT or MiniLM) or "none". `limit` takes each set's first rows.
+    Args:
+        model: a multi-facet model.
+        folder: holds a folder for each test set.
+        sets: the sets to run. None takes all that are there.
+        split: for the sets that have splits.
+        baselines: "all", "fast" (those that need no BERT or MiniLM) or "none".
+        limit: use only each set's first rows.
     """
     if baselines not in ("all", "fast", "none"):
         raise UserError(f"baselines must be all, fast or none, not {baselines!r}.")

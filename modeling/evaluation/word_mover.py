@@ -26,6 +26,12 @@ def word_mover_similarity(
 
     "prob_wmd" weighs words by their rarity, and `importance` also by `word_importance`. A pair scores 0 if one side
     has no known word.
+
+    Args:
+        model: a multi-facet model, whose word space is used.
+        texts_a, texts_b: the texts to compare, as many of each.
+        method: "wmd", or "prob_wmd" to weigh words by their rarity.
+        importance: also weigh each word by its `word_importance`.
     """
     transport = import_extra("ot", "facets")
     first, second = as_texts(texts_a), as_texts(texts_b)

@@ -174,6 +174,15 @@ class TextModel(PreTrainedModel):
         type(self).register_for_auto_class("AutoModel")
         super().save_pretrained(save_directory, *args, **kwargs)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that format 1 pickled lacks what was added since, so it is built anew around its weights."""
+        super().__setstate__(state)
+        if self.tokenizer is not None and "_backend_limit" not in state:
+            rebuilt = type(self)(self.config.from_dict(dict(vars(self.config))))
+            rebuilt.load_state_dict(self.state_dict())
+            rebuilt.set_tokenizer(self.tokenizer)
+            super().__setstate__(vars(rebuilt.to(self.device).eval()))
+
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> ModelOutput:
         """What sentence-transformers calls, for the `pooler_output`."""
         return self(input_ids, attention_mask)

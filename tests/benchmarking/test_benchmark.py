@@ -20,12 +20,13 @@ from keygen2vec.scripts.cli import main
 
 TRAIN, TEST = make_documents(), make_documents(60, seed=1)
 CORPUS = corpora.Corpus("tiny", TRAIN, TEST)
-# The least NMI on three topics that share no telling word. An untrained backbone has no such floor.
+# The least NMI on three topics that share no telling word. The backbone is untrained, so it knows only shared words.
+WEAK_NMI = 0.3
 LEAST_NMI = {
-    **dict.fromkeys(["fc-mult-cls", "avg-glove"], 0.9),
-    **dict.fromkeys(["softm-mult-lbl", "sigm-mult-lbl", "fasttext", "tfidf", "avg-w2v50", "avg-pmi50"], 0.3),
-    **dict.fromkeys(["lda", "d2v-dbow", "d2v-pvdm", "dc-glove", "s2s-ae"], 0.0),
-    **dict.fromkeys(["minilm", "st-finetuned", "model2vec", "bertopic"], 0.0),
+    **dict.fromkeys(["fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "tfidf"], 0.9),
+    **dict.fromkeys(["avg-glove", "avg-w2v50", "avg-pmi50"], 0.9),
+    **dict.fromkeys(["d2v-dbow", "d2v-pvdm", "dc-glove"], 0.5),
+    **dict.fromkeys(["fasttext", "lda", "s2s-ae", "minilm", "st-finetuned", "model2vec", "bertopic"], WEAK_NMI),
 }
 
 
@@ -48,6 +49,19 @@ def test_each_embedder_gives_a_vector_for_each_text(name, fitted):
     vectors = fitted(name).encode([row["text"] for row in TEST] + ["zzz"])
     assert vectors.shape[0] == len(TEST) + 1 and np.isfinite(vectors.sum())
     assert score_clustering(vectors[:-1], [row["topic"] for row in TEST], runs=1)["nmi"] > LEAST_NMI[name]
+
+
+def test_vectors_of_other_texts_fall_far_under_every_floor(fitted):
+    vectors, topics = fitted("avg-glove").encode([row["text"] for row in TEST]), [row["topic"] for row in TEST]
+    assert score_clustering(np.random.default_rng(0).permutation(vectors), topics, runs=1)["nmi"] < WEAK_NMI / 2
+
+
+def test_fine_tuning_moves_documents_toward_their_tags(fitted):
+    def margin(method):
+        cosines = method.encode([row["text"] for row in TEST]) @ method.encode([row["keywords"][0] for row in TEST]).T
+        return cosines.diagonal().mean() - cosines.mean()
+
+    assert margin(fitted("st-finetuned")) > margin(fitted("minilm"))
 
 
 @pytest.mark.parametrize("name", ["fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"])

@@ -60,6 +60,41 @@ def test_forward_gives_the_same_vector_even_untruncated(model):
     np.testing.assert_allclose(output.pooler_output, model.encode(texts), atol=1e-5)
 
 
+def test_the_softmax_head_gives_logits_and_the_tuple_stays(model):
+    tokens = model.tokenizer(["why thorn", "dough yeast"], padding=True, return_tensors="pt")
+    output, (vectors, states) = model(**tokens), model(**tokens, return_dict=False)
+    assert output[0].equal(vectors) and output[1].equal(states)
+    assert list(model.config.id2label.values()) == model.config.tags
+    if model.config.head == "decoder":
+        assert output.logits is None
+        return
+    for (best,), chances in zip(
+        model.generate_keywords(["why thorn", "dough yeast"], 1), output.logits.softmax(-1), strict=True
+    ):
+        assert best == (model.config.id2label[int(chances.argmax())], pytest.approx(chances.max().item(), abs=1e-5))
+    assert model(**tokens, labels=torch.tensor([[0], [1]]), sampled_tags=2).logits is None
+
+
+def test_the_fingerprint_follows_what_makes_the_vectors(trained_model):
+    def changed_by(change):
+        model = load_model(trained_model)
+        with torch.no_grad():
+            change(model)
+        return model.fingerprint() != load_model(trained_model).fingerprint()
+
+    assert not changed_by(lambda model: model.head.output.linear.bias.add_(1))
+    assert changed_by(lambda model: model.attention.score.weight.add_(1))
+    assert changed_by(lambda model: model.encoder.prior.mul_(2))
+    assert changed_by(lambda model: setattr(model.config, "max_tokens", 64))
+    assert changed_by(lambda model: setattr(model._backend.normalizer, "lowercase", False))
+
+
+def test_a_raised_token_limit_takes_effect(trained_model):
+    model = load_model(trained_model)
+    model.config.max_tokens = 64
+    assert len(model.tokenize(["dough " * 100])[0]) == 64
+
+
 def test_a_series_with_gaps_and_an_empty_list(model):
     series = pd.Series(["thorn", None, "yeast"], index=[9, 4, 0])
     np.testing.assert_array_equal(model.encode(series), model.encode(["thorn", "", "yeast"]))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from support import make_documents
+from support import TOPICS, make_documents
 from training_support import tiny
 from transformers import AutoModel
 
@@ -41,6 +41,17 @@ def test_walks_stop_before_they_leave_only_one_split():
     tagged = tag_matrix([sorted(10 * (n % 2) + random.choice(10, 4, replace=False)) for n in range(200)], 20)
     short, long = (topic_anchors(tagged, np.eye(20), np.ones(20), steps) for steps in (1, 8))
     np.testing.assert_array_equal(short, long)
+
+
+def test_the_topic_pull_draws_together_documents_that_share_a_topic_but_no_tag(corpus, tiny_backbone, tmp_path):
+    def closeness(pull):
+        config = tiny("fast", keywords={"topic_pull": pull})
+        model = train(corpus, tmp_path / str(pull), preset="fast", backbone=tiny_backbone, config=config)
+        vectors = model.encode([words for tags in TOPICS.values() for words in tags.values()])
+        cosines, same_topic = vectors @ vectors.T, np.kron(np.eye(3), np.ones((3, 3))) > 0
+        return cosines[same_topic & ~np.eye(9, dtype=bool)].mean() - cosines[~same_topic].mean()
+
+    assert closeness(10) > closeness(0) + 0.2
 
 
 def test_the_sampled_softmax_estimates_the_loss_and_touches_few_tags():
@@ -82,6 +93,6 @@ def test_the_backbone_moves_back_by_the_kept_share(corpus, tiny_backbone, tmp_pa
     start = AutoModel.from_pretrained(tiny_backbone).encoder.layer[-1].output.dense.weight
     with caplog.at_level("INFO", "keygen2vec"):
         freely = moved(0)
-    documents = int(re.search(r"Training best on (\d+) documents", caplog.text)[1])
+    documents = int(re.search(r"Training on (\d+) documents", caplog.text)[1])
     assert freely.abs().max() > 1e-3
     torch.testing.assert_close(moved(3 * documents), freely / 4)

@@ -21,7 +21,7 @@ from safetensors.torch import load_file
 from support import make_documents, write_jsonl
 from training_support import Killed, assert_same_weights, kill, names_in, on_step, tiny
 
-from keygen2vec import UserError, load_model, train, train_facets
+from keygen2vec import UserError, evaluate_model, load_model, train, train_facets
 from keygen2vec.data.pairs import count_tags, expand_pairs
 from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen.task import teacher_forcing
@@ -155,11 +155,13 @@ def test_neither_topics_nor_the_test_split_are_read(train_tiny, tmp_path):
 
 @pytest.mark.parametrize("variant", ["paper", "best-decoder"])
 def test_mixed_precision_learns_and_saves_float32(variant, corpus, tiny_backbone, tmp_path):
-    config = tiny(variant, training={"mixed_precision": "bf16", "epochs": 1})
+    config = tiny(variant, training={"mixed_precision": "bf16", "epochs": 4})
     backbone = None if variant == "paper" else tiny_backbone
     model = train(corpus, tmp_path, preset=variant.split("-")[0], backbone=backbone, config=config)
     assert {tensor.dtype for tensor in load_file(tmp_path / "model.safetensors").values()} == {torch.float32}
     np.testing.assert_allclose(model.encode("dough"), load_model(tmp_path).encode("dough"), atol=1e-6)
+    unseen = make_documents(60, seed=1)
+    assert evaluate_model(model, unseen)["precision_at_1"] > 0.5  # a guess is right for a fifth
 
 
 def test_a_tracker_gets_both_losses(corpus, tmp_path):
