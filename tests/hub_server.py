@@ -7,8 +7,30 @@ import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlparse
 
+import yaml
+
 COMMIT = "c" * 40
 TOKEN = "hf_stand_in_token"
+NAME = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)
+
+
+def card_errors(card):
+    """The checks that the Hub is reported to make on a card's metadata. It publishes no schema."""
+    top = re.match(r"---\r?\n(.*?)\r?\n---", card, re.DOTALL)
+    metadata = (top and yaml.safe_load(top[1])) or {}
+    if not NAME.fullmatch(metadata.get("base_model", "unset")):
+        yield f'"base_model" with value "{metadata["base_model"]}" is not valid. Use a model id'
+    if metadata.get("license", "other") not in ("apache-2.0", "mit", "cc-by-4.0", "other"):
+        yield '"license" must be one of [apache-2.0, mit, cc-by-4.0, other]'
+    if len(metadata.get("short_description", "")) > 60:
+        yield '"short_description" length must be less than or equal to 60 characters long'
+    for model in metadata.get("model-index", []):
+        for result in model["results"]:
+            names = [model["name"], result["task"]["type"], *result["dataset"].values()]
+            if not all(name and isinstance(name, str) for name in names):
+                yield '"model-index" holds a name that must be a string, and is not allowed to be empty'
+            elif not NAME.fullmatch(kind := result["dataset"]["type"]):
+                yield f'"dataset.type" with value "{kind}" fails to match the required pattern'
 
 
 class Hub(ThreadingHTTPServer):
@@ -16,6 +38,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.blobs, self.private = {}, {}, set()
+        self.refusals = {}  # a part of a path -> (status, message)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -25,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, body=b"", status=200, **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
-        for name, value in {"Content_Length": len(body), **headers}.items():
+        for name, value in {"Content_Length": len(body), "X_Request_Id": "Root=1-stand-in", **headers}.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         if self.command != "HEAD":
@@ -41,7 +64,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         hub, path, body = self.server, urlparse(self.path).path, self.body()
         if path == "/api/validate-yaml":
-            return self.reply({"errors": [], "warnings": []})
+            errors = [{"message": error} for error in card_errors(json.loads(body)["content"])]
+            return self.reply({"errors": errors, "warnings": []}, 400 if errors else 200)
+        for part, (status, message) in hub.refusals.items():
+            if part in path:
+                return self.reply({"error": message}, status, X_Error_Message=message)
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
             return self.reply({"error": "Invalid credentials"}, 401)
         if path == "/api/repos/create":

@@ -1,5 +1,6 @@
 """Uploads of a model or of the metric."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from huggingface_hub.utils import validate_repo_id
 from ..errors import UserError, first_line
 from ..evaluation.metric import metric_path
 from ..loading import load_model, without_progress_bars
-from .card import addressed_to, public_name, render_card, render_metric_card
+from .card import addressed_to, public_name, read_card, render_card, render_metric_card
 
 
 def check_can_push(repo_id: str) -> None:
@@ -73,7 +74,7 @@ def _create_repo(repo_id: str, private: bool, **kind: Any) -> RepoUrl:
 def _saved_card(source: str | Path) -> str | None:
     with suppress(FileNotFoundError, EntryNotFoundError):
         path = Path(source, "README.md") if Path(source).exists() else Path(hf_hub_download(str(source), "README.md"))
-        return path.read_text(encoding="utf-8")
+        return str(read_card(path))
     return None
 
 
@@ -84,11 +85,18 @@ def _failing_with_retry(arguments: list[str], private: bool) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # the client raises its HTTP library's errors, and that library changes with releases
-        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403)
-        cause = (
-            "the Hub refused the token; run `hf auth login` with one that may write there"
-            if refused
-            else first_line(error)
-        )
-        command = shlex.join(["keygen2vec", "push", *arguments, *["--private"] * private])
-        raise UserError(f"The push failed ({cause}). Nothing is lost. To try again: {command}") from error
+        command = shlex.join(["keygen2vec", "push", *arguments, *(["--private"] if private else [])])
+        raise UserError(f"The push failed ({_cause(error)}). Nothing is lost. To try again: {command}") from error
+
+
+def _cause(error: BaseException) -> str:
+    """The Hub's own words, which the client buries below a request id, or inside another error."""
+    if not isinstance(error, HfHubHTTPError):
+        return _cause(error.__cause__) if error.__cause__ else first_line(error)
+    status = error.response.status_code
+    answer = f"the Hub answered {status}: " + " ".join((error.server_message or error.response.reason_phrase).split())
+    about_token = status == 401 or (status == 403 and re.search("token|rights|permission", answer, re.IGNORECASE))
+    cure = "; check the name, or run `hf auth login` with a token that may write there" if about_token else ""
+    if error.response.url.path.endswith("/validate-yaml"):
+        cure = "; mend the YAML at the top of README.md"
+    return answer[:1000].rstrip(".") + cure

@@ -4,14 +4,15 @@ import json
 import re
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
-from hub_server import TOKEN, Hub
+from hub_server import TOKEN, Hub, card_errors
 from huggingface_hub import ModelCard, constants
 from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
 
 from keygen2vec import load_model
-from keygen2vec.hub.card import plain, public_name
+from keygen2vec.hub.card import as_results, plain, public_name, render_card
 from keygen2vec.scripts.cli import main
 
 
@@ -118,3 +119,57 @@ def test_tags_stay_text_in_the_card(tmp_path):
     page = MarkdownIt().render(ModelCard.load(tmp_path / "out" / "README.md").text)
     assert "&lt;script&gt;alert(1)" in page and all(tag in page for tag in hostile[1:])
     assert plain("two\nlines\x1b[0m") == "two lines &#91;0m"
+
+
+@pytest.mark.parametrize(
+    ("step", "status", "answer", "blames_token"),
+    [
+        ("/commit/", 400, "Your push was rejected because it contains a secret", False),
+        ("/objects/batch", 403, "Private repository storage limit reached", False),
+        ("/repos/create", 403, "You don't have the rights to create a model under the namespace", True),
+        ("/preupload/", 401, "Invalid credentials in Authorization header", True),
+    ],
+)
+def test_a_failed_push_quotes_the_hub(hub, trained_model, capsys, step, status, answer, blames_token):
+    hub.refusals[step] = (status, answer)
+    assert main(["push", str(trained_model), "me/tags"]) == 2
+    error = capsys.readouterr().err.splitlines()[-1]
+    assert f"{status}: {answer}" in error and ("hf auth login" in error) == blames_token
+
+
+@pytest.mark.parametrize(("line", "cause"), [("license: mine", '"license" must be one of'), ("a: [", "Mend the YAML")])
+def test_a_fault_in_an_edited_card_is_named(hub, trained_model, tmp_path, capsys, line, cause):
+    card = shutil.copytree(trained_model, tmp_path / "model") / "README.md"
+    card.write_text(card.read_text().replace("---\n", f"---\n{line}\n", 1))
+    assert main(["push", str(card.parent), "me/tags"]) == 2
+    error = capsys.readouterr().err
+    assert cause in error and "README.md" in error
+
+
+def test_any_name_of_a_file_gives_a_card_that_the_hub_takes(trained_model):
+    names = ["données.csv", "工单.csv", "问题.csv", "my tickets (1).csv", "2024", "me/tickets:en", "me/tickets"]
+    results = [as_results({"nmi": 0.5}, task="clustering", dataset=name, split="test")[0] for name in names]
+    card = render_card(
+        load_model(trained_model), name="modèle", results=results, settings={}, backbone="~/a/b", trained_on=None
+    )
+    assert not list(card_errors(card))
+    kept = ModelCard(card).data.eval_results
+    assert [result.dataset_name for result in kept] == names
+    assert len({result.dataset_type for result in kept}) == len(names) and kept[-1].dataset_type == "me/tickets"
+
+
+def test_a_card_from_the_first_release_is_mended_on_its_way(hub, trained_model, tmp_path):
+    card = shutil.copytree(trained_model, tmp_path / "model") / "README.md"
+    old = re.sub(r"(name|type): corpus\d*", r"\1: données.csv", card.read_text())
+    old = re.sub("It needs only .*?`\\.", "It needs only `torch` and `transformers`.", old)
+    assert "fails to match" in next(card_errors(old))
+    card.write_text(old, encoding="utf-8")
+    assert main(["push", str(card.parent), "me/tags"]) == 0
+    pushed = hub.repos["me/tags"]["README.md"].decode()
+    assert "name: données.csv" in pushed and "`transformers>=" in pushed
+
+
+def test_the_card_states_the_versions_that_the_package_requires(trained_model):
+    stated = re.findall("`((?:transformers|torch)>=.*?)`", (trained_model / "README.md").read_text())
+    setup = (Path(__file__).parents[2] / "setup.py").read_text()
+    assert len(stated) == 2 and all(f'"{requirement}"' in setup for requirement in stated)
