@@ -28,7 +28,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a file, a folder or a Hub data set id")
+    parser.add_argument("data", metavar="DATA", help="a file, a folder, a Hub data set id, or - for standard input")
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--split", metavar="NAME", help="the split to read, or several, as in train+test")
     add_columns(group)
@@ -38,11 +38,17 @@ def add_columns(group: "argparse._ArgumentGroup") -> None:
     group.add_argument(
         "--text", metavar="COLUMN", nargs="+", action="extend", help="the text's column, or several to join"
     )
-    group.add_argument("--keywords", metavar="COLUMN", help="the tags' column")
+    group.add_argument("--keywords", metavar="COLUMN", help="the tags' column, or several, as in bug,feature,docs")
     group.add_argument("--topic", metavar="COLUMN", help="the topics' column, read only for scoring")
     group.add_argument("--id", metavar="COLUMN", help="the ids' column (without one: the row number)")
     group.add_argument("--date", metavar="COLUMN", help="the dates' column (default: date)")
     group.add_argument("--date-order", choices=["day-first", "month-first"], help="for dates such as 03/04/2024")
+    group.add_argument("--tag-separator", metavar="TEXT", help='what parts the tags in a cell, such as " "')
+    add_encoding(group)
+
+
+def add_encoding(group: "argparse._ActionsContainer") -> None:
+    group.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1252 or utf-16 (default: UTF-8)")
 
 
 def columns_from(args: argparse.Namespace, model: object = None) -> "Columns":

@@ -3,7 +3,7 @@
 import argparse
 
 from ..training.presets import facet_presets
-from .arguments import add_training, positive_int
+from .arguments import add_encoding, add_training, columns_from, positive_int
 from .publishing import published
 
 
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split", metavar="NAME", help="the split to read, or several (default: train, if there is one)"
     )
+    add_encoding(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
             loss=args.loss,
             word_space=args.word_space,
             backbone=args.backbone,
-            text=args.text,
+            columns=columns_from(args),
             split=args.split,
             seed=args.seed,
             epochs=args.epochs,

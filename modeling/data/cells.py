@@ -1,14 +1,17 @@
 """Any cell as text."""
 
 import json
+from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
 
 from ..errors import UserError
 from . import limits
+from .rich_text import is_rich_text, rich_text_words
 
-_PANDAS_MISSING = ("NAType", "NaTType")
+PANDAS_MISSING = ("NAType", "NaTType")
 
 
 def clean_text(text: str) -> str:
@@ -42,17 +45,30 @@ def cell_text(cell: Any, depth: int = 0) -> str:
     """A missing cell is empty, and a list has one item a line."""
     if isinstance(cell, str):
         return clean_text(cell)
-    if cell is None or type(cell).__name__ in _PANDAS_MISSING:
+    if cell is None or type(cell).__name__ in PANDAS_MISSING:
         return ""
     check_depth(depth)
     cell = plain(cell)
     if isinstance(cell, list):
         return clean_text("\n".join(filter(None, (cell_text(item, depth + 1) for item in cell))))
+    if isinstance(cell, dict) and is_rich_text(cell):
+        return clean_text(rich_text_words(cell))
     if isinstance(cell, dict):
         items = {str(key): cell_text(value, depth + 1) for key, value in cell.items()}
         return clean_text("\n".join(f"{key}: {value}" for key, value in items.items() if value))
     if isinstance(cell, bool):
         return json.dumps(cell)
     if isinstance(cell, Real):  # Excel and pandas store the whole number 7 as 7.0
-        return str(cell).removesuffix(".0") if cell == cell else ""
+        spelling = str(cell).removesuffix(".0") if cell == cell else ""
+        return f"{Decimal(spelling):f}" if "e+" in spelling else spelling
     return clean_text(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+
+
+def id_text(cell: Any) -> str:
+    """Binary ids, such as packed UUIDs, become hexadecimal: decoding them would make different ones equal."""
+    if not isinstance(cell, bytes):
+        return cell_text(cell)
+    with suppress(UnicodeDecodeError):
+        if cell.decode().isprintable():
+            return clean_text(cell.decode())
+    return cell.hex()

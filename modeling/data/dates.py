@@ -21,7 +21,51 @@ EXCEL_DAYS = range(20_000, 80_000)  # 1954 to 2119, as a workbook counts them
 EXCEL_EPOCH = datetime(1899, 12, 30)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:\d{4}(?:\d{6})?)?")  # 2024, 20240305 or 20240305150500
-_DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+# What the parser refuses or misreads, and the spelling that it takes.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in {
+        r"(?<=:\d\d)(.*[+-]\d\d:?\d\d) ?[A-Z(\[].*": r"\1",  # a zone's name after its offset
+        r"^\$date: ": "",
+        r"^/Date\((\d+)([+-]\d{4})?\)/$": r"\1",
+        r"^(\d{5}),(\d+)$": r"\1.\2",
+        r"(?:GMT|UTC)(?=[+-]\d)": "",  # it would take GMT+1 as POSIX does, for an hour behind
+        r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]": r"\1/\2/\3 ",
+        r"(?:上午|午前|오전) ?([\d:]+)": r"\1 AM",
+        r"(?:下午|午後|오후) ?([\d:]+)": r"\1 PM",
+    }.items()
+]
+
+
+class _Words(parser.parserinfo):
+    """Adds the months of German, French, Spanish, Portuguese, Italian and Dutch, as Jira and Excel write them."""
+
+    JUMP = [*parser.parserinfo.JUMP, "de", "à", "um", "uhr"]
+    MONTHS = [
+        (*english, *others.split())
+        for english, others in zip(
+            parser.parserinfo.MONTHS,
+            [
+                "januar jän jänner janv janvier ene enero janeiro gen gennaio januari",
+                "februar févr février febrero fev fevereiro febbraio februari",
+                "mär märz mrz mars marzo março mrt maart",
+                "avr avril abr abril aprile",
+                "mai mayo maio mag maggio mei",
+                "juni juin junio junho giu giugno",
+                "juli juil juillet julio julho lug luglio",
+                "août ago agosto augustus",
+                "septembre septiembre set setembro settembre",
+                "okt oktober octobre octubre out outubro ott ottobre",
+                "novembre noviembre novembro",
+                "dez dezember déc décembre dic diciembre dezembro dicembre",
+            ],
+            strict=True,
+        )
+    ]
+
+
+_PARSER = parser.parser(_Words())
 
 
 def parse_dates(cells: Sequence[str], column: str, order: DateOrder | None = None) -> np.ndarray:
@@ -42,7 +86,10 @@ def parse_dates(cells: Sequence[str], column: str, order: DateOrder | None = Non
 
 
 def _is_day_first(cells: Collection[str], column: str, order: DateOrder | None) -> bool:
-    found = filter(None, (_DAY_AND_MONTH.search(cell[:LONGEST_DATE]) for cell in cells))
+    found = [match for cell in cells if (match := _DAY_AND_MONTH.search(cell[:LONGEST_DATE]))]
+    starts, ends = {int(match[1]) for match in found}, {match[4] for match in found}
+    if found and min(starts) > 12 and max(map(len, ends)) == 2 and len(ends) > 2 * len(starts) and not order:
+        raise UserError(f'The dates in "{column}" seem to start with a short year: "{found[0][0]}". Write it in full.')
     pairs = {(int(match[1]), int(match[3])): match[0] for match in found}
     proofs = {
         "day-first" if first > 12 else "month-first": text
@@ -64,18 +111,21 @@ def _is_day_first(cells: Collection[str], column: str, order: DateOrder | None) 
 
 def _parse(cell: str, day_first: bool) -> datetime | None:
     try:
-        if _NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell):
-            date = _from_number(float(cell))
-        elif cell[4:5] == "-" and len(cell) > 7 and (iso := _from_iso(cell)):  # 100 times quicker, and the usual case
-            date = iso
-        else:
-            # The parser would take a missing year from today, and `dayfirst` to mean 2024/DD/MM too.
-            day_first = day_first and bool(_DAY_AND_MONTH.search(cell))
-            date = parser.parse(cell[:LONGEST_DATE], default=datetime.min, dayfirst=day_first)
+        is_iso = cell[4:5] == "-" and len(cell) > 7  # the usual case, and 100 times quicker
+        date = (_from_iso(cell) if is_iso else None) or _from_text(cell[:LONGEST_DATE], day_first)
         date = date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
     except (ValueError, ArithmeticError, OSError):
         return None
     return date if date.year in YEARS else None
+
+
+def _from_text(cell: str, day_first: bool) -> datetime:
+    for pattern, replacement in _REWRITES:
+        cell = pattern.sub(replacement, cell)
+    if _NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell):
+        return _from_number(float(cell))
+    # The parser would take a missing year from today, and `dayfirst` to mean 2024/DD/MM too.
+    return _PARSER.parse(cell, default=datetime.min, dayfirst=day_first and bool(_DAY_AND_MONTH.search(cell)))
 
 
 def _from_iso(cell: str) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 from unicodedata import normalize
 
@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import UserError, option
-from .cells import cell_text
-from .columns import EVERY_COLUMN, Columns, MissingColumn, Need, column_key, match_columns, stand_ins, wanted_keys
+from .cells import cell_text, id_text
+from .columns import EVERY_COLUMN, Columns, Need, stand_ins, wanted_keys
 from .dates import parse_dates
+from .matching import MatchedPart
 from .other_columns import as_lists, as_table, free_name
-from .parts import Part, add_column_names, no_rows
+from .parts import no_rows
 from .readers import Row
 from .sources import Source, find_parts, source_name
 from .storage import TEXT, TEXTS, to_dataset
-from .tags import split_keywords
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -29,7 +29,6 @@ DEFAULT_COLUMNS = Columns()
 SCHEMA = {"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT}
 BATCH_ROWS = 2048
 BATCH_CHARACTERS = 32_000_000
-LOOKAHEAD_ROWS = 16
 
 
 class Document(NamedTuple):
@@ -68,6 +67,10 @@ class DocumentReader:
         """The column that a role was last read from, or None."""
         return next(filter(None, (getattr(used, role) for used in reversed(self.used))), None)
 
+    def indicator_hint(self) -> str:
+        """After reading: how to take tags from columns of 0 and 1, if there are such."""
+        return self._last.indicator_hint()
+
     def parse_dates(self, cells: Sequence[str]) -> np.ndarray | None:
         """The documents' dates, or None if they have none. Only a column that was named has to be readable."""
         try:
@@ -81,21 +84,26 @@ class DocumentReader:
     def __iter__(self) -> Iterator[Document]:
         count, empty = 0, []
         for part in self.parts:
-            number = 0
-            for number, (row, used) in enumerate(self._matched_rows(part), 1):
+            matched = MatchedPart(part, self.columns, self.wanted, self.keywords, self.topic)
+            used, number = None, 0
+            for number, row in enumerate(matched, 1):
+                if matched.used is not used:
+                    self._note(used := matched.used)
                 try:
-                    key = cell_text(row.get(used.id)) if used.id else ""
+                    key = id_text(row.get(used.id)) if used.id else ""
                     yield Document(
                         part.id_prefix + key if key else str(count),
                         "\n".join(filter(None, map(cell_text, map(row.get, used.text or ())))),
-                        split_keywords(row.get(used.keywords)) if used.keywords else [],
+                        matched.tags.read(row),
                         self._topic(cell_text(row.get(used.topic))) if used.topic else "",
                         cell_text(row.get(used.date)) if used.date else "",
-                        _other_cells(row, used) if self.other_columns else {},
+                        matched.other_cells(row) if self.other_columns else {},
                     )
                 except UserError as error:
                     raise UserError(f"{part.name}, row {number}: {error}") from error
                 count += 1
+            self.found |= matched.found
+            self._last = matched
             if not number:
                 empty.append(part.name)
         if not count:
@@ -107,41 +115,12 @@ class DocumentReader:
         """Topics that differ only by case are one, in their first spelling."""
         return self._topics.setdefault(normalize("NFKC", spelling).casefold(), spelling)
 
-    def _matched_rows(self, part: Part) -> Iterator[tuple[Row, Columns]]:
-        rows = part.rows(self.wanted)
-        first = list(islice(rows, LOOKAHEAD_ROWS))
-        if not first:
-            return
-        found: dict[str, None] = {}
-        add_column_names(found, first, part)
-        try:
-            used = self._match(found, part)
-        except MissingColumn:
-            if not part.ragged:
-                raise
-            add_column_names(found, part.rows(self.wanted), part)  # a JSON key may first appear anywhere
-            used = self._match(found, part)
-        for row in chain(first, rows):
-            if not row.keys() <= found.keys():
-                matters = any(column_key(name) in self.wanted for name in row if name not in found)
-                add_column_names(found, [row], part)
-                used = self._match(found, part) if matters else used
-            yield row, used
-        self.found |= found
-
-    def _match(self, found: dict[str, None], part: Part) -> Columns:
-        used = match_columns(self.columns, found, part.name, self.keywords, self.topic)
+    def _note(self, used: Columns) -> None:
         if used not in self.used:
             notes = stand_ins(self.columns, used)
             if notes and all(notes != stand_ins(self.columns, earlier) for earlier in self.used):
                 logger.info(f"Taking {' and '.join(notes)}. {option('text')} and {option('keywords')} name others.")
             self.used.append(used)
-        return used
-
-
-def _other_cells(row: Row, used: Columns) -> Row:
-    taken = (used.id, used.keywords, used.topic, *(used.text or ()))
-    return {name: cell for name, cell in row.items() if name not in taken}
 
 
 def _batches(documents: Iterable[Document], size: int) -> Iterator[Batch]:
@@ -187,6 +166,16 @@ def iter_documents(
     return map(flattened, _batches(reader, batch_size))
 
 
+def counting_empty_texts(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Pass the batches on, and after the last, warn of the rows that had no text."""
+    rows = empty = 0
+    for batch in batches:
+        rows, empty = rows + len(batch["text"]), empty + batch["text"].count("")
+        yield batch
+    if empty:
+        logger.warning(f"Rows with no text: {empty:,} of {rows:,}. If that is wrong, name it with {option('text')}.")
+
+
 def load_documents(
     source: Source,
     columns: Columns = DEFAULT_COLUMNS,
@@ -199,8 +188,8 @@ def load_documents(
     """One row for each input row, in order: `id`, `text`, `keywords` and, where they were read, `topic` and `date`.
 
     Args:
-        source: a file, a folder, a Hub data set id, a Dataset or DatasetDict, a DataFrame, a dict of columns, or a
-            list of texts or of records.
+        source: a file, a folder, "-" for standard input, a Hub data set id, a Dataset or DatasetDict, a DataFrame,
+            a dict of columns, or a list of texts or of records.
         columns: which columns to read, if not the usual ones.
         split: the split to read, or several, as in "train+validation". None reads all.
         keywords, topic: whether that column is "required", "optional" or "ignored".

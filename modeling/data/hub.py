@@ -32,11 +32,11 @@ def hub_splits(source: str, *, stream: bool) -> dict[str, list[Part]]:
     features = _card_features(info.card_data, declared.get("config_name", "default"))
 
     def part(path: str) -> Part:
-        found = file_part(f"{repo}/{path}", partial(_open, repo, info.sha, path, stream))
+        found = file_part(f"{repo}/{path}", partial(_open, repo, info.sha, path, stream), inner_path=path)
 
-        def rows(wanted: frozenset[str]) -> Iterator[Row]:
+        def rows(wanted: frozenset[str], encoding: str | None) -> Iterator[Row]:
             with _explained(found.name):
-                yield from with_label_names(found.rows(wanted), features)
+                yield from with_label_names(found.rows(wanted, encoding), features)
 
         return replace(found, rows=rows)
 

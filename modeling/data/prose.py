@@ -9,7 +9,7 @@ from pathlib import Path
 
 from datasets import Dataset
 
-from ..errors import UserError, first_line
+from ..errors import UserError, first_line, option
 from .columns import Columns
 from .documents import DEFAULT_COLUMNS, iter_documents
 from .prose_sentences import split_sentences
@@ -20,19 +20,19 @@ from .storage import TEXTS, to_dataset
 TEXT_SUFFIXES = (".txt", ".txt.gz", ".md", ".text")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     content = path.read_bytes()
     try:
-        return decode_text(gzip.decompress(content) if path.suffix == ".gz" else content, str(path))
+        return decode_text(gzip.decompress(content) if path.suffix == ".gz" else content, str(path), encoding)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{path} is damaged ({first_line(error)}). Copy it again.") from error
 
 
-def decode_text(content: bytes, name: str) -> str:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in content:  # UTF-16 can pass for UTF-8, but for its zero bytes
-            return content.decode("utf-8-sig")
-    raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.")
+def decode_text(content: bytes, name: str, encoding: str | None = None) -> str:
+    with suppress(UnicodeError, LookupError):
+        if "\0" not in (text := content.decode(encoding or "utf-8")):  # UTF-16 can pass for UTF-8, but for its zeros
+            return text.removeprefix("\ufeff")
+    raise UserError(f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with {option('encoding')}.")
 
 
 def iter_prose(
@@ -52,7 +52,7 @@ def as_sentences(batches: Iterable[dict[str, list]]) -> Dataset:
 def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list[str]]:
     text_files, has_tables = _find_text_files(source, split)
     for path in text_files:
-        yield [read_text(path)]
+        yield [read_text(path, columns.encoding)]
     if has_tables or not text_files:
         split = split or ("train" if "train" in list_splits(source) else None)  # a test split is not read unasked
         for batch in iter_documents(source, columns, split=split, keywords="ignored", batch_size=256):

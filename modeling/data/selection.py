@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import UserError, option
+from .misreading import Misreading
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -17,7 +18,7 @@ BATCH_ROWS = 8192
 
 
 def usable_for_training(documents: "Dataset") -> "Dataset":
-    """The rows that have both a text and tags. A warning counts the others."""
+    """The rows that have both a text and tags. Warnings count the others, and name signs of misreading."""
     import pyarrow.compute as pc
 
     has_text, has_tags = np.zeros((2, len(documents)), bool)
@@ -40,10 +41,28 @@ def usable_for_training(documents: "Dataset") -> "Dataset":
             f"Training needs at least {FEWEST_DOCUMENTS} rows with both a text and tags, and found {usable.sum()}"
             f"{f' (besides {reasons})' if reasons else ''}. Add more tagged documents."
         )
+    _check_tags(documents)
     if usable.all():
         return documents
     logger.warning(f"Skipped {(~usable).sum():,} of {len(documents):,} rows for training: {reasons}.")
     return documents.select(np.flatnonzero(usable), keep_in_memory=True)
+
+
+def _check_tags(documents: "Dataset") -> None:
+    signs, first, differ = Misreading(), frozenset[str](), False
+    for batch in documents.select_columns(["text", "keywords"]).iter(BATCH_ROWS):
+        for text, tags in zip(batch["text"], batch["keywords"], strict=True):
+            signs.add(text, tags)
+            if text and tags and not differ:
+                first = first or frozenset(map(str.casefold, tags))
+                differ = first != frozenset(map(str.casefold, tags))
+    for warning in signs.warnings():
+        logger.warning(warning)
+    if len(first) > 1 and not differ:  # one tag alone may be a new one for a trained model, so the trainer judges that
+        raise UserError(
+            f"Every row has the same tags ({', '.join(sorted(first)[:5])}), so they cannot tell documents apart. "
+            f"Name another column with {option('keywords')}, or try {option('extract_keywords', True)}."
+        )
 
 
 def hold_out(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import UserError, option
 from .parts import Part, file_part
+from .piped import STANDARD_INPUT, copy_of_pipe
 from .readers import READERS, Row, file_format
 from .readers.arrow import BATCH_ROWS, rows_of
 from .splits import NO_SPLIT, canonical_split, group_by_split, in_usual_order
@@ -26,6 +27,8 @@ _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 
 
 def source_name(source: Source) -> str:
+    if isinstance(source, str) and source == STANDARD_INPUT:
+        return "standard input"
     return os.fspath(source) if isinstance(source, str | os.PathLike) else f"The {type(source).__name__}"
 
 
@@ -66,6 +69,9 @@ def _splits(source: Source, *, stream: bool) -> dict[str, list[Part]]:
     if not os.fspath(source):
         raise UserError("The data's path is empty. Give a file, a folder or a Hub data set id.")
     path = Path(source).expanduser()
+    if isinstance(source, str) and source == STANDARD_INPUT or path.is_fifo() or path.is_char_device():
+        open_copy, ending = copy_of_pipe(os.fspath(source))
+        return {NO_SPLIT: [file_part(source_name(source), open_copy, ending=ending)]}
     if path.is_dir():
         return _folder_splits(path)
     if path.exists():
@@ -87,8 +93,8 @@ def _may_be_hub_id(source: str) -> bool:
     return bool(_HUB_ID.fullmatch(source)) and not is_path
 
 
-def _local_part(path: Path) -> Part:
-    return file_part(str(path), lambda: path.open("rb"))
+def _local_part(path: Path, inner_path: str = "") -> Part:
+    return file_part(str(path), lambda: path.open("rb"), inner_path=inner_path)
 
 
 def _folder_splits(folder: Path) -> dict[str, list[Part]]:
@@ -109,7 +115,7 @@ def _folder_splits(folder: Path) -> dict[str, list[Part]]:
 
     def part(path: str) -> Part:
         return replace(
-            _local_part(folder / path), id_prefix=f"{_stem(path)}:" if path in dumps and len(dumps) > 1 else ""
+            _local_part(folder / path, path), id_prefix=f"{_stem(path)}:" if path in dumps and len(dumps) > 1 else ""
         )
 
     return {split: [part(path) for path in paths] for split, paths in splits.items()}
@@ -127,24 +133,24 @@ def _memory_part(table: Any) -> Part:
     from datasets import Dataset, IterableDataset
     from pandas import DataFrame
 
-    def dataset_rows(wanted: frozenset[str]) -> Iterator[Row]:
+    def dataset_rows(wanted: frozenset[str], encoding: str | None) -> Iterator[Row]:
         if table.features is None:  # an IterableDataset may not know its columns
             return iter(table.with_format(None))
         return rows_of(table.with_format("arrow").iter(BATCH_ROWS), table.features.arrow_schema, wanted)
 
-    def frame_rows(wanted: frozenset[str]) -> Iterator[Row]:
+    def frame_rows(wanted: frozenset[str], encoding: str | None) -> Iterator[Row]:
         frame = table.reset_index() if table.index.name and table.index.name not in table.columns else table
         names = [str(name) for name in frame.columns]
         return (dict(zip(names, cells, strict=True)) for cells in frame.itertuples(index=False, name=None))
 
-    def listed_rows(wanted: frozenset[str]) -> Iterator[Row]:
+    def listed_rows(wanted: frozenset[str], encoding: str | None) -> Iterator[Row]:
         return (dict(item) if isinstance(item, Mapping) else {"text": item} for item in table)
 
     name = source_name(table)
     if isinstance(table, Dataset | IterableDataset | DataFrame):
         return Part(name, frame_rows if isinstance(table, DataFrame) else dataset_rows)
     if isinstance(table, Mapping):
-        return Part(name, lambda wanted: _column_rows(table))
+        return Part(name, lambda wanted, encoding: _column_rows(table))
     if isinstance(table, Iterable) and not (_is_table(table) or isinstance(table, bytes | IOBase)):
         return Part(name, listed_rows, ragged=isinstance(table, Sequence))
     raise UserError(

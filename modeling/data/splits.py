@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import TypeVar
+from urllib.parse import unquote
 
 from .readers import READERS, file_format
 
@@ -56,7 +57,17 @@ def group_by_split(paths: Iterable[str]) -> dict[str, list[str]]:
     return in_usual_order(splits)
 
 
+def partition_columns(path: str) -> dict[str, str | None]:
+    """The columns that Hive, Spark and pandas keep in the names of folders, as in `year=2024/part-0.parquet`."""
+    pairs = (part.split("=", 1) for part in PurePosixPath(path).parts[:-1] if "=" in part[1:])
+    return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
+
+
 def _split_of(parts: tuple[str, ...]) -> str:
+    columns = {key.lower(): value for key, value in partition_columns("/".join(parts)).items()}
+    if split := columns.get("split"):
+        return canonical_split(split)
+    parts = (*(part for part in parts[:-1] if "=" not in part[1:]), parts[-1])
     shard = _HUB_SHARD.fullmatch(parts[-1])
     if shard and parts[:-1] == ("data",):
         return canonical_split(shard[1])

@@ -23,7 +23,7 @@ def read_table(source: Source, *, split: str | None = None) -> "Dataset":
     # The columns and their types are known only after the last row, so the rows wait on disk.
     with TemporaryFile("w+", encoding="ascii") as waiting:
         for part in find_parts(source, split, stream=False):
-            for row in part.rows(frozenset()):
+            for row in part.rows(frozenset(), None):
                 add_column_names(names, [row], part)
                 cells = {name: _text_or_texts(cell) for name, cell in row.items()}
                 lists.update(name for name, cell in cells.items() if isinstance(cell, list))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, option
 from . import limits
 from .cells import cell_text, check_depth, clean_text, plain
 
@@ -30,11 +30,16 @@ _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA
 _ESCAPED_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _MISSING_ITEMS = {"None", "nan", "NaN", "null", "NULL"}  # only when unquoted inside a written list
 _NAME_KEYS = ("name", "tag", "label", "title", "value")
-_CHECK_COLUMN = "Check that --keywords names the tags' column."
+FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+_LIST_KEYS = ("nodes", "edges", "node")  # GraphQL's wrappers
 
 
-def split_keywords(cell: Any) -> list[str]:
+def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
     """The tags of one cell, in order. Tags that differ only by case count once, in their first spelling.
+
+    Args:
+        cell: A list, or text in any of the usual spellings.
+        separator: The only text that parts two tags. A space stands for any white space. A real list is not split.
 
     >>> split_keywords("c++; machine learning; C++")
     ['c++', 'machine learning']
@@ -43,11 +48,13 @@ def split_keywords(cell: Any) -> list[str]:
     """
     if isinstance(cell, list) and set(map(type, cell)) <= {str}:
         items = cell
+    elif separator and isinstance(cell, str):
+        items = clean_text(cell).split(None if separator == " " else separator, limits.TAGS_PER_DOCUMENT)
     else:
         found = _split_text(clean_text(cell)) if isinstance(cell, str) else _names(plain(cell))
         items = list(islice(found, limits.TAGS_PER_DOCUMENT + 1))
     if len(items) > limits.TAGS_PER_DOCUMENT:
-        raise UserError(f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. {_CHECK_COLUMN}")
+        raise UserError(f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. Is {option('keywords')} right?")
     tags: dict[str, str] = {}
     for tag in filter(None, map(_clean_tag, items)):
         tags.setdefault(tag.casefold(), tag)
@@ -57,7 +64,7 @@ def split_keywords(cell: Any) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def _clean_tag(tag: str) -> str:
     if len(tag) > limits.TAG_CHARACTERS:
-        raise UserError(f"a tag has over {limits.TAG_CHARACTERS:,} characters. {_CHECK_COLUMN}")
+        raise UserError(f"a tag has over {limits.TAG_CHARACTERS:,} characters. Is {option('keywords')} right?")
     return " ".join(clean_text(tag).split())
 
 
@@ -68,12 +75,22 @@ def _names(cell: Any, depth: int = 0) -> Iterator[str]:
         for item in cell:
             yield from _names(plain(item), depth + 1)
     elif isinstance(cell, dict):
-        key = next((key for key in _NAME_KEYS if key in cell), None)
-        if key is None and cell:
-            raise UserError('the tags are objects with no "name". Make each tag a string.')
-        yield from _names(cell.get(key), depth + 1)
+        yield from _names(_inside(cell), depth + 1)
     else:
         yield cell_text(cell)
+
+
+def _inside(cell: dict[Any, Any]) -> Any:
+    """An object's name, the list that it wraps, or the keys that it marks with a true value or a count."""
+    values = {key: cell_text(value).lower() or "0" for key, value in cell.items() if not isinstance(value, list | dict)}
+    is_marks = len(values) == len(cell) and all(text in FLAGS or text.isdecimal() for text in values.values())
+    key = next((key for key in (*_NAME_KEYS, *_LIST_KEYS) if key in cell), None)
+    if is_marks and cell.keys().isdisjoint(("id", "name", "totalCount")) and (key is None or len(cell) > 1):
+        return [key for key, text in values.items() if FLAGS.get(text, True)]
+    if key is None:
+        fields = ", ".join(str(field)[:40] for field in list(cell)[:5])
+        raise UserError(f'the tags are objects with no "name", only: {fields}. Make each tag a string.')
+    return cell[key]
 
 
 def _split_text(text: str) -> Iterable[str]:

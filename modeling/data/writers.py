@@ -2,12 +2,14 @@
 
 import codecs
 import csv
+import json
 import logging
 import math
 import pickle
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import date
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,9 +17,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from ..errors import UserError
+from ..errors import UserError, option
 from ..outputs import claim_file, staged_file
-from .cells import plain
+from .cells import PANDAS_MISSING, id_text, plain
 from .columns import column_key
 from .splits import is_data_file
 
@@ -43,12 +45,19 @@ def claim_table(
     """`claim_file` for a table. An existing file is replaced only if it has all of `own_columns`."""
     _format(path)
     inputs = list(inputs)
+    check_outside_data(path, inputs)
+    return claim_file(path, partial(has_columns, columns=own_columns), inputs=inputs)
+
+
+def check_outside_data(path: Path, inputs: Iterable[object]) -> None:
+    """Refuse to add a table to a folder of data, where the next run would read it as documents."""
     for source in inputs:
         folder = Path(source).expanduser().resolve() if isinstance(source, str | Path) else None
-        inside = folder and folder.is_dir() and folder in path.resolve().parents
+        inside = folder and folder in path.resolve().parents and not (folder / "model.safetensors").exists()
         if folder and inside and is_data_file(path.resolve().relative_to(folder).as_posix()):
-            raise UserError(f"{path} lies in {source}, and would be read as part of it. Give --out another place.")
-    return claim_file(path, partial(has_columns, columns=own_columns), inputs=inputs)
+            raise UserError(
+                f"{path} lies in {source}, and would be read as part of it. Give {option('out')} another place."
+            )
 
 
 def has_columns(path: Path, columns: Collection[str]) -> bool:
@@ -96,7 +105,7 @@ def write_table(path: Path, batches: Iterable[Batch]) -> int:
 
 def _format(path: Path) -> str:
     if path.suffix.lower() not in (".csv", ".xlsx", ".parquet"):
-        raise UserError(f"Cannot tell the format of {path}. End --out in .csv, .xlsx or .parquet.")
+        raise UserError(f"Cannot tell the format of {path}. End {option('out')} in .csv, .xlsx or .parquet.")
     return path.suffix.lower()
 
 
@@ -128,9 +137,17 @@ class _Spool:
 
 
 def _text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell if cell.isascii() else cell.encode(errors="replace").decode()  # JSON can hold half of an emoji
     if isinstance(cell, list):
         return ", ".join(map(_text, cell))
-    return "" if cell is None or cell != cell else str(cell)
+    if isinstance(cell, dict):
+        return _text(json.dumps(cell, ensure_ascii=False, default=_text))
+    return id_text(cell) if isinstance(cell, bytes) else "" if _is_missing(cell) else str(cell)
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ in PANDAS_MISSING or cell != cell
 
 
 def _csv_cell(cell: Any) -> str:
@@ -148,7 +165,7 @@ def _write_csv(path: Path, table: _Spool) -> None:
             file.write(codecs.BOM_UTF8)
         for row in table.rows():
             line = _INNER_FORMULA.sub("'", ",".join(map(_csv_cell, row))) or '""'
-            file.write(f"{line}\r\n".encode(errors="replace"))
+            file.write(f"{line}\r\n".encode())
 
 
 def _write_xlsx(path: Path, table: _Spool) -> None:
@@ -160,6 +177,7 @@ def _write_xlsx(path: Path, table: _Spool) -> None:
     cut = 0
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as workbook:
         sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})
+        day, moment = (workbook.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, max(len(table.names) - 1, 0), 20)
         sheet.autofilter(0, 0, table.length, max(len(table.names) - 1, 0))
@@ -169,6 +187,8 @@ def _write_xlsx(path: Path, table: _Spool) -> None:
                     sheet.write_boolean(row, column, cell)
                 elif isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15:
                     sheet.write_number(row, column, cell)
+                elif isinstance(cell, date) and not getattr(cell, "tzinfo", None) and cell.year > 1900:
+                    sheet.write_datetime(row, column, cell, moment if hasattr(cell, "hour") else day)
                 elif text := _text(cell):
                     cut += len(text) > EXCEL_CHARACTERS
                     sheet.write_string(row, column, text[:EXCEL_CHARACTERS], None if row else bold)
@@ -181,10 +201,24 @@ def _write_xlsx(path: Path, table: _Spool) -> None:
 def _write_parquet(path: Path, table: _Spool) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    schemas = [pa.table(batch).schema for batch in table.batches()] or [pa.schema([])]
-    unified = pa.unify_schemas(schemas, promote_options="permissive")
-    as_text = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}  # for a column with no value
-    schema = pa.schema([(field.name, as_text.get(field.type, field.type)) for field in unified])
+    types = _column_types(table)
+    schema = pa.schema({name: kind or pa.string() for name, kind in types.items()})
     with ParquetWriter(path, schema) as writer:
         for batch in table.batches():
-            writer.write_table(pa.table(batch, schema=schema))
+            for name in (name for name, kind in types.items() if kind is None):
+                batch[name] = [None if _is_missing(cell) else _text(cell) for cell in batch[name]]
+            writer.write_table(pa.table([pa.array(batch[field.name], field.type) for field in schema], schema=schema))
+
+
+def _column_types(table: _Spool) -> dict[str, pa.DataType | None]:
+    """The type that fits a column in every batch. None for one that must become text, as it mixes types or has none."""
+    types: dict[str, pa.DataType | None] = dict.fromkeys(table.names, pa.null())
+    for batch in table.batches():
+        for name, known in types.items():
+            try:
+                both = [pa.schema({name: kind}) for kind in (known or pa.null(), pa.array(batch[name]).type)]
+                types[name] = known and pa.unify_schemas(both, promote_options="permissive").field(0).type
+            except (pa.ArrowException, OverflowError, TypeError, ValueError):
+                types[name] = None
+    empty = {pa.null(): None, pa.list_(pa.null()): pa.list_(pa.string())}
+    return {name: None if "struct<>" in str(kind) else empty.get(kind, kind) for name, kind in types.items()}

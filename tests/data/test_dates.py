@@ -3,11 +3,14 @@ from datetime import UTC, date, datetime
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import write_jsonl
 
 from keygen2vec import Columns, Corpus, UserError, inspect_documents, load_documents
 from keygen2vec.data.dates import parse_dates
+from keygen2vec.data.writers import write_table
 from keygen2vec.scripts.cli import main
 
 MOMENT, DAY = "2024-03-12T15:05:00", "2024-03-12T00:00:00"
@@ -35,6 +38,17 @@ def read(*cells, order=None):
         "1.7102559e+12",
         "45363.62847222222",
         "20240312150500",
+        "2024-03-12 16:05 GMT+1",
+        "Tue Mar 12 2024 16:05:00 GMT+0100 (Central European Standard Time)",
+        "2024-03-12 16:05:00 +0100 CET",
+        "2024-03-12T16:05:00+01:00[Europe/Paris]",
+        "/Date(1710255900000)/",
+        "45363,62847222222",
+        "2024年3月12日 下午3:05",
+        "2024. 3. 12. 오후 3:05:00",
+        "12/Mär/24 3:05 PM",
+        "12. März 2024, 15:05 Uhr",
+        "12 de marzo de 2024 15:05",
     ],
 )
 @pytest.mark.parametrize("order", [None, "day-first", "month-first"])
@@ -67,6 +81,33 @@ def test_nothing_is_made_up_for_a_cell_that_is_no_date(cell, caplog):
     assert read("2024-03-12", "", cell) == [DAY, "NaT", "NaT"] and "not dates" in caplog.text
     with pytest.raises(UserError, match="not dates"):
         read(cell)
+
+
+def test_a_short_year_at_the_start_is_not_taken_for_the_day():
+    with pytest.raises(UserError, match="short year"):
+        read("24-03-12", "24-03-13", "24-04-02")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pa.array([2**60], pa.timestamp("ms")),
+        pa.array([0], pa.timestamp("s", "Mars/Olympus")),
+        pa.array([2**30], pa.date32()),
+        pa.array([[2**60]], pa.list_(pa.timestamp("ms"))),
+        pa.array([b"\xff"]).view(pa.string()),
+        pa.array([1], pa.time64("ns")),
+        pa.array([[(f"key {number}", 1) for number in range(30_000)]], pa.map_(pa.string(), pa.int8())),
+    ],
+    ids=lambda array: str(array.type),
+)
+@pytest.mark.parametrize("name", ["date", "seen"])
+def test_an_odd_column_that_nobody_asked_for_stops_nothing(tmp_path, odd, name):
+    pq.write_table(pa.table({"text": ["a"], name: odd}), tmp_path / "a.parquet")
+    corpus = Corpus.of(tmp_path / "a.parquet")
+    assert corpus.texts == ["a"]
+    for ending in ("csv", "xlsx", "parquet"):
+        assert write_table(tmp_path / f"out.{ending}", [corpus.other.to_pydict()]) == 1
 
 
 def test_typed_cells_of_workbooks_frames_and_parquet(tmp_path):

@@ -62,6 +62,8 @@ FILES = {
     "mixed-line-ends.csv": CSV.replace("\r\n", "\n", 2),
     "title.csv": "Help desk, May\n\n" + delimited([HEADER, *ROWS], delimiter=";"),
     "details.csv": delimited([["Title", "Export", ""], ["By", "me", "today"], ["", "", ""], HEADER, *ROWS]),
+    "two-row-header.csv": delimited([["Ticket", "", "Sorting"], HEADER, *ROWS]),
+    "total.csv": delimited([[*HEADER, "hours"], *([*row, "2"] for row in ROWS), ["Total", "", "", "8"]]),
     "sep-line.csv": "sep=;\n" + delimited([HEADER, *ROWS], delimiter=";"),
     "empty-rows.csv": delimited([HEADER, ROWS[0], [], ["  "], *ROWS[1:], ["", "", ""]]),
     "header-case.csv": delimited([["ID ", " Text", "KEYWORDS"], *ROWS]),
@@ -123,6 +125,11 @@ def test_dumps_in_one_folder_get_distinct_ids(tmp_path):
     for name in ("a-Posts.xml", "b-Posts.xml", "Users.xml"):
         (tmp_path / name).write_text(POSTS)
     assert load_documents(tmp_path)["id"][:] == ["a-Posts:1", "a-Posts:3", "b-Posts:1", "b-Posts:3"]
+
+
+@pytest.mark.parametrize("top", ["Export\n", "sep=,\n", "# Exported: May\n# By: me\n", "```csv\n"])
+def test_one_column_may_have_lines_above_it(load, top):
+    assert load("a.csv", f"{top}text\nfirst\nTotal\n")["text"] == ["first", "Total"]
 
 
 def test_one_column_keeps_commas_and_empty_texts(load):

@@ -19,7 +19,7 @@ def test_unusable_rows_are_dropped_and_counted(caplog):
 
 @pytest.mark.parametrize(
     ("texts", "keywords", "message"),
-    [(list("abcd"), "", "No row has any tags.*--extract-keywords"), ([""] * 4, "x", "--text"), (["a"], "x", "found 1")],
+    [(list("abcd"), "", "No row has any tags.*extract_keywords"), ([""] * 4, "x", "text="), (["a"], "x", "found 1")],
 )
 def test_too_little_to_train_on(texts, keywords, message):
     with pytest.raises(UserError, match=message):
@@ -73,3 +73,28 @@ def test_extraction_prefers_words_that_go_with_others_and_ignores_topics():
     assert extracted["topic"][:] == ["t"] * len(texts)
     with pytest.raises(UserError, match="No word is shared by 2 of the 2 texts"):
         extract_keywords(documents(["espresso", "compiler"]))
+
+
+def tagged(cells):
+    return load_documents({"text": [f"text {row}" for row in range(len(cells))], "keywords": cells})
+
+
+def test_rows_that_all_have_the_same_tags_are_refused():
+    with pytest.raises(UserError, match=r"Every row has the same tags \(a, b\)"):
+        usable_for_training(tagged(["a, b", "B, a", ""] * 3))
+    assert len(usable_for_training(tagged(["a, b"] * 5 + ["a"]))) == 6
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [
+        (["billing invoice via_chat", "network wifi via_email"], " "),
+        (["Bug UI", "Bug API", "Docs UI", "Docs API"], " "),
+        (["bug / ui", "bug / api", "docs / ui", "docs / api"], "/"),
+        (["Billing question", "Broken hardware"], None),
+        (["machine learning, python", "unit testing"], None),
+    ],
+)
+def test_training_warns_of_tags_that_were_not_split(caplog, cells, separator):
+    usable_for_training(tagged(cells * 5))
+    assert f"tag_separator={separator!r}" in caplog.text if separator else not caplog.text

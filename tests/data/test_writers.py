@@ -4,9 +4,11 @@ import io
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from keygen2vec.data import read_table
 from keygen2vec.data.writers import claim_table, with_user_columns, write_table
 from keygen2vec.errors import UserError
 
@@ -61,6 +63,13 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path, caplog):
 def test_parquet_takes_its_columns_and_types_from_every_batch(tmp_path):
     assert write_table(tmp_path / "a.parquet", [{"tags": [[]]}, {"tags": [["a"]], "late": [1.5]}]) == 2
     assert pq.read_table(tmp_path / "a.parquet").to_pydict() == {"tags": [[], ["a"]], "late": [None, 1.5]}
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_a_users_column_may_hold_anything(tmp_path, ending):
+    cells = [1, "half \ud83d", ["a", 2], {"b": 1}, b"\xff", pd.NaT, 2**70]
+    write_table(tmp_path / f"a{ending}", [{"text": ["t"], "any": [cell], "empty": [{}]} for cell in cells])
+    assert read_table(tmp_path / f"a{ending}")["any"][:] == ["1", "half ?", "a, 2", '{"b": 1}', "ff", "", str(2**70)]
 
 
 @pytest.mark.parametrize("ending", FORMATS)

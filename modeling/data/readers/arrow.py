@@ -3,7 +3,8 @@
 import gzip
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -39,13 +40,23 @@ def read_ipc(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[d
 def rows_of(batches: Iterable[Any], schema: pa.Schema, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
     """Columns that are not wanted stay unread, and are None in every row."""
     chosen, unread = _chosen(schema, wanted), dict.fromkeys(schema.names)
-    nested = any(pa.types.is_struct(field.type) for field in schema if field.name in chosen)
-    rows = (
-        unread | (with_nested_columns(row) if nested else row)
-        for batch in batches
-        for start in range(0, batch.num_rows, BATCH_ROWS)
-        for row in batch.select(chosen).slice(start, BATCH_ROWS).to_pylist()
-    )
+    asked = {name for name in chosen if not wanted or column_key(name) in _roots(wanted) - {"date", "labels"}}
+    parents = {key.partition(".")[0] for key in wanted if "." in key}
+    # A map may have any number of keys, so they become columns only where one is asked for.
+    nested = [
+        field.name
+        for field in schema
+        if field.name in chosen
+        and (pa.types.is_struct(field.type) or (pa.types.is_map(field.type) and column_key(field.name) in parents))
+    ]
+
+    def as_rows(batch: Any) -> Iterator[dict[str, Any]]:
+        for cells in zip(*(_cells(name, batch.column(name), name in asked) for name in chosen), strict=True):
+            row = unread | dict(zip(chosen, cells, strict=True))
+            yield row | with_nested_columns({name: row[name] for name in nested}) if nested else row
+
+    slices = (batch.slice(start, BATCH_ROWS) for batch in batches for start in range(0, batch.num_rows, BATCH_ROWS))
+    rows = chain.from_iterable(map(as_rows, slices))
     if b"ClassLabel" not in (schema.metadata or {}).get(b"huggingface", b""):
         return rows
     from datasets import Features
@@ -63,16 +74,37 @@ def with_label_names(rows: Iterable[dict[str, Any]], features: Mapping[str, Any]
             labels[column].update(zip(names, names, strict=True))  # a name may itself look like a number
 
     def named(cell: Any, names: dict[Any, Any]) -> Any:
-        return [named(item, names) for item in cell] if isinstance(cell, list) else names.get(cell, cell)
+        if not isinstance(cell, list):
+            return names.get(cell, cell)
+        if len(cell) > 2 and len(cell) - 1 in names and all(item in (0, 1, "0", "1") for item in cell):
+            cell = [number for number, item in enumerate(cell) if int(item)]  # a 0 or 1 for each class
+        return [named(item, names) for item in cell]
 
     for row in rows:
         yield row | {column: named(row[column], names) for column, names in labels.items() if column in row}
 
 
+def _cells(name: str, column: Any, asked: bool) -> list[Any]:
+    """Arrow holds values that Python cannot, such as the year 99999. They become text, or else stay empty."""
+    if pa.types.is_timestamp(column.type) and column.type.tz:  # Python may not know the zone
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))
+    for convert in (lambda: column, lambda: column.cast(pa.string())):
+        with suppress(pa.ArrowException, ValueError, OverflowError, TypeError):
+            return convert().to_pylist(maps_as_pydicts="lossy" if asked and "map<" in str(column.type) else None)
+    if asked:
+        raise UserError(f'the column "{name}" holds values that are not valid as {column.type}. Export it again.')
+    return [None] * len(column)
+
+
+def _roots(wanted: frozenset[str]) -> frozenset[str]:
+    return wanted | {key.partition(".")[0] for key in wanted}
+
+
 def _chosen(schema: pa.Schema, wanted: frozenset[str]) -> list[str]:
-    roots = wanted | {key.partition(".")[0] for key in wanted}
-    chosen = [name for name in schema.names if not wanted or EVERY_COLUMN in wanted or column_key(name) in roots]
-    return chosen or schema.names[:1]
+    """Arrow cannot pick a column by a name that two share."""
+    names = [name for name in schema.names if len(schema.get_all_field_indices(name)) == 1]
+    roots = _roots(wanted)
+    return [name for name in names if not wanted or EVERY_COLUMN in wanted or column_key(name) in roots] or names[:1]
 
 
 @contextmanager

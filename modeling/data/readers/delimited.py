@@ -10,7 +10,7 @@ from typing import IO, Any
 from ...errors import UserError
 from .. import limits
 from .grid import LONGEST_NAME, TOP_ROWS, Header, find_header, records
-from .streams import as_text, lines_of
+from .streams import lines_of, rewind
 
 logger = logging.getLogger(__name__)
 SEPARATORS = ",\t;|"
@@ -18,14 +18,18 @@ NO_SEPARATOR = "\x1f"
 SAMPLE_CHARACTERS = 64_000
 
 
-def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
+def read(text: IO[str], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    text = as_text(stream)
-    sample = text.read(SAMPLE_CHARACTERS)
-    headers = {mark: header for mark in SEPARATORS if (header := _header(text, mark, wanted))}
+    sample = rewind(text).read(SAMPLE_CHARACTERS)
+    tops = {mark: _top_rows(text, mark) for mark in SEPARATORS}
+    headers = {mark: header for mark, top in tops.items() if (header := find_header(top, wanted))}
     if not headers:
         return
-    separator = max(headers, key=lambda mark: (headers[mark].known, _regularity(sample, mark)))
+    # The table that starts first wins, so no table inside a cell, and no row of tags, is taken for the file's own.
+    starts = {mark: header.position for mark, header in headers.items() if _parses_cleanly(tops[mark], header)}
+    separator = max(
+        headers, key=lambda mark: (-starts.get(mark, TOP_ROWS), headers[mark].known, _regularity(sample, mark))
+    )
     header = headers[separator]
     if len(header.names) == 1 and not sample.partition(header.names[0])[2].lstrip('" ').startswith(separator):
         separator = NO_SEPARATOR
@@ -39,12 +43,18 @@ def _reader(lines: Iterable[str], separator: str, quoting: Any = csv.QUOTE_MINIM
     return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict, skipinitialspace=True)
 
 
-def _header(text: IO[str], separator: str, wanted: frozenset[str]) -> Header | None:
+def _top_rows(text: IO[str], separator: str) -> list[list[str]]:
     top: list[list[str]] = []
     with suppress(csv.Error):  # reported when the rows are read
         for cells in islice(_reader(lines_of(text), separator, strict=False), TOP_ROWS):
             top.append([cell[:LONGEST_NAME] for cell in cells[: limits.COLUMNS + 1]])
-    return find_header(top, wanted)
+    return top
+
+
+def _parses_cleanly(top: list[list[str]], header: Header) -> bool:
+    """Every row has a cell for each name. Two known names show the separator even where some rows are short."""
+    rows = [cells for cells in top[header.position :] if any(map(str.strip, cells))]
+    return len(header.names) > 1 and (header.known > 1 or min(map(len, rows)) >= len(header.names))
 
 
 def _regularity(sample: str, separator: str) -> float:

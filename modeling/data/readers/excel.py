@@ -38,6 +38,12 @@ def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[
             f'{name}: reading only the sheet "{sheet.name}". To read another ({", ".join(others)}), save it by itself.'
         )
     yield from records(_rows(sheet), header, name)
+    numbers = (cell for row in sheet.iter_rows() for cell in row if isinstance(cell, float | int))
+    if long := next((cell for cell in numbers if abs(cell) >= 1e15), None):
+        logger.warning(
+            f"{name} holds numbers of over 15 digits, such as {cell_text(long)}, and a workbook rounds those. "
+            "If they are ids, export them as text."
+        )
 
 
 def _tables(content: io.BytesIO, wanted: frozenset[str]) -> Iterator[tuple[CalamineSheet, Header]]:

@@ -3,28 +3,27 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 from ...errors import UserError
 from .. import limits
 from ..cells import check_depth
-from ..columns import column_key
-from .streams import as_text, check_fits_in_memory, lines_of
+from ..rich_text import is_rich_text
+from .json_shapes import records_of, records_of_whole
+from .streams import check_fits_in_memory, lines_of, rewind
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
 _TOO_DEEP = f"a value is nested over {limits.NESTING} levels deep. Flatten it."
 
 
-def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
-    text = as_text(stream)
+def read(text: TextIO, name: str, wanted: frozenset[str]) -> Iterator[dict[str, Any]]:
     try:
         if _has_one_record_a_line(text):
-            values: Iterable[Any] = _line_values(text)
+            values: Iterable[Any] = (record for value in _line_values(text) for record in records_of(value, wanted))
         else:
-            check_fits_in_memory(stream)
-            text.seek(0)
-            values = _whole_values(text.read(), wanted)
+            check_fits_in_memory(text.buffer)
+            values = _whole_values(rewind(text).read(), wanted)
         for number, value in enumerate(values, 1):
             if isinstance(value, str):
                 value = {"text": value}
@@ -41,13 +40,14 @@ def with_nested_columns(record: dict[str, Any], prefix: str = "", depth: int = 0
     columns = {}
     for key, value in record.items():
         columns[f"{prefix}{key}"] = value
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not is_rich_text(value):
             columns |= with_nested_columns(value, f"{prefix}{key}.", depth + 1)
     return columns
 
 
 def _has_one_record_a_line(text: IO[str]) -> bool:
     """Judged by the content, since `.json` and `.jsonl` files each often hold the other format."""
+    rewind(text)
     lines = filter(str.strip, iter(lambda: text.readline(limits.RECORD_CHARACTERS), ""))
     first = next(lines, "")
     try:
@@ -81,27 +81,4 @@ def _whole_values(content: str, wanted: frozenset[str]) -> Iterator[Any]:
             value, position = _DECODER.raw_decode(content, start.end())
         except json.JSONDecodeError as error:
             raise _invalid(error, error.lineno) from error
-        yield from _unwrap(value, wanted) if isinstance(value, dict) else value if isinstance(value, list) else [value]
-
-
-def _unwrap(value: dict[str, Any], wanted: frozenset[str]) -> Iterable[Any]:
-    """An object may be one record, a table by columns as pandas writes it, or a wrapper around a list of records."""
-    cells = list(value.values())
-    tables = [
-        key
-        for key, cell in value.items()
-        if isinstance(cell, list) and cell and all(isinstance(item, dict) for item in cell)
-    ]
-    is_record = any(column_key(key) in (wanted or {"text"}) - {"id", "title", "date"} for key in value)
-    if tables and not is_record:
-        if len(tables) > 1:
-            raise UserError(f"it holds several lists of records ({', '.join(tables)}). Save the documents' list alone.")
-        return value[tables[0]]
-    if cells and all(isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells):
-        return (dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True))
-    if cells and all(isinstance(cell, dict) for cell in cells):
-        if not is_record and any(column_key(key) in (wanted or {"text"}) for key in cells[0]):
-            return ({"id": key, **cell} for key, cell in value.items())
-        if all(cell.keys() == cells[0].keys() for cell in cells):
-            return ({column: cell[row] for column, cell in value.items()} for row in cells[0])
-    return [value]
+        yield from records_of_whole(value, wanted)

@@ -1,4 +1,4 @@
-"""Reading a file by the line or whole, within the limits."""
+"""Reading a text file by the line or whole, within the limits."""
 
 import io
 from collections.abc import Iterator
@@ -10,13 +10,17 @@ from .. import limits
 BLOCK_CHARACTERS = 1 << 14
 
 
-def as_text(stream: IO[bytes]) -> io.TextIOWrapper:
-    return io.TextIOWrapper(stream, encoding="utf-8-sig")
+def rewind(text: IO[str]) -> IO[str]:
+    """Go to the start of the file, past any byte-order mark."""
+    text.seek(0)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return text
 
 
 def lines_of(text: IO[str]) -> Iterator[str]:
     """Every line, from the start of the file."""
-    text.seek(0)
+    rewind(text)
     while block := text.read(BLOCK_CHARACTERS):
         rest_of_line = text.readline(limits.RECORD_CHARACTERS + 1)
         if len(rest_of_line) > limits.RECORD_CHARACTERS:
