@@ -9,14 +9,14 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from shutil import rmtree
 from uuid import uuid4
 from zlib import crc32
 
-from .errors import UserError, first_line
+from .errors import UserError, first_line, option
 
 STAGING_PREFIX = ".partial-"
 LOCK_SUFFIX = ".keygen2vec-lock"
@@ -41,12 +41,12 @@ def claim_file(path: Path, is_ours: Recogniser, *, inputs: Iterable[object] = ()
         inputs: All that the command reads. Whatever is not a local path or "-" is passed over.
     """
     if path.is_dir():
-        raise UserError(f"{path} is a folder. Give --out a file name.")
+        raise UserError(f"{path} is a folder. Give {option('out')} a file name.")
     _refuse_inputs([path], inputs)
     target = path.resolve()
     with _sole_writer(path, target.parent / f".{crc32(os.fsencode(target.name)):08x}{LOCK_SUFFIX}"):
         if path.exists() and not _recognised(path, is_ours):
-            raise UserError(f"{path} already holds other work. Give --out a new file.")
+            raise UserError(f"{path} already holds other work. Give {option('out')} a new file.")
         _refuse_read_only([path])
         yield
 
@@ -65,12 +65,17 @@ def claim_folder(
     """
     own = own or {}
     _refuse_inputs([folder, *(folder / name for name in own)], inputs)
-    _refuse_file(folder)
-    with _sole_writer(folder, folder.resolve() / LOCK_SUFFIX):
+    with lock_folder(folder):
         check_output_folder(folder, [name for name, is_ours in own.items() if _recognised(folder / name, is_ours)])
         _refuse_read_only(folder / name for name in own)
-        _clear_staging(folder, claimed=True)
+        clear_staging(folder, claimed=True)
         yield
+
+
+def lock_folder(folder: Path) -> AbstractContextManager[None]:
+    """The part of `claim_folder` that keeps other runs out, for a caller with its own rule for what may be there."""
+    _refuse_file(folder)
+    return _sole_writer(folder, folder.resolve() / LOCK_SUFFIX)
 
 
 def check_output_folder(folder: Path, replaceable: Collection[str] = ()) -> None:
@@ -85,7 +90,7 @@ def check_output_folder(folder: Path, replaceable: Collection[str] = ()) -> None
     ]
     if others:
         raise UserError(
-            f"{folder} already holds other work ({', '.join(others[:3])}). Give --out a new or empty folder."
+            f"{folder} already holds other work ({', '.join(others[:3])}). Give {option('out')} a new or empty folder."
         )
 
 
@@ -116,7 +121,7 @@ def staged_folder(folder: Path, last: str = "") -> Iterator[Path]:
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds."""
     if path.is_dir():
-        raise UserError(f"{path} is a folder. Give --out a file name.")
+        raise UserError(f"{path} is a folder. Give {option('out')} a file name.")
     target = path.resolve()  # a link stays a link
     with _staging(target.parent, path) as staging:
         yield staging / path.name
@@ -132,12 +137,12 @@ def _refuse_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
                 read.append(os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat())
     for path in filter(Path.exists, outputs):
         if any(os.path.samestat(path.stat(), status) for status in read):
-            raise UserError(f"That would replace {path}, which this command reads. Give --out another place.")
+            raise UserError(f"That would replace {path}, which this command reads. Give {option('out')} another place.")
 
 
 def _refuse_file(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Give --out a new or empty folder.")
+        raise UserError(f"{folder} is a file. Give {option('out')} a new or empty folder.")
 
 
 def _refuse_read_only(paths: Iterable[Path]) -> None:
@@ -168,7 +173,7 @@ def _sole_writer(output: Path, lock_file: Path) -> Iterator[None]:
             try:
                 lock.acquire(timeout=0)
             except Timeout:
-                raise UserError(f"Another run is writing to {output}. Wait for it, or give another --out.") from None
+                raise UserError(f"Another run is writing to {output}. Wait for it to end.") from None
         try:
             yield
         finally:
@@ -187,7 +192,7 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
     """Not a private temporary folder: on Windows, its files would keep its access rights after they are moved."""
     staging = folder.resolve() / f"{STAGING_PREFIX}{uuid4().hex[:8]}"
     with _sole_writer(output, _lock_file(staging)), _explained(output, staging):
-        _clear_staging(folder, claimed=False)
+        clear_staging(folder, claimed=False)
         staging.mkdir()
         try:
             yield staging
@@ -199,7 +204,7 @@ def _lock_file(staging: Path) -> Path:
     return staging.with_name(staging.name + LOCK_SUFFIX)
 
 
-def _clear_staging(folder: Path, *, claimed: bool) -> None:
+def clear_staging(folder: Path, *, claimed: bool) -> None:
     """Remove what killed runs left. In a folder that is not ours alone, only a lock file shows that it is ours."""
     from filelock import FileLock
 
@@ -235,7 +240,7 @@ def _explained(output: Path, scope: Path) -> Iterator[None]:
             raise CannotWrite(f"Cannot write {output}: a part of that path is a file. Choose another.") from error
         cure = "Make room" if cause.errno in (None, *_NO_ROOM) else "Check its rights, and that no program has it open"
         reason = os.strerror(cause.errno) if cause.errno else first_line(cause)
-        raise CannotWrite(f"Cannot write {output}: {reason}. {cure}, or choose another place.") from error
+        raise CannotWrite(f"Cannot write {output}: {reason}. {cure}.") from error
 
 
 def _write_failure(error: BaseException | None, scope: Path) -> OSError | None:

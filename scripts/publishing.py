@@ -10,12 +10,14 @@ from .terminal import printable
 
 @contextmanager
 def published(args: argparse.Namespace) -> Iterator[None]:
-    """Check --push-to-hub before the block trains; after it, name the folder and push, from one process only."""
+    """Check --push-to-hub and claim --out while the block trains. Then one process names the folder and pushes."""
     from ..hub.upload import check_can_push, push_model
+    from ..training.run import claim_run
 
     if args.push_to_hub:
         check_can_push(args.push_to_hub)
-    yield
+    with claim_run(args.out, args.resume):
+        yield
     if os.environ.get("RANK", "0") == "0":
         print(f"Saved the model to {printable(str(args.out))}")
         if args.push_to_hub:

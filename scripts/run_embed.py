@@ -16,11 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data import iter_documents
-    from ..export.embedding_files import write_embeddings
-    from ..loading import load_model
+    from ..data.documents import counting_empty_texts, iter_documents
+    from ..export.embedding_files import claim_embeddings, write_embeddings
 
-    model = load_model(args.model)
-    batches = iter_documents(args.data, columns_from(args, model), split=args.split, keywords="ignored")
-    rows = write_embeddings(model, with_progress(batches, "embedding"), args.out)
+    with claim_embeddings(args.out, inputs=[args.data]):
+        from ..loading import load_model
+
+        model = load_model(args.model)
+        batches = iter_documents(args.data, columns_from(args, model), split=args.split, keywords="ignored")
+        rows = write_embeddings(model, counting_empty_texts(with_progress(batches, "embedding")), args.out)
     print(f"Wrote {rows} vectors to {printable(str(args.out))}")

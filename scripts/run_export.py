@@ -10,12 +10,13 @@ from .terminal import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--format", choices=["model2vec"], default="model2vec", help="the format (default: model2vec)")
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new or empty folder")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier export")
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..export.static_model import export_model2vec
+    from ..export.static_model import claim_model2vec, export_model2vec
     from ..loading import load_model
 
-    export_model2vec(load_model(args.model), args.out)
+    with claim_model2vec(args.out):
+        export_model2vec(load_model(args.model), args.out)
     print(f"Exported to {printable(str(args.out))}")

@@ -1,6 +1,7 @@
 """Writing documents' vectors to a file, a batch at a time, so that memory stays flat."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -8,30 +9,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import UserError
-from ..outputs import staged_file
+from ..data.writers import check_outside_data
+from ..errors import UserError, option
+from ..outputs import claim_file, staged_file
 
 Encoded = Iterator[tuple[list[str], np.ndarray]]
 
 
+def claim_embeddings(path: Path, *, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
+    """`claim_file` for vectors. Only an earlier file of vectors is replaced."""
+    if path.suffix.lower() not in (".npy", ".parquet"):
+        raise UserError(f"Cannot tell the format of {path}. End {option('out')} in .npy or .parquet.")
+    check_outside_data(path, inputs)
+    return claim_file(path, _holds_embeddings, inputs=inputs)
+
+
 def write_embeddings(model: Any, batches: Iterable[dict[str, list]], path: Path) -> int:
     """One row for each document, in order: a matrix in `.npy`, or `id` and `embedding` in `.parquet`."""
-    writers = {".npy": _write_npy, ".parquet": _write_parquet}
-    if path.suffix.lower() not in writers:
-        raise UserError(f"Cannot tell the format of {path}. End --out in .npy or .parquet.")
-    width = model.encode([]).shape[1]
-    if path.exists() and path.suffix.lower() == ".parquet" and not _holds_embeddings(path):
-        raise UserError(f"{path} already holds other work. Give --out a new file.")
-    with staged_file(path) as staged:
+    write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
+    with claim_embeddings(path), staged_file(path) as staged:
         encoded = ((batch["id"], model.encode(batch["text"])) for batch in batches)
-        return writers[path.suffix.lower()](encoded, width, staged)
+        return write(encoded, model.encode([]).shape[1], staged)
 
 
 def _holds_embeddings(path: Path) -> bool:
-    try:
+    """A `.npy` has no room for a mark. Ours is a float32 matrix of unit rows, and not of one-hot labels."""
+    if path.suffix.lower() == ".parquet":
         return pq.read_schema(path).names == ["id", "embedding"]
-    except (pa.ArrowException, OSError):
+    matrix = np.load(path, mmap_mode="r")
+    if matrix.ndim != 2 or matrix.dtype != np.float32:
         return False
+    rows = matrix[:: len(matrix) // 1000 + 1]
+    lengths = np.linalg.norm(rows, axis=1)
+    return bool(np.allclose(lengths[lengths != 0], 1, atol=0.01) and not np.isin(rows, (0, 1)).all())
 
 
 def _write_npy(encoded: Encoded, width: int, path: Path) -> int:

@@ -1,5 +1,6 @@
 """Exporting a `fast` model to model2vec, whose vector is a weighted mean of token vectors just as ours is."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,16 @@ import torch
 from model2vec import StaticModel
 from tokenizers import Tokenizer
 
-from ..errors import UserError
-from ..outputs import check_output_folder, staged_folder
+from ..errors import UserError, option
+from ..outputs import claim_folder, holds_text, staged_folder
+
+FILES = ("config.json", "model.safetensors", "modules.json", "tokenizer.json", "README.md", "1_Normalize")
+
+
+def claim_model2vec(out: Path) -> AbstractContextManager[None]:
+    """`claim_folder` for an export. A mark in config.json tells an earlier one from any other model."""
+    is_marked = holds_text('"exported_by": "keygen2vec"')
+    return claim_folder(out, dict.fromkeys(FILES, lambda _: is_marked(out / "config.json")))
 
 
 @torch.no_grad()
@@ -17,9 +26,8 @@ def export_model2vec(model: Any, out: str | Path) -> None:
     if getattr(model.config, "encoder", None) != "static":
         raise UserError(
             "Only a `fast` model can be exported to model2vec: in this one a token's vector depends on its "
-            "neighbours. Train with --preset fast."
+            f"neighbours. Train with {option('preset', 'fast')}."
         )
-    check_output_folder(Path(out))
     table = model.encoder.embeddings.weight
     weights = (model.attention.first_scores(table) + model.encoder.prior).softmax(0)
     # model2vec takes a plain mean, so each weight moves into its vector. Normalising drops the common scale.
@@ -27,6 +35,7 @@ def export_model2vec(model: Any, out: str | Path) -> None:
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     length = model.config.max_tokens - tokenizer.num_special_tokens_to_add(False)
-    static = StaticModel(vectors.cpu().numpy(), tokenizer, normalize=True, max_length=length)
-    with staged_folder(Path(out), last="config.json") as staging:
+    config = {"exported_by": "keygen2vec"}
+    static = StaticModel(vectors.cpu().numpy(), tokenizer, config, normalize=True, max_length=length)
+    with claim_model2vec(Path(out)), staged_folder(Path(out), last="config.json") as staging:
         static.save_pretrained(staging, model_name=Path(out).resolve().name)

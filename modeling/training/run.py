@@ -4,10 +4,10 @@ import hashlib
 import logging
 import os
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
 import torch
@@ -16,13 +16,12 @@ from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import set_seed
 from datasets import Dataset
-from safetensors import SafetensorError
 
 from ..data.pairs import TEACHER_COLUMN
-from ..errors import UserError, first_line, option
+from ..errors import UserError, option
 from ..hardware import has_cuda, has_fast_bfloat16
 from ..loading import without_progress_bars
-from ..outputs import STAGING_PREFIX, check_output_folder, staged_file, staged_folder
+from ..outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
 from .settings import Settings, TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -73,31 +72,19 @@ class Run:
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""
-        if not self.is_main:
-            return
-        try:
-            with staged_file(self.out / CHECKPOINT) as path, path.open("wb") as file:
+        if self.is_main:
+            with _resumable(), staged_file(self.out / CHECKPOINT) as path, path.open("wb") as file:
                 torch.save({"format_version": CHECKPOINT_FORMAT, "identity": self.identity, **state}, file)
-        except (OSError, RuntimeError) as error:
-            raise self._cannot_write(error) from error
 
     def publish(self, model: Any, card: str) -> None:
         """Write the model and its card, then drop the checkpoint. The folder loads only once all of it is there."""
         if self.is_main:
-            try:
-                with staged_folder(self.out, last="config.json") as staging, without_progress_bars():
-                    model.save_pretrained(staging)
-                    (staging / "README.md").write_text(card, encoding="utf-8")
-            except (OSError, SafetensorError) as error:
-                raise self._cannot_write(error) from error
+            with _resumable(), staged_folder(self.out, last="config.json") as staging, without_progress_bars():
+                model.save_pretrained(staging)
+                (staging / "README.md").write_text(card, encoding="utf-8")
             (self.out / CHECKPOINT).unlink(missing_ok=True)
-            for leftover in self.out.glob(f"{STAGING_PREFIX}*"):
-                rmtree(leftover)
+            clear_staging(self.out, claimed=True)
         self.accelerator.wait_for_everyone()
-
-    def _cannot_write(self, error: Exception) -> UserError:
-        cause = first_line(error.__context__ if isinstance(error.__context__, OSError) else error)
-        return UserError(f"Cannot write to {self.out}: {cause}. Make room, then go on with {option('resume', True)}.")
 
     def _open(self, resume: bool) -> dict[str, Any] | None:
         check_run_folder(self.out, resume)
@@ -115,6 +102,22 @@ class Run:
         if version > CHECKPOINT_FORMAT:
             raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
         return checkpoint
+
+
+@contextmanager
+def claim_run(out: Path, resume: bool) -> Iterator[None]:
+    """Check `out`, and keep other runs from it while the block lasts. The first process holds it for all."""
+    with lock_folder(out) if os.environ.get("RANK", "0") == "0" else nullcontext():
+        check_run_folder(out, resume)
+        yield
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except CannotWrite as error:
+        raise CannotWrite(f"{error} Then go on with {option('resume', True)}.") from error
 
 
 def check_run_folder(out: Path, resume: bool) -> None:
