@@ -24,8 +24,7 @@ def word_mover_similarity(
 ) -> np.ndarray:
     """Row by row, one minus the least cost of moving one text's words onto the other's, at 1 - cosine a word.
 
-    "prob_wmd" weighs words by their rarity, and `importance` also by `word_importance`. A pair scores 0 if one side
-    has no known word.
+    A pair scores 0 if one side has no known word.
 
     Args:
         model: a multi-facet model, whose word space is used.

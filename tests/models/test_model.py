@@ -68,9 +68,8 @@ def test_the_softmax_head_gives_logits_and_the_tuple_stays(model):
     if model.config.head == "decoder":
         assert output.logits is None
         return
-    for (best,), chances in zip(
-        model.generate_keywords(["why thorn", "dough yeast"], 1), output.logits.softmax(-1), strict=True
-    ):
+    suggested = model.generate_keywords(["why thorn", "dough yeast"], 1)
+    for (best,), chances in zip(suggested, output.logits.softmax(-1), strict=True):
         assert best == (model.config.id2label[int(chances.argmax())], pytest.approx(chances.max().item(), abs=1e-5))
     assert model(**tokens, labels=torch.tensor([[0], [1]]), sampled_tags=2).logits is None
 
