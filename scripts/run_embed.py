@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..coverage import reporting_unread
     from ..data.documents import counting_empty_texts, iter_documents
     from ..export.embedding_files import claim_embeddings, write_embeddings
 
@@ -24,5 +25,6 @@ def run(args: argparse.Namespace) -> None:
 
         model = load_model(args.model)
         batches = iter_documents(args.data, columns_from(args, model), split=args.split, keywords="ignored")
-        rows = write_embeddings(model, counting_empty_texts(with_progress(batches, "embedding")), args.out)
+        batches = reporting_unread(model, counting_empty_texts(batches))
+        rows = write_embeddings(model, with_progress(batches, "embedding"), args.out)
     print(f"Wrote {rows} vectors to {printable(str(args.out))}")

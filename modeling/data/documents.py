@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast, get_args
 from unicodedata import normalize
 
 import numpy as np
@@ -52,7 +52,7 @@ class DocumentReader:
         topic: Need,
         *,
         stream: bool,
-        other_columns: bool = False,
+        other_columns: bool | Literal["all"] = False,
     ):
         if not {keywords, topic} <= set(get_args(Need)):
             raise UserError(f"keywords and topic must each be one of: {', '.join(get_args(Need))}.")
@@ -97,7 +97,7 @@ class DocumentReader:
                         matched.tags.read(row),
                         self._topic(cell_text(row.get(used.topic))) if used.topic else "",
                         cell_text(row.get(used.date)) if used.date else "",
-                        matched.other_cells(row) if self.other_columns else {},
+                        row if self.other_columns == "all" else matched.other_cells(row) if self.other_columns else {},
                     )
                 except UserError as error:
                     raise UserError(f"{part.name}, row {number}: {error}") from error
@@ -145,12 +145,13 @@ def iter_documents(
     keywords: Need = "optional",
     topic: Need = "ignored",
     batch_size: int = BATCH_ROWS,
-    other_columns: bool = False,
+    other_columns: bool | Literal["all"] = False,
 ) -> Iterator[Batch]:
     """Stream what `load_documents` returns, as dicts of lists. Nothing is stored, so dates are not parsed.
 
     Args:
-        source, columns, split, keywords, topic, other_columns: as for `load_documents`.
+        source, columns, split, keywords, topic: as for `load_documents`.
+        other_columns: the same. "all" gives each batch the source's whole rows instead, as a dict under `columns`.
         batch_size: the most rows in a batch.
     """
     if batch_size < 1:
@@ -159,6 +160,8 @@ def iter_documents(
 
     def flattened(batch: Batch) -> Batch:
         flat = {name: batch[name] for name in SCHEMA if name != "topic" or reader.column("topic")}
+        if other_columns == "all":
+            return flat | {"columns": cast(Any, as_lists(batch["other"]))}
         for name, cells in as_lists(batch["other"]).items():
             flat[free_name(name, flat)] = cells
         return flat

@@ -1,6 +1,5 @@
 """What was understood of a source, and what looks wrong, before anything is trained."""
 
-import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -13,24 +12,21 @@ from .boilerplate import SAMPLE_TEXTS, find_recurring_lines
 from .columns import ROLES, Columns
 from .documents import DEFAULT_COLUMNS, Document, DocumentReader
 from .languages import choose_backbone, foreign_shares
+from .misreading import Misreading
 from .sampling import TextSample
 from .sources import Source
 from .tags import merge_cases
 
 EXAMPLES = 5
 FEW_DOCUMENTS = 200
-_HTML = re.compile(r"</(?:p|div|span|a|li|td|b|strong)>|<br ?/?>", re.IGNORECASE)
-_GARBLED = re.compile("Ã[\x80-\xbf]|â€|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost
-_LIST_DEBRIS = re.compile(r"""^[\[{'"<]|[\]}">]$""")
-_PLACEHOLDERS = {"nan", "none", "null", "n/a", "na", "-", "#n/a"}
 
 
 class _Tally:
     """A sample of texts, and counts that grow with the number of tags, and by 24 bytes and a date for each row."""
 
     def __init__(self) -> None:
-        self.rows = self.without_text = self.without_keywords = self.several_tags = self.html = self.garbled = 0
-        self.spellings: Counter[str] = Counter()
+        self.rows = self.without_text = self.without_keywords = 0
+        self.signs = Misreading()
         self.topics: Counter[str] = Counter()
         self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
         self.dates: list[str] = []
@@ -43,8 +39,7 @@ class _Tally:
         self.dates += [date] if date else []
         self.rows += 1
         self.ids.append(hash(id))
-        self.spellings.update(keywords)
-        self.several_tags += len(keywords) > 1
+        self.signs.add(text, keywords)
         self.topics[topic] += 1
         if not text:
             self.without_text += 1
@@ -53,8 +48,6 @@ class _Tally:
         self.texts.append(hash(text))
         self.sample.add([text])
         self.lengths.append(len(text))
-        self.html += "<" in text and bool(_HTML.search(text))
-        self.garbled += not text.isascii() and bool(_GARBLED.search(text))
         if len(examples := self.tagged if keywords else self.untagged) < EXAMPLES:
             examples.append({"id": id, "text": text, "keywords": keywords})
 
@@ -83,13 +76,15 @@ def inspect_documents(
         "columns": list(reader.found),
         "read_from": roles | {"text": list(roles["text"] or ())},
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
-        "keywords": dict(merge_cases(tally.spellings)),
+        "keywords": dict(merge_cases(tally.signs.spellings)),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
         "dates": None if dates is None else {"first": str(np.nanmin(dates)), "last": str(np.nanmax(dates))},
         "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
     report |= _describe_texts(tally.sample.texts, report["examples"])
-    return report | {"warnings": [*_row_warnings(report, tally), *_tag_warnings(report, tally)]}
+    return report | {
+        "warnings": [*_row_warnings(report, tally), *tally.signs.warnings(), *_tag_warnings(report, reader)]
+    }
 
 
 def _describe_texts(sample: list[str], examples: list[dict[str, Any]]) -> dict[str, Any]:
@@ -130,10 +125,6 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
         yield f"Rows that repeat an earlier text: {repeats:,}."
     if repeats := _repeats(tally.ids):
         yield f"Rows that repeat an earlier id: {repeats:,}. Name a column of unique ids with {option('id')}."
-    if tally.html > len(tally.texts) / 10:
-        yield f"Texts that hold HTML: {tally.html:,}. The markup is read as words, so remove it first."
-    if tally.garbled:
-        yield f"Texts with garbled characters, such as Ã© for é: {tally.garbled:,}. Check how they were exported."
     spellings: dict[str, str] = {}
     for topic in report["topics"]:
         if (usual := spellings.setdefault(topic.casefold().rstrip("."), topic)) != topic:
@@ -141,26 +132,15 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
             break
 
 
-def _tag_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
+def _tag_warnings(report: dict[str, Any], reader: DocumentReader) -> Iterator[str]:
     tags: dict[str, int] = report["keywords"]
     if not tags:
         lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"
-        yield f"{lack}. To train, name one with {option('keywords')}, or add {option('extract_keywords', True)}."
+        cure = f"To train, name one with {option('keywords')}, or add {option('extract_keywords', True)}."
+        yield f"{lack}. {cure}{reader.indicator_hint()}"
         return
-    uses, (commonest, most) = sum(tags.values()), next(iter(tags.items()))
-    once = sum(count == 1 for count in tags.values())
-    spaced = [tag for tag in tags if " " in tag]
+    commonest, most = next(iter(tags.items()))
     if len(tags) == 1:
         yield f'The only tag is "{commonest}", so there is nothing to tell documents apart by.'
     elif most > report["used"] / 2 and report["used"] >= 20 and len(tags) > 3:
         yield f'"{commonest}" is on most rows ({most:,}), so it says little about their topics.'
-    if not tally.several_tags and len(spaced) > len(tags) / 2 and once > len(tags) / 2:
-        yield f'Each cell was read as one tag, such as "{spaced[0]}". If spaces separate the tags, put commas there.'
-    elif once > uses / 2 and uses >= 20:
-        yield f"Most tags are on one row only ({once:,} of {len(tags):,}), and little can be learnt from those."
-    if all(tag.isdecimal() for tag in tags):
-        yield "Every tag is a number. If these are codes, their names would give better tags and group names."
-    if debris := next((tag for tag in tags if _LIST_DEBRIS.search(tag)), None):
-        yield f'The tag "{debris}" looks like part of a broken list. Check its cell.'
-    if placeholder := next((tag for tag in tags if tag.casefold() in _PLACEHOLDERS), None):
-        yield f'"{placeholder}" is read as a tag (rows: {tags[placeholder]:,}). If it means none, empty those cells.'

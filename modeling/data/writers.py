@@ -21,6 +21,7 @@ from ..errors import UserError, option
 from ..outputs import claim_file, staged_file
 from .cells import PANDAS_MISSING, id_text, plain
 from .columns import column_key
+from .rich_text import is_rich_text, rich_text_words
 from .splits import is_data_file
 
 logger = logging.getLogger(__name__)
@@ -142,7 +143,9 @@ def _text(cell: Any) -> str:
     if isinstance(cell, list):
         return ", ".join(map(_text, cell))
     if isinstance(cell, dict):
-        return _text(json.dumps(cell, ensure_ascii=False, default=_text))
+        return _text(
+            rich_text_words(cell) if is_rich_text(cell) else json.dumps(cell, ensure_ascii=False, default=_text)
+        )
     return id_text(cell) if isinstance(cell, bytes) else "" if _is_missing(cell) else str(cell)
 
 

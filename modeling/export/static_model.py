@@ -1,5 +1,6 @@
 """Exporting a `fast` model to model2vec, whose vector is a weighted mean of token vectors just as ours is."""
 
+import logging
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from tokenizers import Tokenizer
 from ..errors import UserError, option
 from ..outputs import claim_folder, holds_text, staged_folder
 
+logger = logging.getLogger(__name__)
 FILES = ("config.json", "model.safetensors", "modules.json", "tokenizer.json", "README.md", "1_Normalize")
 
 
@@ -22,11 +24,20 @@ def claim_model2vec(out: Path) -> AbstractContextManager[None]:
 
 @torch.no_grad()
 def export_model2vec(model: Any, out: str | Path) -> None:
-    """Write a folder that `model2vec.StaticModel.from_pretrained` opens. It gives vectors, not tags."""
+    """Write a folder that `model2vec.StaticModel.from_pretrained` opens. It gives vectors, not tags.
+
+    Args:
+        model: a `fast` model.
+        out: a new or empty folder, or one that holds an earlier export.
+    """
     if getattr(model.config, "encoder", None) != "static":
         raise UserError(
             "Only a `fast` model can be exported to model2vec: in this one a token's vector depends on its "
             f"neighbours. Train with {option('preset', 'fast')}."
+        )
+    if model.config.boilerplate:
+        logger.warning(
+            "model2vec cannot drop boilerplate as this model does, so texts that hold some get other vectors."
         )
     table = model.encoder.embeddings.weight
     weights = (model.attention.first_scores(table) + model.encoder.prior).softmax(0)

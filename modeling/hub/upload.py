@@ -33,6 +33,11 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
     """Upload a model's weights, tokenizer, code and card, and return its address.
 
     The model is saved afresh, so that nothing else in its folder can be published by accident.
+
+    Args:
+        source: the model's folder or Hub id.
+        repo_id: the repository, as USER/NAME. It is made if it does not exist.
+        private: make it private, and refuse one that is public.
     """
     check_can_push(repo_id)
     model = load_model(source)
@@ -47,7 +52,11 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
 
 
 def push_metric(repo_id: str, *, private: bool = False) -> str:
-    """Upload the clustering metric as a Space, from where `evaluate.load(repo_id)` takes it."""
+    """Upload the clustering metric as a Space, from where `evaluate.load(repo_id)` takes it.
+
+    Args:
+        repo_id, private: as for `push_model`.
+    """
     check_can_push(repo_id)
     source, name = Path(metric_path()), repo_id.split("/")[-1]
     if "." in name:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from keygen2vec import UserError
-from keygen2vec.data import Columns, list_splits, load_documents
+from keygen2vec.data import Columns, inspect_documents, iter_documents, list_splits, load_documents
 
 
 @pytest.fixture
@@ -251,6 +251,7 @@ def test_a_column_for_each_tag(load, tmp_path):
     table = "text,Bug,UI,rare\n" + "a,1,0,\nb,TRUE,x,\nc,0,no,\n" * 30 + "d,0,0,1\n"
     tags = load("a.csv", table, keywords="bug,ui,rare")["keywords"]
     assert tags == [["Bug"], ["Bug", "UI"], []] * 30 + [["rare"]]
+    assert "Bug,UI" in inspect_documents(tmp_path / "a.csv")["warnings"][-1]
     with pytest.raises(UserError, match="one for each tag.*Bug,UI"):
         load_documents(tmp_path / "a.csv", keywords="required")
     with pytest.raises(UserError, match='row 92: "UI" marks a tag with 0 or 1, but here it holds "0.7"'):
@@ -275,3 +276,9 @@ def test_several_columns_of_tags_are_joined(load):
 )
 def test_a_named_separator_is_the_only_one(load, separator, cell, tags):
     assert load("a.csv", f'text,tags\na,"{cell}"\n', tag_separator=separator)["keywords"] == [tags]
+
+
+def test_a_stream_can_carry_the_whole_rows():
+    table = {"Key": ["A-1"], "Title": ["VPN"], "Body": ["drops"], "Tags": ["a;b"]}
+    (batch,) = iter_documents(table, Columns(id="key"), other_columns="all")
+    assert batch == {"id": ["A-1"], "text": ["VPN\ndrops"], "keywords": [["a", "b"]], "columns": table}

@@ -1,6 +1,7 @@
 """From plain text to a saved multi-facet model."""
 
 import logging
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ...backbone import Backbone
 from ...data import Columns, hold_out
 from ...data.contexts import ContextCutter
 from ...data.prose import as_sentences, iter_prose
-from ...data.stream import Stream
+from ...data.stream import Batch, Stream
 from ...errors import UserError, option
 from ...evaluation.facet_diversity import distinct_meanings
 from ...hub.card import as_results, public_name, render_card
@@ -21,7 +22,7 @@ from ...models.facet_scores import average_words, common_direction
 from ...models.modeling_multifacet import MultiFacetModel
 from ..loop import fit
 from ..presets import FACETS, facet_presets, read_preset
-from ..run import Run, check_run_folder
+from ..run import Run, claim_run
 from ..settings import Config, Sections, given
 from ..task import StreamedExamples
 from .settings import ContextSettings, FacetSettings
@@ -80,12 +81,25 @@ def train_facets(
         training={"seed": seed, "epochs": epochs},
     )
     settings = _settings(preset, config, arguments)
-    seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
-    check_run_folder(Path(out), resume)
-    maker = WordSpaceMaker(settings.word_space, seed)
-    encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
     sources = list(source) if isinstance(source, list | tuple) else [source]
     read = partial(iter_prose, sources, columns=columns or Columns(text=text or None), split=split)
+    with claim_run(Path(out), resume):
+        return _train(read, public_name(sources[0]), Path(out), preset, settings, resume=resume, stream=stream)
+
+
+def _train(
+    read: Callable[[], Iterator[Batch]],
+    name: str,
+    out: Path,
+    preset: str,
+    settings: FacetSettings,
+    *,
+    resume: bool,
+    stream: bool,
+) -> MultiFacetModel:
+    seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
+    maker = WordSpaceMaker(settings.word_space, seed)
+    encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
     survey = Stream(read) if stream else None
     documents = as_sentences(survey.sample.iter(256) if survey else read())
     sample = _sample_documents(documents, contexts.unit, 0 if stream else contexts.max_sentences, seed)
@@ -110,7 +124,7 @@ def train_facets(
     card = render_card(
         model,
         name=public_name(out),
-        results=as_results(scores, task="feature-extraction", dataset=public_name(sources[0]), split="held-out"),
+        results=as_results(scores, task="feature-extraction", dataset=name, split="held-out"),
         settings=settings.sections(),
         backbone=pretrained.name if pretrained else None,
         trained_on=f"{size} {cutter.unit}s",
