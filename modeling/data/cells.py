@@ -1,11 +1,13 @@
 """Any cell as text."""
 
 import json
+from ast import literal_eval
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
+from warnings import catch_warnings
 
 from ..errors import UserError
 from . import limits
@@ -41,10 +43,19 @@ def check_depth(depth: int) -> None:
         raise UserError(f"a value is nested over {limits.NESTING} levels deep. Flatten it.")
 
 
+def written_object(text: str) -> dict[Any, Any] | None:
+    """The object in a cell that went through a CSV file, as JSON or as Python prints it."""
+    for parse in (json.loads, literal_eval):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError), catch_warnings(action="ignore"):
+            return parsed if isinstance(parsed := parse(text), dict) else None
+    return None
+
+
 def cell_text(cell: Any, depth: int = 0) -> str:
     """A missing cell is empty, and a list has one item a line."""
     if isinstance(cell, str):
-        return clean_text(cell)
+        written = written_object(cell) if cell.startswith("{") and "doc" in cell[:60] else None
+        return clean_text(rich_text_words(written) if written and is_rich_text(written) else cell)
     if cell is None or type(cell).__name__ in PANDAS_MISSING:
         return ""
     check_depth(depth)

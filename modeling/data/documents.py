@@ -88,7 +88,8 @@ class DocumentReader:
             used, number = None, 0
             for number, row in enumerate(matched, 1):
                 if matched.used is not used:
-                    self._note(used := matched.used)
+                    used = matched.used
+                    self._note(matched)
                 try:
                     key = id_text(row.get(used.id)) if used.id else ""
                     yield Document(
@@ -115,11 +116,13 @@ class DocumentReader:
         """Topics that differ only by case are one, in their first spelling."""
         return self._topics.setdefault(normalize("NFKC", spelling).casefold(), spelling)
 
-    def _note(self, used: Columns) -> None:
-        if used not in self.used:
+    def _note(self, matched: MatchedPart) -> None:
+        if (used := matched.used) not in self.used:
             notes = stand_ins(self.columns, used)
             if notes and all(notes != stand_ins(self.columns, earlier) for earlier in self.used):
                 logger.info(f"Taking {' and '.join(notes)}. {option('text')} and {option('keywords')} name others.")
+            if not self.used and (body := matched.unread_body()):
+                logger.warning(f'"{body}" is not read. To read it too, add {option("text", f"title,{body}")}.')
             self.used.append(used)
 
 

@@ -12,6 +12,7 @@ from .readers import Row
 from .tag_columns import TagColumns, holds_named_lists, indicator_columns
 
 LOOKAHEAD_ROWS = 64
+OTHER_BODIES = ("description", "content", "bodytext", "selftext", "abstract")
 
 
 class MatchedPart:
@@ -42,6 +43,11 @@ class MatchedPart:
             return ""
         return f" If its columns of 0 and 1 are one for each tag, give {option('keywords', ','.join(names))}."
 
+    def unread_body(self) -> str | None:
+        """A column such as GitLab's `description`, where only the title was taken."""
+        only_title = [*map(column_key, self.used.text or ())] == ["title"] and "text" not in self.columns.names()
+        return next((name for name in self.found if only_title and column_key(name) in OTHER_BODIES), None)
+
     def _match(self, columns: Columns) -> Columns:
         return match_columns(columns, self.found, self.part.name, *self.needs, unlikely=self._unlikely)
 
@@ -69,14 +75,15 @@ class MatchedPart:
         self.separator = self.columns.tag_separator or remembered.tag_separator
         names = listed_names(used.keywords, self.found) if used.keywords else []
         self.tags = TagColumns(names, self.first, self.separator)
-        self._taken = {used.id, used.topic, *names, *(used.text or ())}
+        read = [name for name in (used.id, used.topic, *names, *(used.text or ())) if name]
+        objects = {name for row in self.first for name, cell in row.items() if isinstance(cell, dict)}
+        self._taken = {*read, *(name for name in objects if any(field.startswith(f"{name}.") for field in read))}
+        self._tag_fields = tuple(f"{name}." for name in objects.intersection(names))
 
     def other_cells(self, row: Row) -> Row:
-        """The cells that no role reads, whole or as fields of an object."""
-        return {name: cell for name, cell in row.items() if name not in self._taken and not self._is_tag_field(name)}
-
-    def _is_tag_field(self, name: str) -> bool:
-        return "." in name and name.partition(".")[0] == self.used.keywords
+        """The cells that no role reads, whole or in part."""
+        taken, fields = self._taken, self._tag_fields
+        return {name: cell for name, cell in row.items() if name not in taken and not name.startswith(fields)}
 
 
 def _unlikely_names(rows: Sequence[Row]) -> set[str]:

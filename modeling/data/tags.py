@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from ..errors import UserError, option
 from . import limits
-from .cells import cell_text, check_depth, clean_text, plain
+from .cells import cell_text, check_depth, clean_text, plain, written_object
 
 # Quantifiers are possessive (`*+`), so that no cell makes a pattern backtrack.
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
@@ -39,7 +40,7 @@ def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
 
     Args:
         cell: A list, or text in any of the usual spellings.
-        separator: The only text that parts two tags. A space stands for any white space. A real list is not split.
+        separator: The only text that parts two tags. A space stands for any white space.
 
     >>> split_keywords("c++; machine learning; C++")
     ['c++', 'machine learning']
@@ -48,11 +49,14 @@ def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
     """
     if isinstance(cell, list) and set(map(type, cell)) <= {str}:
         items = cell
-    elif separator and isinstance(cell, str):
-        items = clean_text(cell).split(None if separator == " " else separator, limits.TAGS_PER_DOCUMENT)
+    elif separator and isinstance(cell, str) and not cell.startswith(("['", '["', "[]")):
+        items = [clean_text(cell)]
     else:
         found = _split_text(clean_text(cell)) if isinstance(cell, str) else _names(plain(cell))
         items = list(islice(found, limits.TAGS_PER_DOCUMENT + 1))
+    if separator:
+        mark = None if separator == " " else separator
+        items = [tag for item in items for tag in item.split(mark, limits.TAGS_PER_DOCUMENT)]
     if len(items) > limits.TAGS_PER_DOCUMENT:
         raise UserError(f"a cell holds over {limits.TAGS_PER_DOCUMENT:,} tags. Is {option('keywords')} right?")
     tags: dict[str, str] = {}
@@ -96,6 +100,9 @@ def _inside(cell: dict[Any, Any]) -> Any:
 def _split_text(text: str) -> Iterable[str]:
     if not _MARKED_UP.search(text):  # most cells
         return _SEPARATOR.split(text, limits.TAGS_PER_DOCUMENT)
+    if text.startswith("{") and ":" in text and (written := written_object(text)):
+        with suppress(UserError):
+            return list(_names(written))
     if wrapped := _WRAPPER.fullmatch(text):
         text = wrapped[1]
     if _BRACKETED_RUN.fullmatch(text):

@@ -61,6 +61,12 @@ def test_a_sound_first_line_is_the_header_whatever_follows(load):
         load("a.csv", "text,labels\nWhy?,css\nWhere?,html,title,body\nHow?,js\n")
 
 
+def test_a_short_row_or_a_single_column_opens_no_hunt(load):
+    table = "subject\tlabels\n" + "a\thtml,title,body\n" * 4 + "b\n"
+    assert load("a.tsv", table, text="subject")["text"] == list("aaaab")
+    assert load("a.csv", "text\n" + "a|title|body\n" * 4)["text"] == ["a|title|body"] * 4
+
+
 def test_details_as_wide_as_the_table_are_passed_over_if_an_empty_row_follows(load):
     assert load("a.csv", "Title,My export\nBy,me\n,\ntext,tags\nfirst,a\n")["text"] == ["first"]
 
@@ -155,6 +161,23 @@ def test_jiras_rich_text_gives_its_words(load):
         assert load("a.json", content, **columns)["text"] == ["VPN\nAsk @Ana.\nNow\nDeep"] * count
 
 
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_objects_that_went_through_a_csv_file(load, write):
+    text = {
+        "version": 1,
+        "type": "doc",
+        "content": [{"type": "paragraph", "content": [{"type": "text", "text": "Hi"}]}],
+    }
+    tags = [{"nodes": [{"name": "bug"}]}, {"bug": 1, "ui": 0}]
+    documents = load("a.csv", pd.DataFrame({"text": write(text), "tags": list(map(write, tags))}).to_csv())
+    assert (documents["text"], documents["keywords"]) == (["Hi"] * 2, [["bug"]] * 2)
+
+
+def test_a_description_that_goes_unread_is_named(load, caplog):
+    assert load("a.csv", "Title,Description\nVPN,drops\n")["text"] == ["VPN"]
+    assert "text='title,Description'" in caplog.text
+
+
 LABELS = [{"id": 5, "name": "bug"}, {"id": 6, "name": "area: ui, core"}]
 
 
@@ -174,6 +197,7 @@ GITHUB = {
     "edges": reply(
         edges=[{"cursor": "c", "node": issue(n, {"edges": [{"node": label} for label in LABELS]})} for n in (1, 2)]
     ),
+    "hidden nodes": reply(nodes=[issue(1), None, issue(2)]),
     "replies a line": lines([reply(nodes=[issue(1)]), reply(nodes=[issue(2)]), reply(nodes=[])]),
     "replies joined": json.dumps(reply(nodes=[issue(1)])) + json.dumps(reply(nodes=[issue(2)])),
     "slurped replies": [reply(nodes=[issue(1)]), reply(nodes=[issue(2)])],
@@ -270,6 +294,7 @@ def test_several_columns_of_tags_are_joined(load):
     ("separator", "cell", "tags"),
     [
         (" ", "billing  c++ a,b", ["billing", "c++", "a,b"]),
+        (" ", "['a b', 'c']", ["a", "b", "c"]),
         ("/", "a, b / c", ["a, b", "c"]),
         ("\\n", "a;b\nc", ["a;b", "c"]),
     ],

@@ -79,6 +79,7 @@ FILES = {
     "pages.json": json.dumps(RECORDS[:2]) + "\n" + json.dumps(RECORDS[2:]),
     "columns.json": json.dumps(EXPECTED),
     "pandas.json": pd.DataFrame(EXPECTED).to_json(),
+    "pandas-split.json": pd.DataFrame(EXPECTED).to_json(orient="split"),
     "by-id.json": json.dumps({row["id"]: {"text": row["text"], "keywords": row["keywords"]} for row in RECORDS}),
     "table.parquet": pd.DataFrame(EXPECTED).to_parquet(),
     "book.xlsx": workbook(notes=[["Read me"]], data=[["Export"], [], [None, *HEADER], *([None, *row] for row in ROWS)]),

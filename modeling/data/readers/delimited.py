@@ -25,11 +25,7 @@ def read(text: IO[str], name: str, wanted: frozenset[str]) -> Iterator[dict[str,
     headers = {mark: header for mark, top in tops.items() if (header := find_header(top, wanted))}
     if not headers:
         return
-    # The table that starts first wins, so no table inside a cell, and no row of tags, is taken for the file's own.
-    starts = {mark: header.position for mark, header in headers.items() if _parses_cleanly(tops[mark], header)}
-    separator = max(
-        headers, key=lambda mark: (-starts.get(mark, TOP_ROWS), headers[mark].known, _regularity(sample, mark))
-    )
+    separator = max(_outer_tables(tops, headers), key=lambda mark: (headers[mark].known, _regularity(sample, mark)))
     header = headers[separator]
     if len(header.names) == 1 and not sample.partition(header.names[0])[2].lstrip('" ').startswith(separator):
         separator = NO_SEPARATOR
@@ -51,10 +47,14 @@ def _top_rows(text: IO[str], separator: str) -> list[list[str]]:
     return top
 
 
-def _parses_cleanly(top: list[list[str]], header: Header) -> bool:
-    """Every row has a cell for each name. Two known names show the separator even where some rows are short."""
-    rows = [cells for cells in top[header.position :] if any(map(str.strip, cells))]
-    return len(header.names) > 1 and (header.known > 1 or min(map(len, rows)) >= len(header.names))
+def _outer_tables(tops: dict[str, list[list[str]]], headers: dict[str, Header]) -> Iterator[str]:
+    """The separators whose header is not inside an earlier table, as a table in a cell or a row of tags would be."""
+
+    def holds(mark: str, position: int) -> bool:
+        header, rows = headers[mark], [cells for cells in tops[mark][position:] if any(cells)] or tops[mark][-1:]
+        return header.position < position and (header.known > 1 or 1 < len(header.names) <= len(rows[0]))
+
+    return (mark for mark, header in headers.items() if not any(holds(other, header.position) for other in headers))
 
 
 def _regularity(sample: str, separator: str) -> float:

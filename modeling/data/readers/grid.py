@@ -51,7 +51,8 @@ def find_header(top: Sequence[Sequence[str]], wanted: frozenset[str]) -> Header 
         # A heading above the header is one cell, or a few that each span several columns.
         under_heading = position == first.position + 1 and (len(first.names) == 1 or "" in first.names[1:])
         is_apart = first.known < 2 and set_off or not first.known and under_heading
-        return (widths[position] > len(first.names) or is_apart) and mode(below or [0]) >= widths[position]
+        is_wider = widths[position] > len(first.names) > first.known  # not if the first row has only known names
+        return (is_wider or is_apart) and mode(below or [0]) >= widths[position]
 
     first, usual_width = header(min(widths)), mode(widths.values())
     headers = [first, *map(header, filter(starts_table, widths))]

@@ -34,6 +34,8 @@ def records_of_whole(value: Any, wanted: frozenset[str]) -> Iterable[Any]:
         return (record for item in value for record in records_of(item, wanted))
     if not isinstance(value, dict):
         return [value]
+    if value.keys() - {"index"} == {"columns", "data"} and _is_grid(value["columns"], value["data"]):
+        return (dict(zip(map(str, value["columns"]), row, strict=True)) for row in value["data"])
     is_record, cells = _is_record(value, wanted, ignoring={"id", "title", "date", "labels"}), list(value.values())
     if not is_record and _holds_table(value):
         return records_of(_only(dict(_tables(value, wanted))), wanted)
@@ -55,13 +57,19 @@ def _is_record(value: dict[str, Any], wanted: frozenset[str], ignoring: Iterable
     return any(column_key(key) in columns or column_key(key) in roots for key in value)
 
 
+def _is_grid(names: Any, rows: Any) -> bool:
+    is_lists = isinstance(names, list) and isinstance(rows, list)
+    return is_lists and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+
+
 def _may_be_page(value: dict[str, Any], wanted: frozenset[str]) -> bool:
     """Beside its list, a page has counts, cursors and links, but no words."""
     return not _is_record(value, wanted) and not any(isinstance(cell, str) and " " in cell for cell in value.values())
 
 
 def _is_table(key: str, cell: Any) -> bool:
-    return isinstance(cell, list) and (bool(cell) or key in PAGE_KEYS) and all(isinstance(item, dict) for item in cell)
+    kinds = dict | None if key in ("nodes", "edges") else dict  # GraphQL has null for what the reader may not see
+    return isinstance(cell, list) and (bool(cell) or key in PAGE_KEYS) and all(isinstance(item, kinds) for item in cell)
 
 
 def _holds_table(value: dict[str, Any]) -> bool:
@@ -84,4 +92,4 @@ def _only(tables: dict[str, list[Any]]) -> list[Any]:
     paths = [path for path in paths if path.rpartition(".")[2] in PAGE_KEYS] or paths
     if len(paths) > 1:
         raise UserError(f"it holds several lists of records ({', '.join(paths[:5])}). Save the documents' list alone.")
-    return tables[paths[0]] if paths else []
+    return [record for record in tables[paths[0]] if record is not None] if paths else []
