@@ -17,7 +17,7 @@ METHODS = ("load_documents", "iter_documents", PEER, "pandas.read_json")
 
 
 def measure(method: str, folder: Path) -> tuple[int, float, float]:
-    """Rows, seconds and the growth of peak memory in MB, all after the imports. Datasets starts with no cache."""
+    """Rows, CPU seconds and the growth of peak memory in MB, after the imports. Datasets starts with no cache."""
     os.environ.update(HF_HUB_OFFLINE="1", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
     import datasets
     import pandas as pd
@@ -32,9 +32,9 @@ def measure(method: str, folder: Path) -> tuple[int, float, float]:
             PEER: lambda: len(datasets.load_dataset("json", data_files=files, split="train", cache_dir=cache)),
             "pandas.read_json": lambda: len(pd.concat(pd.read_json(file, lines=True) for file in files)),
         }[method]
-        memory, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+        memory, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
         rows = count_rows()
-        return rows, time.perf_counter() - start, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024
+        return rows, time.process_time() - start, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024
 
 
 def main() -> None:
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--runs", type=int, default=3, help="the fastest of these is reported")
     args = parser.parse_args()
-    print(f"| Data | Rows | Method | Seconds | Time / {PEER} | Added memory, MB |\n|---|---|---|---|---|---|")
+    print(f"| Data | Rows | Method | CPU seconds | Time / {PEER} | Added memory, MB |\n|---|---|---|---|---|---|")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         for folder in args.folders:
             results = {
