@@ -38,6 +38,7 @@ REQUIRED = [
     "torch>=2.13,<3",
     "tqdm",
     "transformers>=5.27,<6",
+    "usearch>=2.26,<3",
     "xlsxwriter>=3.2",
 ]
 FACETS = ["gensim>=4.4,<5", "pot>=0.9.7", "rouge-score>=0.1.2"]

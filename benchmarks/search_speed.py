@@ -1,61 +1,121 @@
-"""The time of a query and of finding close pairs in the train split, beside sentence-transformers' exact search.
+"""The speed of a large index: a query beside sentence-transformers' exact search, the whole command, and adding.
 
-python benchmarks/search_speed.py MODEL DATA
+python benchmarks/search_speed.py MODEL DATA FOLDER
+
+Indexes of the train split and of a tenth of it are built in FOLDER, unless they are there. Queries are test texts.
 """
 
 import argparse
+import shutil
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
-from sentence_transformers.util import dot_score, semantic_search
+from sentence_transformers.util import cos_sim, dot_score, semantic_search
 
-from keygen2vec.data import load_documents
-from keygen2vec.loading import load_model
-from keygen2vec.neighbours import sample_rows
-from keygen2vec.search.close_pairs import close_pairs
-from keygen2vec.search.duplicates import DEFAULT_THRESHOLD
-from keygen2vec.search.search_index import SearchIndex
-from keygen2vec.vectors import encode_cached
+from keygen2vec import Corpus, Index, build_index, load_model
+from keygen2vec.search.ranking import compare
+from keygen2vec.search.retrieval import with_codes
+from keygen2vec.search.terms import Query
 
-SAMPLE = 5000
+QUERIES, EXACT_QUERIES, ADDED = 100, 30, 500
+COMMAND = """
+import sys, time
+import keygen2vec.search.index
+from keygen2vec.scripts.cli import main
+imported, start = time.process_time(), time.perf_counter()
+main(["index", "search", *sys.argv[1:]])
+peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+print(f"the command: imports {imported:.2f} CPU s, then {time.process_time() - imported:.2f} CPU s "
+      f"({time.perf_counter() - start:.2f} s by the clock), {peak} kB at most")
+"""
 
 
-def compare_with_exact_search(model_name: str, data: str) -> None:
-    model = load_model(model_name)
-    texts = list(dict.fromkeys(load_documents(data, split="train", keywords="ignored")["text"][:]))
-    index, vectors = SearchIndex(model, texts), encode_cached(model, texts)
-    table = torch.from_numpy(vectors)
+def timed(work: Callable[[Any], object], items: Sequence[Any]) -> str:
+    """Mean times, as other jobs disturb the clock but hardly the CPU time."""
+    cpu, clock = time.process_time(), time.perf_counter()
+    for item in items:
+        work(item)
+    cpu, clock = (1000 * spent / len(items) for spent in (time.process_time() - cpu, time.perf_counter() - clock))
+    return f"{cpu:,.1f} CPU ms, {clock:,.1f} ms by the clock"
 
-    def seconds_a_query(search: Callable[[str], object]) -> float:
-        start = time.perf_counter()
-        for query in texts[:20]:
-            search(query)
-        return (time.perf_counter() - start) / 20
 
-    ours = seconds_a_query(index.search)
-    theirs = seconds_a_query(
-        lambda query: semantic_search(torch.from_numpy(model.encode([query])), table, score_function=dot_score)
+def time_queries(index: Index, model: Any, queries: list[str]) -> None:
+    index.search("warm")
+    print("a query:", timed(index.search, queries))
+    # The time of exact search does not depend on the vectors' values.
+    table = torch.nn.functional.normalize(torch.rand(len(index), model.config.hidden_size))
+    for name, score, count in (("its default cosine", cos_sim, 5), ("dot products", dot_score, 20)):
+
+        def exact(query: str, score: Any = score) -> object:
+            return semantic_search(model.encode([query]), table, score_function=score)
+
+        print(f"semantic_search, {name}:", timed(exact, queries[:count]))
+
+
+def agreement_with_exact_search(index: Index, texts: list[str]) -> float:
+    """The share of the hits that are among the ten best when every document is scored."""
+    queries = [query for query in map(Query.parse, texts) if not query.phrases]
+    with index.session.reading() as now:
+        rows, own = now.store.rows("SELECT row FROM vectors"), now.learnt.features([query.text for query in queries])
+        scores = np.empty((len(queries), len(rows)))
+        for start in range(0, len(rows), 5000):
+            part = rows[start : start + 5000]
+            others, words = now.store.features(part), now.store.texts(part)
+            for number, query in enumerate(queries):
+                found = now.learnt.ranker.scores(compare(own[number : number + 1], np.zeros(len(part), int), others))
+                scores[number, start : start + 5000] = with_codes(found, query, words) if query.codes else found
+    tenth = np.sort(scores)[:, -10].round(4)
+    return float(
+        np.mean([[hit.score >= low for hit in index.search(q.text)] for q, low in zip(queries, tenth, strict=True)])
     )
-    print(f"a query of {len(texts):,}: {1000 * ours:.0f} ms; semantic_search: {1000 * theirs:.0f} ms")
 
-    start = time.perf_counter()
-    paired = {row for batch in close_pairs(vectors, DEFAULT_THRESHOLD) for rows in batch[:2] for row in rows.tolist()}
-    ours, sample, start = time.perf_counter() - start, sample_rows(len(texts), SAMPLE), time.perf_counter()
-    exact = semantic_search(table[sample], table, 500, 8000, top_k=2, score_function=dot_score)
-    theirs = (time.perf_counter() - start) * len(texts) / len(sample)
-    found = [row in paired for row, hits in zip(sample, exact, strict=True) if hits[1]["score"] >= DEFAULT_THRESHOLD]
-    print(f"close pairs: {ours:.0f} s; semantic_search, scaled up from {len(sample):,} rows: {theirs:.0f} s")
-    print(f"of the {len(found)} of those rows that have a partner, {np.mean(found):.1%} were paired")
+
+def time_adding(folder: Path, new: Corpus) -> None:
+    copy, cpu, clock = shutil.copytree(folder, folder.with_name("copy")), [], []
+    with Index(copy) as index:
+        for start in range(0, 3 * ADDED, ADDED):
+            before = time.process_time(), time.perf_counter()
+            assert index.add(new.select(range(start, start + ADDED))).added == ADDED
+            cpu.append(time.process_time() - before[0])
+            clock.append(time.perf_counter() - before[1])
+        print(
+            f"adding {ADDED} to {len(index) - 3 * ADDED:,}: {median(cpu):.2f} CPU s, {median(clock):.2f} s by the clock"
+        )
+    shutil.rmtree(copy)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("data")
+    parser.add_argument("folder", type=Path)
     args = parser.parse_args()
-    compare_with_exact_search(args.model, args.data)
+    model, test = load_model(args.model), Corpus.of(args.data, split="test")
+    for name, step in (("tenth", 10), ("whole", 1)):
+        if not (args.folder / name).exists():
+            train = Corpus.of(args.data, split="train")
+            train = train.select(range(0, len(train.ids), step))
+            print(
+                f"building {len(train.ids):,}:",
+                timed(lambda name, train=train: build_index(model, train, args.folder / name), [name]),
+            )
+    queries = test.texts[:: len(test.texts) // QUERIES][:QUERIES]
+    with Index(args.folder / "whole") as index:
+        time_queries(index, model, queries)
+        print(f"in exact search's top 10: {agreement_with_exact_search(index, queries[::3][:EXACT_QUERIES]):.3f}")
+    done = subprocess.run(
+        [sys.executable, "-c", COMMAND, args.folder / "whole", queries[0]], capture_output=True, check=True
+    )
+    print(done.stdout.decode().splitlines()[-1])
+    for name in ("tenth", "whole"):
+        time_adding(args.folder / name, test)
 
 
 if __name__ == "__main__":

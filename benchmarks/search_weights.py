@@ -1,0 +1,74 @@
+"""Fit the default ranking of `modeling/search/ranking.py` to the links inside the train splits of some trackers.
+
+python benchmarks/search_weights.py MODEL FOLDER DATA...
+
+Each tracker counts as it is and as titles alone, with and without its dates. Indexes are built in FOLDER.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keygen2vec import Corpus, Index, build_index, load_model
+from keygen2vec.search import ranking
+from keygen2vec.search.fitting import Example, calibrate, example_of, fit_weights, sample_queries
+from keygen2vec.search.index import distinct_documents
+from keygen2vec.search.links import Links
+
+OTHER_QUERIES = 800
+PULL = 0.02
+
+
+def examples_of(model: Any, data: str, folder: Path, titles_only: bool) -> list[Example]:
+    corpus, train_ids = Corpus.of(data, split="train+test"), set(Corpus.of(data, split="train").ids)
+    if titles_only:
+        corpus = replace(corpus, texts=[text.partition("\n")[0] for text in corpus.texts])
+    train = [document for document in distinct_documents(corpus) if document.id in train_ids]
+    links, examples = Links(train, "duplicate_of"), []
+    index = Index(folder) if folder.exists() else build_index(model, corpus, folder, transformer=True)
+    with index, index.session.reading() as now:
+        for query, weight in zip(*sample_queries(train, links, OTHER_QUERIES), strict=True):
+            row = now.row_of(query, True)
+            found = now.match(query, now.store.features(np.array([row])), 1, None, row)
+            examples.append(example_of(now, query, found, links, weight))
+    return examples
+
+
+def without(signal: int, examples: list[Example]) -> list[Example]:
+    changed = []
+    for example in examples:
+        found = example.candidates
+        signals = found.signals * (np.arange(len(ranking.SIGNALS)) != signal)
+        changed.append(
+            replace(example, candidates=replace(found, signals=signals, dated=found.dated and signal != ranking.TIME))
+        )
+    return changed
+
+
+def fit(examples: list[Example], with_transformer: bool) -> ranking.Ranker:
+    weights = tuple(4.0 * (with_transformer or name != "transformer") for name in ranking.SIGNALS)
+    start = ranking.Ranker(weights, (0.0,) * len(ranking.DEFAULT.calibration), 0.5)
+    examples = examples if with_transformer else without(ranking.TRANSFORMER, examples)
+    examples = examples + without(ranking.TIME, examples)
+    return calibrate(fit_weights(start, examples, PULL), examples, PULL)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("data", nargs="+")
+    args = parser.parse_args()
+    model, examples = load_model(args.model), []
+    for data in args.data:
+        for kind in ("whole", "titles"):
+            examples += examples_of(model, data, args.folder / f"{Path(data).name}-{kind}", kind == "titles")
+    print("DEFAULT =", fit(examples, False))
+    print("WITH_TRANSFORMER =", fit(examples, True))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""What `SearchIndex` and `find_duplicates` learn from a corpus, kept for the next run. No text is stored."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import constants
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from ..data.corpus import Encoder
+from ..errors import first_line
+from ..outputs import staged_file
+from .detail import DetailEncoder
+from .features import Features, Featurizer
+from .writing import FORMAT_VERSION
+
+logger = logging.getLogger(__name__)
+
+FEWEST_CHARACTERS = 200_000  # less is learnt in about a second
+CORPORA_KEPT = 3
+
+
+def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -> tuple[Featurizer, Features]:
+    """`Featurizer.learn`, unless this model has learnt from these very texts lately."""
+    if sum(map(len, texts)) < FEWEST_CHARACTERS:
+        return Featurizer.learn(DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate)
+    digest = blake2b(f"{model.fingerprint()} {keep_boilerplate}".encode(), digest_size=16)
+    for text in texts:
+        digest.update(f"{len(text)} {text}".encode(errors="surrogatepass"))
+    folder = Path(constants.HF_ASSETS_CACHE, "keygen2vec", f"features-{FORMAT_VERSION}")
+    path = folder / f"{digest.hexdigest()}.safetensors"
+    with suppress(OSError, SafetensorError):
+        arrays = load_file(path)
+        return Featurizer.from_bytes(arrays["featurizer"].tobytes()), Features.from_arrays(arrays)
+
+    featurizer, features = Featurizer.learn(DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate)
+    try:
+        with staged_file(path) as staged:
+            save_file(features.to_arrays() | {"featurizer": np.frombuffer(featurizer.to_bytes(), np.uint8)}, staged)
+        for old in sorted(folder.glob("*.safetensors"), key=lambda each: -each.stat().st_mtime)[CORPORA_KEPT:]:
+            old.unlink()
+    except OSError as error:
+        logger.warning(f"Cannot keep what was learnt ({first_line(error)}). Set HF_ASSETS_CACHE to a writable folder.")
+    return featurizer, features

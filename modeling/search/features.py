@@ -1,0 +1,143 @@
+"""From texts to what the ranking compares, with the statistics and vectors that were learnt from one corpus."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from safetensors import numpy as safetensors
+from scipy import sparse
+from tokenizers import Tokenizer
+from tqdm import tqdm
+
+from .bags import COLUMNS, count_bags, tf_idf
+from .cleaning import Cleaner, split_title
+from .detail import DetailEncoder, idf
+from .terms import terms_of
+
+BATCH_SIZE = 4096
+
+Encode = Callable[[list[str]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row for each text. Vectors are int8, and only their directions count."""
+
+    bags: sparse.csr_array
+    details: np.ndarray
+    meanings: np.ndarray  # from the transformer; without one, it has no columns
+
+    def __len__(self) -> int:
+        return len(self.details)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Features":
+        return Features(self.bags[rows], self.details[rows], self.meanings[rows])
+
+    def with_meanings(self, vectors: np.ndarray) -> "Features":
+        return replace(self, meanings=quantize(vectors))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        bags = {"weights": self.bags.data, "columns": self.bags.indices, "ends": self.bags.indptr}
+        return bags | {"details": self.details, "meanings": self.meanings}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Features":
+        details = arrays["details"]
+        bags = sparse.csr_array((arrays["weights"], arrays["columns"], arrays["ends"]), shape=(len(details), COLUMNS))
+        return cls(bags, details, arrays["meanings"])
+
+
+class _Counts(NamedTuple):
+    bags: sparse.csr_array
+    title_tokens: sparse.csr_array
+    body_tokens: sparse.csr_array
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    """`keys` are the bags' columns that two or more of the `total` documents had, and `frequencies` how many did."""
+
+    detail: DetailEncoder
+    cleaner: Cleaner = field(default_factory=Cleaner)
+    keys: np.ndarray = field(default_factory=lambda: np.array([COLUMNS], np.int32))
+    frequencies: np.ndarray = field(default_factory=lambda: np.ones(1, np.int32))
+    total: int = 0
+
+    @classmethod
+    def learn(
+        cls, start: DetailEncoder, texts: Sequence[str], *, keep_boilerplate: bool = False
+    ) -> tuple["Featurizer", Features]:
+        """A featurizer for `texts`, and their features."""
+        blank = cls(start, Cleaner() if keep_boilerplate else Cleaner.learn(texts))
+        batches = list(blank._count(texts))
+        keys, frequencies = np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
+        titles = sparse.vstack([batch.title_tokens for batch in batches], "csr")
+        bodies = sparse.vstack([batch.body_tokens for batch in batches], "csr")
+        featurizer = replace(
+            blank,
+            detail=start.learn(titles, bodies),
+            keys=np.append(keys[frequencies > 1], blank.keys),  # the last key is above all, and ends every search
+            frequencies=np.append(frequencies[frequencies > 1], 1).astype(np.int32),
+            total=len(texts),
+        )
+        return featurizer, _join([featurizer._weigh(batches.pop(0)) for _ in range(len(batches))])
+
+    def __call__(self, texts: Sequence[str]) -> Features:
+        return _join([self._weigh(batch) for batch in self._count(texts)])
+
+    def frequency(self, keys: np.ndarray) -> np.ndarray:
+        """How many documents had each column. One that was rare or unseen counts as 1."""
+        places = np.searchsorted(self.keys, keys.astype(self.keys.dtype, copy=False))
+        return np.where(self.keys[places] == keys, self.frequencies[places], 1)
+
+    def to_bytes(self) -> bytes:
+        detail = self.detail
+        settings = {
+            "tokenizer": detail.tokenizer and detail.tokenizer.to_str(),
+            "unknown_id": detail.unknown_id,
+            "cleaner": self.cleaner.to_dict(),
+            "total": self.total,
+        }
+        arrays = {"table": detail.table, "rarities": detail.rarities, "keys": self.keys}
+        arrays |= {"frequencies": self.frequencies, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
+        return safetensors.save(arrays)
+
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> "Featurizer":
+        arrays = safetensors.load(saved)
+        settings = json.loads(arrays["settings"].tobytes())
+        tokenizer = settings["tokenizer"] and Tokenizer.from_str(settings["tokenizer"])
+        detail = DetailEncoder(tokenizer, settings["unknown_id"], arrays["table"], arrays["rarities"])
+        cleaner = Cleaner.from_dict(settings["cleaner"])
+        return cls(detail, cleaner, arrays["keys"], arrays["frequencies"], settings["total"])
+
+    def _count(self, texts: Sequence[str]) -> Iterator[_Counts]:
+        starts = range(0, len(texts), BATCH_SIZE)
+        for start in tqdm(starts, "Reading", disable=None, leave=False) if len(starts) > 1 else starts:
+            parts = [split_title(self.cleaner.strip(text)) for text in texts[start : start + BATCH_SIZE]]
+            titles, bodies = map(list, zip(*parts, strict=True))
+            title_terms, body_terms = list(map(terms_of, titles)), list(map(terms_of, bodies))
+            yield _Counts(
+                count_bags(titles, title_terms, body_terms),
+                self.detail.tokenize(titles, title_terms),
+                self.detail.tokenize(bodies, body_terms),
+            )
+
+    def _weigh(self, counts: _Counts) -> Features:
+        bags = tf_idf(counts.bags, idf(self.frequency(counts.bags.indices), self.total))
+        details = quantize(self.detail.encode(counts.title_tokens, counts.body_tokens))
+        return Features(bags, details, details[:, :0])
+
+
+def quantize(vectors: np.ndarray) -> np.ndarray:
+    largest = np.abs(vectors).max(1, keepdims=True, initial=1e-9)
+    return np.rint(vectors * (127 / largest)).astype(np.int8)
+
+
+def _join(parts: list[Features]) -> Features:
+    if len(parts) == 1:
+        return parts[0]
+    details = np.vstack([part.details for part in parts])
+    return Features(sparse.vstack([part.bags for part in parts], "csr"), details, details[:, :0])

@@ -1,0 +1,125 @@
+"""Fitting the ranking and its probabilities to known duplicates."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp, softmax
+
+from .links import Links
+from .ranking import Ranker
+from .records import Document
+from .retrieval import Candidates, Snapshot
+
+logger = logging.getLogger(__name__)
+
+MOST_DUPLICATES, MOST_OTHERS = 2000, 2000  # queries; more are sampled
+FEWEST_DUPLICATES = 20
+CALIBRATED_RANKS = 3
+PULL_TO_START = 0.5  # so that a few links move the weights only a little
+
+
+@dataclass(frozen=True)
+class Example:
+    """One query's candidates, which of them are its duplicates, and how many queries it stands for."""
+
+    candidates: Candidates
+    right: np.ndarray
+    is_duplicate: bool
+    weight: float
+
+
+def sample_queries(
+    documents: Sequence[Document], links: Links, most_others: int = MOST_OTHERS
+) -> tuple[list[Document], list[float]]:
+    """The documents of the groups and a sample of the rest, with how many each stands for."""
+    queries, weights = [], []
+    for in_group, most in ((True, 2 * MOST_DUPLICATES), (False, most_others)):
+        kind = [document for document in documents if bool(links.partners(document.id)) == in_group]
+        chosen = np.sort(np.random.default_rng(0).permutation(len(kind))[:most])
+        queries += [kind[place] for place in chosen]
+        weights += [len(kind) / max(len(chosen), 1)] * len(chosen)
+    return queries, weights
+
+
+def originals(now: Snapshot, query: Document, links: Links) -> np.ndarray:
+    """The rows of the query's group that can be offered to it. With no dates, only a link says which came second."""
+    own_row = now.row_of(query, True)
+    rows = np.fromiter(now.store.rows_of(links.partners(query.id)).values(), np.int64)
+    return rows[now.offered_to(query, own_row)[rows]]
+
+
+def example_of(now: Snapshot, query: Document, found: Candidates, links: Links, weight: float) -> Example:
+    rows = originals(now, query, links)
+    is_duplicate = len(rows) > 0 and (found.dated or query.id in links.linked)
+    return Example(found, np.isin(found.rows, rows), is_duplicate, weight)
+
+
+def fit_to_links(now: Snapshot, documents: Sequence[Document], links: Links) -> Ranker:
+    """The index's ranker, moved toward what these links teach."""
+    if len(links.linked) < FEWEST_DUPLICATES:
+        logger.warning(f"Fitting needs {FEWEST_DUPLICATES} links, not {len(links.linked)}. The usual weights are kept.")
+        return now.learnt.ranker
+    examples = []
+    for query, weight in zip(*sample_queries(documents, links), strict=True):
+        row = now.row_of(query, True)
+        found = now.match(query, now.store.features(np.array([row])), 1, None, row)
+        examples.append(example_of(now, query, found, links, weight))
+    return calibrate(fit_weights(now.learnt.ranker, examples), examples)
+
+
+def fit_weights(start: Ranker, examples: Sequence[Example], pull: float = PULL_TO_START) -> Ranker:
+    """Make each duplicate pick a member of its group among its candidates, by a softmax over their scores."""
+    useful = [(e.candidates.signals, e.right) for e in examples if e.is_duplicate and e.right.any()]
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total, slope = pull * np.sum((weights - start.weights) ** 2), 2 * pull * (weights - start.weights)
+        for signals, right in useful:
+            scores = signals @ weights
+            total += logsumexp(scores) - logsumexp(scores[right])
+            slope += softmax(scores) @ signals - softmax(scores[right]) @ signals[right]
+        return total, slope
+
+    found = minimize(loss, start.weights, jac=True, bounds=[(0, None)] * len(start.weights))
+    return replace(start, weights=tuple(found.x.round(2).tolist()))
+
+
+def calibrate(ranker: Ranker, examples: Sequence[Example], pull: float = PULL_TO_START) -> Ranker:
+    """Logistic regression on each query's best matches. `likely` becomes the threshold with the best F1."""
+    rows = [
+        (evidence, example.right[place], example.weight)
+        for example in examples
+        for places in [np.argsort(-example.candidates.scores(ranker))[:CALIBRATED_RANKS]]
+        for place, evidence in zip(places, example.candidates.evidence(ranker)[places], strict=True)
+        if not example.candidates.identical[place]
+    ]
+    if not rows:
+        return ranker
+    evidence, right, weights = map(np.array, zip(*rows, strict=True))
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, moved = evidence @ values, values - ranker.calibration
+        total = weights @ (np.logaddexp(0, logits) - right * logits) + pull * moved @ moved
+        return total, (weights * (expit(logits) - right)) @ evidence + 2 * pull * moved
+
+    ranker = replace(ranker, calibration=tuple(minimize(loss, ranker.calibration, jac=True).x.round(2).tolist()))
+    thresholds = np.arange(0.05, 0.55, 0.05).round(2).tolist()
+    _, precision, recall = first_match_figures(ranker, examples, thresholds).T
+    return replace(ranker, likely=thresholds[np.argmax(precision * recall / (precision + recall + 1e-9))])
+
+
+def first_match_figures(ranker: Ranker, examples: Sequence[Example], thresholds: Sequence[float]) -> np.ndarray:
+    """(thresholds, 3): the share of queries whose first match is that probable, and its precision and recall."""
+    weights = np.array([example.weight for example in examples])
+    probabilities, right = np.zeros((2, len(examples)))
+    for place, example in enumerate(examples):
+        if len(example.right):
+            first = example.candidates.scores(ranker).argmax()
+            probabilities[place], right[place] = example.candidates.probabilities(ranker)[first], example.right[first]
+    duplicates = weights * [example.is_duplicate for example in examples]
+    flagged = probabilities >= np.array(thresholds)[:, None]
+    precision = flagged @ (weights * right) / (flagged @ weights).clip(1e-9)
+    recall = flagged @ (duplicates * right) / max(duplicates.sum(), 1e-9)
+    return np.column_stack([flagged @ weights / weights.sum(), precision, recall])

@@ -1,0 +1,55 @@
+"""The optional signal from an untouched sentence encoder. It reads titles alone, which takes a tenth of the time."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import option
+from .cleaning import Cleaner
+
+if TYPE_CHECKING:
+    from ..backbone import Backbone
+
+DEFAULT_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
+FEW_TEXTS = 100
+
+
+class Transformer:
+    """A Hub encoder or its folder, loaded when it is first used."""
+
+    def __init__(self, name: str | Path) -> None:
+        self.name = str(name)
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        from ..backbone import Backbone
+        from ..hardware import own_device
+
+        backbone = Backbone.load(self.name, f"or do without {option('transformer')}")
+        backbone.model.to(own_device())
+        return backbone
+
+    def read(self, texts: Iterable[str], cleaner: Cleaner) -> np.ndarray:
+        """Many vectors go through the cache, so that a build that is stopped loses little."""
+        from ..vectors import encode_cached
+
+        openings = list(map(cleaner.preview, texts))
+        return encode_cached(self, openings) if len(openings) > FEW_TEXTS else self.encode(openings)
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return self.backbone.embed(texts)
+
+    def fingerprint(self) -> str:
+        from ..models.text_model import hash_weights
+
+        return f"untouched-{hash_weights(self.backbone.model)}"
+
+    def save(self, folder: Path) -> None:
+        from ..loading import without_progress_bars
+
+        with without_progress_bars():
+            self.backbone.model.save_pretrained(folder)
+        self.backbone.tokenizer.save_pretrained(folder)

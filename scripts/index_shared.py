@@ -1,0 +1,86 @@
+"""The arguments and the printing that the search commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .arguments import positive_int
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ..search.filters import Filter
+    from ..search.records import Hit
+
+LINE_WIDTH = 120
+
+
+def add_index(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("index", metavar="INDEX", type=Path, help="the folder that `index build` made")
+
+
+def add_query(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", metavar="QUERY", help='words, error codes, and "quoted phrases" that must occur')
+
+
+def add_top_k(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--top-k", metavar="N", type=positive_int, default=10, help="how many to list (default: 10)")
+
+
+def add_keep_boilerplate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep-boilerplate", action="store_true", help="let forms, signatures and notices count")
+
+
+def add_filters(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("finding only some of the indexed documents")
+    group.add_argument(
+        "--tag", metavar="TAG", action="append", default=[], help="with this tag; repeat to need several"
+    )
+    group.add_argument("--since", metavar="DATE", help="dated then or later, as in 2024-03-12")
+    group.add_argument("--until", metavar="DATE", help="dated then or earlier")
+    group.add_argument(
+        "--where",
+        metavar="COLUMN=VALUE",
+        type=_condition,
+        action="append",
+        default=[],
+        help="with this value; repeat a column to allow several",
+    )
+
+
+def filter_from(args: argparse.Namespace) -> "Filter":
+    from ..search.filters import Filter
+
+    columns: dict[str, list[str]] = {}
+    for name, value in args.where:
+        columns.setdefault(name, []).append(value)
+    return Filter(args.tag, args.since, args.until, columns)
+
+
+def print_hits(hits: "list[Hit]", indent: str = "") -> None:
+    """Each hit's title, and under it why it was found."""
+    width = max((len(printable(hit.id)) for hit in hits), default=0)
+    for hit in hits:
+        figure = f"{hit.score:.3f}" if hit.probability is None else chance(hit.probability)
+        start = f"{indent}{figure}  {printable(hit.id):<{width}}  "
+        print(f"{start}{f'{hit.date[:10]}  ' if hit.date else ''}{printable(hit.preview, LINE_WIDTH)}")
+        reasons = {"shared": hit.shared, "lacks": hit.only_in_query}
+        if hit.probability is not None:
+            reasons = {"shared": hit.shared, "only the new": hit.only_in_query, "only this": hit.only_in_document}
+        why = "; ".join(f"{label}: {listed(words)}" for label, words in reasons.items() if words)
+        if why and hit.probability != 1:
+            print(" " * len(start) + why)
+
+
+def chance(probability: float) -> str:
+    return "same" if probability == 1 else f"{probability:4.0%}"
+
+
+def listed(words: list[str]) -> str:
+    return ", ".join(printable(word, 40) for word in words)
+
+
+def _condition(value: str) -> tuple[str, str]:
+    name, equals, wanted = value.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected COLUMN=VALUE, such as status=open, not {value!r}")
+    return name.strip().casefold(), wanted

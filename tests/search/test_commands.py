@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import pytest
+from support import write_jsonl
+
+from keygen2vec.scripts.cli import main
+from keygen2vec.search.duplicates import DEFAULT_PROBABILITY
+
+HOSTILE = "dough \x1b[2Jyeast\nloaf"
+ROWS = [{"id": "a", "text": "thorn petal"}, {"id": "b\x07", "text": HOSTILE}, {"id": "c", "text": HOSTILE}]
+
+
+@pytest.fixture
+def output(capsys):
+    def run(*command):
+        assert main(list(map(str, command))) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_search_and_duplicates_print_json_or_harmless_text(trained_model, tmp_path, output, capsys):
+    where = [trained_model, write_jsonl(tmp_path / "data.jsonl", ROWS)]
+    hit = json.loads(output("search", *where, "thorn petal", "--top-k", "1", "--json"))
+    assert hit.items() >= {"id": "a", "score": 1.0, "text": "thorn petal", "keywords": []}.items()
+    assert json.loads(output("duplicates", *where, "--json"))["ids"][1:] == ["c"]
+    for text in (output("search", *where, "yeast"), output("duplicates", *where)):
+        assert "[2Jyeast" in text
+        assert text.replace("\n", "").isprintable()
+    assert output("search", *where, '"not there"') == ""
+    with pytest.raises(SystemExit):
+        main(["duplicates", "--help"])
+    assert f"(default: {DEFAULT_PROBABILITY})" in " ".join(capsys.readouterr().out.split())
+
+
+def test_out_drops_only_identical_texts_unless_told(trained_model, tmp_path, output):
+    texts = ["the engine starts when cold", "the engine never starts when cold", "The engine starts when cold"]
+    command = ["duplicates", trained_model, write_jsonl(tmp_path / "data.jsonl", [{"text": text} for text in texts])]
+    for more, kept in (([], 2), (["--min-probability", "0.1"], 1)):
+        output(*command, "--out", tmp_path / "clean.csv", *more)
+        assert len((tmp_path / "clean.csv").read_text().splitlines()) == 1 + kept
+
+
+def test_a_day_with_an_index(trained_model, tickets, tmp_path, output):
+    rows = [{"key": row.pop("id"), "team": "ab"[number % 2]} | row for number, row in enumerate(tickets(60))]
+    rows[3]["text"] = HOSTILE
+    old, new = write_jsonl(tmp_path / "old.jsonl", rows[:55]), write_jsonl(tmp_path / "new.jsonl", rows[55:])
+    model, index = shutil.copytree(trained_model, tmp_path / "model"), tmp_path / "my índex #1"
+    output("index", "build", model, old, "--id", "key", "--out", index)
+    shutil.rmtree(model)
+    output("index", "add", index, new)
+
+    lines = list(map(json.loads, output("index", "match", index, new, "--top-k", "3", "--json").splitlines()))
+    assert [(line["id"], len(line["matches"])) for line in lines] == [(row["key"], 3) for row in rows[55:]]
+    assert (lines[-1]["likely"], lines[-1]["matches"][0]["id"]) == (True, "T0-56")
+    unlikely = sum(not line["likely"] for line in lines)
+    assert output("index", "match", index, new).count("nothing likely") == unlikely >= 3
+
+    hit = json.loads(output("index", "search", index, "yeast", "--top-k", "1", "--json", "--where", "team=b"))
+    assert (hit["id"], hit["text"], hit["keywords"], hit["columns"]["team"]) == ("T0-3", HOSTILE, [], "b")
+    assert output("index", "search", index, "yeast").replace("\n", "").isprintable()
+    output("index", "remove", index, "T0-3")
+    assert output("index", "search", index, '"yeast"') == ""
+    table = output("index", "evaluate", index, old, "--duplicate-of", "duplicate_of")
+    assert "11 duplicates" in table
+    assert "BM25         1.000" in table

@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import logsumexp
+
+from keygen2vec import Index, UserError, build_index, evaluate_index, load_model
+from keygen2vec.search import detail, ranking
+from keygen2vec.search.evaluation import bm25_scorer, rank_of, summarize_ranks
+from keygen2vec.search.links import Links
+from keygen2vec.search.records import Document
+
+
+def ids(hits):
+    return [hit.id for hit in hits]
+
+
+def test_a_document_meets_neither_itself_nor_a_newer_one(index_of):
+    dates = ["2024-01-03", "2024-01-01", "2024-01-03", "2024-01-04", None]
+    rows = [{"id": name, "text": f"disk full {name}", "date": date} for name, date in zip("abcde", dates, strict=True)]
+    found = index_of(rows).match([*rows, {"id": "f", "text": " ", "date": None}])
+    assert ["".join(sorted(ids(hits))) for hits in found] == ["be", "e", "abe", "abce", "abcd", ""]
+
+
+def test_a_row_number_is_not_taken_for_an_id(index_of):
+    index = index_of(["the printer jams", "wifi drops"])
+    assert ids(index.match(["printer jams again"])[0])[0] == "0"
+    assert ids(index.match(["the printer jams"])[0]) == ["1"]
+
+
+def test_of_two_equally_close_documents_the_recent_one_is_first(index_of, tickets):
+    rows = tickets(100)
+    rows[0]["text"] = rows[95]["text"] = "printer jams in tray two"
+    index = index_of(rows)
+    assert ids(index.match_one("the printer jams", date="2030-01-01"))[:2] == ["T0-95", "T0-0"]
+    assert ids(index.match_one("the printer jams"))[:2] == ["T0-0", "T0-95"]
+
+
+def test_a_match_says_why_and_how_likely(index_of, tickets):
+    index = index_of([*tickets(40), {"id": "p", "text": "Engine code P0420 when the engine is cold"}])
+    near, same, far = (
+        index.match_one(text)[0]
+        for text in (
+            "Engine code P0402 when the engine is cold",
+            "engine code P0420  when the engine is COLD",
+            "violin lessons",
+        )
+    )
+    assert (near.only_in_query, near.only_in_document) == (["P0402"], ["P0420"])
+    assert {"Engine", "cold"} <= set(near.shared)
+    assert far.probability < index.likely <= near.probability < same.probability == 1
+
+
+def test_titles_and_bodies_teach_words_that_never_meet_in_a_title(index_of):
+    chance = np.random.default_rng(0)
+    pairs = [chance.choice(40, 3, replace=False) for _ in range(600)]
+    texts = [
+        " ".join(f"short{chr(97 + n % 20)}{chr(97 + n // 20)}" for n in three)
+        + "\nsee also the "
+        + " ".join(f"long{chr(97 + n % 20)}{chr(97 + n // 20)}" for n in three)
+        for three in pairs
+    ]
+    with index_of(texts).session.reading() as now:
+        words = [f"{kind}{chr(97 + n)}a" for kind in ("short", "long") for n in range(20)]
+        short, long = np.split(detail.unit(now.learnt.featurizer(words).details), 2)
+    assert ((short @ long.T).argmax(1) == np.arange(20)).mean() >= 0.9
+
+
+def test_the_gradient_is_that_of_the_contrastive_loss():
+    def loss(sums):
+        titles, bodies = np.split(sums / np.linalg.norm(sums, axis=1, keepdims=True), 2)
+        logits = detail.LOGIT_SCALE * titles @ bodies.T
+        return logsumexp(logits, 0).sum() + logsumexp(logits, 1).sum() - 2 * logits.trace()
+
+    sums, step = np.random.default_rng(0).normal(size=(2, 8, 5))
+    slope = (loss(sums + 1e-6 * step) - loss(sums - 1e-6 * step)) / 2e-6
+    assert (detail.contrastive_gradient(sums) * step).sum() == pytest.approx(slope, rel=1e-3)
+
+
+def test_the_word_signals_are_cosines(index_of):
+    with index_of(["a b c", "c d"]).session.reading() as now:
+        features = now.learnt.featurizer(["b c\nd d e", "c d\ne f", "?"])
+    signals = ranking.compare(features, np.array([0, 0, 2]), features[np.array([0, 1, 2])])
+    words = sparse.csr_array(features.bags[:, : 1 << 29])
+    assert signals[0, :6] == pytest.approx(1, abs=1e-5)
+    assert signals[1, 0] == pytest.approx(words[[0]].multiply(words[[1]]).sum())
+    assert signals[1, ranking.COPIED] == pytest.approx(2 / 5)
+    assert signals[2, 0] == 0
+
+
+def test_evaluation_counts_what_match_gives(index_of, tickets):
+    rows = tickets(100)
+    rows[50]["duplicate_of"] = "T0-0"  # they have nothing in common
+    index = index_of(rows)
+    result = evaluate_index(index, rows, "Duplicate_Of")
+    assert result.duplicates == 21
+    assert result.rankings["index"]["recall_at_1"] == result.rankings["bm25"]["recall_at_1"] == round(20 / 21, 4)
+    firsts = [(hits[0], row) for hits, row in zip(index.match(rows), rows, strict=True) if hits]
+    for figures in result.thresholds:
+        right = [hit.id == row["duplicate_of"] for hit, row in firsts if hit.probability >= figures["probability"]]
+        assert figures["flagged"] == pytest.approx(len(right) / 100)
+        assert figures["recall"] == pytest.approx(sum(right) / 21, abs=1e-4)
+
+
+def test_ranks_and_bm25_by_hand():
+    assert rank_of(np.array([3, 5, 3, 3]), np.array([False, False, True, True])) == 3
+    assert summarize_ranks([1, 4, 10, np.inf]) == {
+        "recall_at_1": 0.25,
+        "recall_at_5": 0.5,
+        "recall_at_10": 0.75,
+        "mrr": 0.3375,
+    }
+    expected = np.log(2) * 2 * 2.2 / (2 + 1.2 * (0.25 + 0.75 * 3 / 2))
+    assert bm25_scorer(["disk disk full", "wifi"])("disk") == pytest.approx([expected, 0])
+
+
+def test_links_move_the_weights_and_the_probabilities(index_of, tickets, caplog):
+    rows = tickets(200)
+    for number, row in enumerate(rows):  # here a duplicate is always the ticket just before, whatever its words
+        row["duplicate_of"] = rows[number - 1]["id"] if number % 5 == 3 else None
+    usual, fitted = index_of(rows), index_of(rows, duplicate_of="duplicate_of")
+    before, after = (evaluate_index(index, rows, "duplicate_of").rankings["index"]["mrr"] for index in (usual, fitted))
+    assert after > 1.2 * before
+    assert caplog.text.count("flatters") == 1
+    copy = rows[:1] + rows[4:5]  # a rewording, which nobody here calls a duplicate
+    assert fitted.match(copy)[1][0].probability < usual.match(copy)[1][0].probability / 2
+
+
+def test_links_as_trackers_write_them(caplog):
+    cells = {"1": None, "2": 1.0, "3": "#2", "4": "none", "5": "none", "6": "7, 8", "7": "", "8": "8"}
+    documents = [Document(name, "text", columns={"link": cell}) for name, cell in cells.items()]
+    links = Links(documents, "link")
+    assert [links.partners(name) for name in "3467"] == [{"1", "2"}, set(), {"7", "8"}, {"6", "8"}]
+    assert "Left out 2 links" in caplog.text
+    with pytest.raises(UserError, match="No cell"):
+        Links(documents[3:5], "link")
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_an_index_with_a_transformer_stands_alone(train_tiny, preset, tiny_backbone, corpus, tmp_path):
+    build_index(load_model(train_tiny(preset)), corpus, tmp_path / "a", transformer=tiny_backbone, split="test").close()
+    with Index((tmp_path / "a").rename(tmp_path / "b")) as index:
+        index.add(corpus, split="train")  # enough to learn again
+        index.put("new", "a violin of dough and thorn")
+        assert index.search("violin of dough")[0].id == "new"
+        with index.session.reading() as now:
+            assert now.learnt.transformer.name.startswith(str(tmp_path / "b"))
+            rows = np.array([1, 200, 301])
+            signals = ranking.compare(
+                now.learnt.features(now.store.texts(rows)), np.arange(3), now.store.features(rows)
+            )
+        assert signals[:, : ranking.TIME] == pytest.approx(1, abs=1e-3)
