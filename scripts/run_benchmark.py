@@ -25,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a GloVe or word2vec file, for the methods avg-NAME and dc-NAME; may be repeated",
     )
+    parser.add_argument(
+        "--duplicate-of", metavar="COLUMN", help="known duplicates, for retrieval (default: duplicate_of)"
+    )
     add_columns(parser.add_argument_group("reading DATA"))
 
 
@@ -40,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
         backbone=args.backbone,
         word_vectors=dict(args.word_vectors),
         columns=columns_from(args),
+        duplicate_of=args.duplicate_of,
     )
     print((args.out / "results.md").read_text(encoding="utf-8"), end="")
 

@@ -18,6 +18,7 @@ from .baselines.word_pooling import TRAINED_TABLES
 from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, load_corpus
 from .page import render_page
 from .plots import STYLE, draw_pictures, draw_studies
+from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
 from .trials import Trial, run_trial, saved_results
 
@@ -40,6 +41,7 @@ def benchmark(
     backbone: str | None = None,
     word_vectors: Mapping[str, str | Path] | None = None,
     columns: Columns | None = None,
+    duplicate_of: str | None = None,
 ) -> list[Result]:
     """Score `methods` on each of `sources`, and write results.json, results.md and plots to `out`.
 
@@ -54,24 +56,28 @@ def benchmark(
         backbone: the Hub encoder or folder to use in place of MiniLM.
         word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
         columns: which columns to read, if not the usual ones.
+        duplicate_of: the column of known duplicates, to score retrieval on, if it is not `duplicate_of`.
     """
     out, backbone = Path(out), backbone or Setup.backbone
     tables = _check_tables(word_vectors or {})
     known = known_methods(tables)
     chosen = list(methods or [name for name, entry in known.items() if entry.by_default])
-    _check_names("method", chosen, list(known))
+    _check_names("method", chosen, list(known | RETRIEVERS))
     _check_names("study", studies, STUDIES)
     check_output_folder(out, OWN_FILES if (out / "inputs.json").exists() else ())
     if DRAWN_STUDIES & set(studies):
         peer_library("matplotlib")
-    corpora = [load_corpus(source, columns or Columns()) for source in sources]
+    corpora = [load_corpus(source, columns or Columns(), duplicate_of) for source in sources]
     if len({corpus.name for corpus in corpora}) < len(corpora):
         raise UserError("Two corpora have the same name. Rename one, or leave it out.")
     _bind_inputs(out, corpora, backbone, tables)
     for corpus in corpora:
-        for trial in _plan(corpus, chosen, studies, seeds):
+        for trial in _plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds):
             if corpus.has_topics or trial.method in TAGGERS:
                 run_trial(trial, corpus, out, backbone, tables)
+        for name in methods or RETRIEVERS:
+            if corpus.linked and name in RETRIEVERS:
+                run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, backbone, tables)
     return _report(out, corpora, studies, list(known))
 
 

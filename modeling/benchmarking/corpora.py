@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 
 from .. import data
+from ..data.corpus import Corpus as Documents
 from ..data.words import find_stop_words, split_words
 from ..errors import UserError, option
 from ..hub.card import public_name
@@ -35,29 +36,39 @@ class Corpus:
     name: str
     train: Rows
     test: Rows
+    linked: Documents | None = None  # all the documents with their dates, if some are recorded as duplicates
+    duplicate_of: str = ""
 
     @property
     def has_topics(self) -> bool:
         return len({row["topic"] for row in self.test} - {""}) > 1
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps([self.train, self.test]).encode()).hexdigest()[:16]
+        rows = [self.train, self.test] if self.train or not self.linked else self.linked.texts
+        return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
     def with_texts(self, change: Callable[[str], str]) -> "Corpus":
         train, test = ([row | {"text": change(row["text"])} for row in rows] for rows in (self.train, self.test))
         return Corpus(self.name, [row for row in train if row["text"]], test)
 
 
-def load_corpus(source: Any, columns: data.Columns) -> Corpus:
+def load_corpus(source: Any, columns: data.Columns, duplicate_of: str | None = None) -> Corpus:
     """The `train` and `test` splits, or else four fifths and one fifth of the documents."""
     load = partial(data.load_documents, source, columns, topic="optional")
     splits = data.list_splits(source)
-    if {"train", "test"} <= set(splits):
+    is_split = {"train", "test"} <= set(splits)
+    whole, column = Documents.of(source, columns, "train+test" if is_split else None), duplicate_of or "duplicate_of"
+    has_links = duplicate_of or (column in whole.other.column_names and any(whole.other[column].to_pylist()))
+    linked = whole if has_links else None
+    if linked and not any(linked.tags):
+        return Corpus(public_name(source), [], [], linked, column)
+    if is_split:
         train, test = load(split="train", keywords="required"), load(split="test")
     else:
         train, test = data.hold_out(load(keywords="required"), fraction=0.2, limit=2**62)
     parts = (data.usable_for_training(train).to_list(), [row for row in test.to_list() if row["text"]])
     corpus = Corpus(public_name(source), *([{"topic": ""} | row for row in rows] for rows in parts))
+    corpus = replace(corpus, linked=linked, duplicate_of=column)
     if not corpus.has_topics:
         if not any(row["keywords"] for row in corpus.test):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")

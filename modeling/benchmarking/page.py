@@ -8,6 +8,7 @@ from urllib.parse import quote
 from ..hub.card import plain
 from .claims import Verdict, claims
 from .corpora import LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
+from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
 from .trials import ALL_ROWS
 
@@ -37,6 +38,7 @@ def render_page(results: list[Result], inputs: dict[str, Any], plots: Sequence[s
     sections = {
         "Topics: test NMI": _overview(scores, "test.nmi"),
         "Tags: precision of the first suggestion": _overview(scores, "tags.precision_at_1"),
+        "Duplicates: finding the original": _duplicates(scores),
         "The paper's claims": _claims(scores),
         "Tags that cut across topics": _cross_cutting(scores),
         "Noise": _noise(scores),
@@ -59,6 +61,24 @@ def _overview(scores: Scores, figure: str) -> str:
 
     rows = zip(scores.methods(), *map(cells, scores.corpora), strict=True)
     return _table(["Method", *map(plain, scores.corpora)], rows)
+
+
+def _duplicates(scores: Scores) -> str:
+    figures = {"First": "dated.recall_at_1", "In the top 10": "dated.recall_at_10", "MRR": "dated.mrr"}
+    figures |= {"No dates: first": "undated.recall_at_1", "No dates: in the top 10": "undated.recall_at_10"}
+    rows = (
+        [
+            f"{plain(corpus)}, {method}",
+            *(_spread(scores.each_seed(corpus, method, f, DUPLICATES)) for f in figures.values()),
+        ]
+        for corpus in scores.corpora
+        for method in RETRIEVERS
+    )
+    note = (
+        "Each recorded duplicate of either split searches the older documents, or with no dates all the others. A hit "
+        "is any member of its group. No method sees a link, and only the index's ranking reads dates."
+    )
+    return _table(["", *figures], rows, note)
 
 
 def _claims(scores: Scores) -> str:
@@ -136,7 +156,10 @@ def _about(scores: Scores, inputs: dict[str, Any]) -> str:
         f"Threads: {', '.join(sorted({str(result['threads']) for result in scores.results}))}",
         f"Versions: {', '.join(versions)}",
     ]
-    table = _table(["Method", "Is"], ([method, about[method]] for method in scores.methods()))
+    table = _table(
+        ["Method", "Is"],
+        ([method, about[method]] for method in dict.fromkeys([*scores.methods(), *scores.methods(variant=DUPLICATES)])),
+    )
     return table and f"{table}\n\n" + "\n".join(f"- {fact}" for fact in facts)
 
 

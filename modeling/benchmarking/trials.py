@@ -25,6 +25,7 @@ from ..outputs import staged_file
 from .baselines.method import Method, Setup, threads
 from .baselines.registry import methods
 from .corpora import PLAIN, VARIANTS, Corpus, Rows, sample
+from .retrieval import DUPLICATES, RETRIEVERS, measure_retrieval
 from .scores import Result
 
 logger = logging.getLogger(__name__)
@@ -73,8 +74,13 @@ def run_trial(trial: Trial, corpus: Corpus, out: Path, backbone: str, word_vecto
 
 
 def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
-    import resource  # Windows has none, and the other commands must work there
-
+    if trial.variant == DUPLICATES:
+        with redirect_stdout(sys.stderr):
+            return (
+                {"about": RETRIEVERS[trial.method].about}
+                | measure_retrieval(trial.method, corpus, setup)
+                | _environment()
+            )
     entry, corpus = methods(setup.word_vectors)[trial.method], VARIANTS[trial.variant](corpus)
     method = entry.make(setup)
     rows = _with_topics(corpus.train) if entry.reads_topics else corpus.train
@@ -89,9 +95,15 @@ def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
         tagged = [row for row in corpus.test if row["keywords"]]
         if tagged and trial.variant == PLAIN and (suggested := method.generate_keywords(_texts(tagged))) is not None:
             result["tags"] = score_tagging(suggested, [row["keywords"] for row in tagged])
+    return result | _environment()
+
+
+def _environment() -> Result:
+    import resource  # Windows has none, and the other commands must work there
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     versions = {found.name: found.version for found in distributions() if found.name in LIBRARIES}
-    return result | {"peak_gb": peak / 1e9, "threads": threads(), "versions": dict(sorted(versions.items()))}
+    return {"peak_gb": peak / 1e9, "threads": threads(), "versions": dict(sorted(versions.items()))}
 
 
 def _cluster(method: Method, corpus: Corpus, trial: Trial, folder: Path) -> Result:

@@ -1,0 +1,107 @@
+"""Finding the originals of a corpus's recorded duplicates. No method sees a link, and no query has tags."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from datasets import Dataset
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from ..search.building import build_index
+from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
+from ..search.index import distinct_documents
+from ..search.links import Links
+from ..search.records import Document
+from ..search.retrieval import Candidates, Snapshot
+from ..search.terms import terms_of
+from .baselines.method import Setup, peer_library
+from .baselines.presets import Preset
+from .baselines.sentence_encoders import SentenceEncoder
+from .corpora import Corpus
+from .scores import Result
+
+DUPLICATES = "duplicates"  # the trials' variant
+
+Scorer = Callable[[Document], np.ndarray]  # a score for each document
+
+
+class Retriever(NamedTuple):
+    make: Callable[[Corpus, list[Document], Setup], Scorer]
+    about: str
+
+
+def measure_retrieval(method: str, corpus: Corpus, setup: Setup) -> Result:
+    """With dates, a duplicate searches the older documents. Without them, it searches all the others."""
+    assert corpus.linked
+    documents = distinct_documents(corpus.linked)
+    links, scorer = Links(documents, corpus.duplicate_of), RETRIEVERS[method].make(corpus, documents, setup)
+    ids = np.array([document.id for document in documents])
+    dates, rows = np.array([document.date or "" for document in documents]), np.arange(len(documents))
+    ranks: dict[str, list[float]] = {"dated": [], "undated": []}
+    for row, query in enumerate(documents):
+        if partners := links.partners(query.id):
+            right, older = np.isin(ids, list(partners)), (dates < dates[row]) | ((dates == dates[row]) & (rows < row))
+            if query.date and right[older].any():
+                ranks["dated"].append(rank_of(scorer(query)[older], right[older]))
+            if query.id in links.linked:
+                ranks["undated"].append(rank_of(scorer(replace(query, date=None))[rows != row], right[rows != row]))
+    return {kind: summarize_ranks(found) | {"duplicates": len(found)} for kind, found in ranks.items() if found}
+
+
+def _index(corpus: Corpus, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
+    model = _fast(corpus, documents, setup).model
+    index = build_index(model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone)
+
+    def spread(now: Snapshot, _: Document, found: Candidates) -> np.ndarray:
+        scores = np.full(len(documents), -np.inf)
+        scores[found.rows - 1] = found.scores(now.learnt.ranker)
+        return scores
+
+    return lambda query: next(index.session.map_candidates(spread, [query], True, DEEPEST_RANK))
+
+
+def _fast(corpus: Corpus, documents: list[Document], setup: Setup) -> Preset:
+    rows = corpus.train or [{"text": document.text} for document in documents]
+    method = Preset(setup, "fast", extract_keywords=not corpus.train)
+    method.fit(Dataset.from_list(rows).select_columns(["text", "keywords"] if corpus.train else ["text"]))
+    return method
+
+
+def _untouched(corpus: Corpus, documents: list[Document], setup: Setup) -> SentenceEncoder:
+    method = SentenceEncoder(setup)
+    method.fit(Dataset.from_list([]))
+    return method
+
+
+def _cosines(corpus: Corpus, documents: list[Document], setup: Setup, *, encoder: Callable) -> Scorer:
+    vectors = encoder(corpus, documents, setup).encode([document.text for document in documents])
+    row_of = {document.id: row for row, document in enumerate(documents)}
+    return lambda query: vectors @ vectors[row_of[query.id]]
+
+
+def _stemmer() -> Callable[[str], list[str]]:
+    stem = cache(peer_library("gensim.parsing.porter").PorterStemmer().stem)
+    return lambda text: list(map(stem, terms_of(text)))
+
+
+def _bm25(corpus: Corpus, documents: list[Document], setup: Setup) -> Scorer:
+    scores = bm25_scorer([document.text for document in documents], _stemmer())
+    return lambda query: scores(query.text)
+
+
+def _tf_idf(corpus: Corpus, documents: list[Document], setup: Setup) -> Scorer:
+    vectorizer = TfidfVectorizer(analyzer=_stemmer(), sublinear_tf=True, dtype=np.float32)
+    vectors = vectorizer.fit_transform(document.text for document in documents).T.tocsr()
+    return lambda query: (vectorizer.transform([query.text]) @ vectors).toarray()[0]
+
+
+RETRIEVERS = {
+    "index": Retriever(partial(_index, transformer=False), "`index build` from a `fast` model"),
+    "index-transformer": Retriever(partial(_index, transformer=True), "the same with `--transformer`"),
+    "bm25": Retriever(_bm25, "BM25 on Porter stems"),
+    "tfidf": Retriever(_tf_idf, "TF-IDF"),
+    "minilm": Retriever(partial(_cosines, encoder=_untouched), "the backbone, untouched"),
+    "fast": Retriever(partial(_cosines, encoder=_fast), "KeyGen2Vec, a static token table"),
+}
