@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from dateutil import parser
@@ -42,7 +42,7 @@ class _Words(parser.parserinfo):
     """Adds the months of German, French, Spanish, Portuguese, Italian and Dutch, as Jira and Excel write them."""
 
     JUMP = [*parser.parserinfo.JUMP, "de", "à", "um", "uhr"]
-    MONTHS = [
+    MONTHS: list[Any] = [
         (*english, *others.split())
         for english, others in zip(
             parser.parserinfo.MONTHS,

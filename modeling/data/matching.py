@@ -68,7 +68,7 @@ class MatchedPart:
         text = self.used.text or ()
         if not self.columns.text and not self.columns.names().get("text") and column_key(text[0]) in TEXT_PARTS:
             text = [part for part in TEXT_PARTS if part in map(column_key, self.found)]
-        return self._match(replace(self.columns, **self.used.names() | {"text": text}))
+        return self._match(replace(replace(self.columns, **self.used.names()), text=text))
 
     def _use(self, used: Columns) -> None:
         self.used, remembered = used, self.columns.remembered or Columns()

@@ -124,11 +124,11 @@ def card_path(folder: Path) -> Path:
     return folder / "README.md"
 
 
-def read_card(path: Path) -> ModelCard:
+def read_card(path: Path) -> Any:
     """A saved card. One from the first release gains the versions that it needs, and names that the Hub takes."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        card = ModelCard(text.replace("It needs only `torch` and `transformers`.", _needs()))
+        card: Any = ModelCard(text.replace("It needs only `torch` and `transformers`.", _needs()))
     except (ValueError, TypeError, yaml.YAMLError) as error:
         raise UserError(
             f"{path} is not a model card ({first_line(error)}). Mend the YAML at its top, and save it as UTF-8."
