@@ -10,6 +10,7 @@ from .errors import UserError as UserError
 from .evaluation.facet_suite import evaluate_facets as evaluate_facets
 from .evaluation.metric import metric_path as metric_path
 from .evaluation.model_scores import evaluate_model as evaluate_model
+from .evaluation.tag_trust import TagTrust as TagTrust
 from .evaluation.word_mover import word_mover_similarity as word_mover_similarity
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
 from .export.static_model import export_model2vec as export_model2vec
@@ -22,6 +23,7 @@ from .models.modeling_keygen2vec import KeyGen2VecModel as KeyGen2VecModel
 from .models.modeling_keygen2vec import KeyGen2VecOutput as KeyGen2VecOutput
 from .models.modeling_multifacet import MultiFacetModel as MultiFacetModel
 from .models.modeling_multifacet import MultiFacetOutput as MultiFacetOutput
+from .models.tag_model import RankedTags as RankedTags
 from .search.building import build_index as build_index
 from .search.duplicates import DuplicateGroup as DuplicateGroup
 from .search.duplicates import find_duplicates as find_duplicates
@@ -38,6 +40,15 @@ from .search.search_index import SearchIndex as SearchIndex
 from .search.store import IndexBusy as IndexBusy
 from .tagging.audit import TagFinding as TagFinding
 from .tagging.audit import audit_tags as audit_tags
+from .tagging.labels import LabelFinding as LabelFinding
+from .tagging.labels import review_labels as review_labels
+from .tagging.labels import save_tag_changes as save_tag_changes
+from .tagging.report_page import save_tag_report as save_tag_report
+from .tagging.suggestions import tag_documents as tag_documents
+from .tagging.suggestions import tag_texts as tag_texts
+from .tagging.thresholds import tag_thresholds as tag_thresholds
+from .tagging.trust import TagReport as TagReport
+from .tagging.trust import report_tags as report_tags
 from .topics.clusters import Clustering as Clustering
 from .topics.clusters import assign_documents as assign_documents
 from .topics.clusters import cluster_documents as cluster_documents

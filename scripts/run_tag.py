@@ -1,15 +1,27 @@
-"""Suggest tags for each document, or audit the tags that it has, as JSON lines."""
+"""Suggest tags for each document, report how far each tag can be trusted, or review the tags that are there."""
 
 import argparse
 import logging
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import UserError
-from .arguments import add_data, add_model, columns_from, positive_int, share
-from .terminal import print_json, with_progress
+from .arguments import add_data, add_model, columns_from, corpus_from, positive_int, share
+from .terminal import print_json, printable, with_progress
+
+if TYPE_CHECKING:
+    from ..models.modeling_keygen2vec import KeyGen2VecModel
 
 logger = logging.getLogger(__name__)
+
+SHOWN_TAGS, SHOWN_FINDINGS = 40, 12
+NOT_WITH = {
+    "audit": ("precision",),
+    "report": ("threshold", "add_tag", "save_model"),
+    "labels": ("threshold", "precision", "add_tag", "save_model"),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,43 +30,141 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top-k", metavar="K", type=positive_int, default=5, help="the most tags a document (default: 5)"
     )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help="write .csv, .xlsx or .parquet; for --report also .html, with a picture",
+    )
     cut = parser.add_mutually_exclusive_group()
-    cut.add_argument("--threshold", metavar="X", type=share, help="leave out tags, or findings, that score under X")
+    cut.add_argument("--threshold", metavar="X", type=share, help="leave out probabilities, or findings, under X")
     cut.add_argument(
-        "--precision", metavar="P", type=share, help="use the threshold that had precision P on held-out documents"
+        "--precision", metavar="P", type=share, help="keep only tags of which a share P or more will be right"
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--explain", action="store_true", help="add the words that each tag attended to")
     mode.add_argument("--audit", action="store_true", help="list tags that are probably missing or probably wrong")
+    mode.add_argument("--report", action="store_true", help="show which tags are safe to automate")
+    mode.add_argument("--labels", action="store_true", help="list variants, synonyms, dead and unpredictable tags")
+    parser.add_argument(
+        "--add-tag", metavar="NAME[=DESCRIPTION]", action="append", help="also suggest a tag that has no example yet"
+    )
+    parser.add_argument("--save-model", metavar="DIR", type=Path, help="keep the model with its added tags")
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data import iter_documents
     from ..loading import load_model
-    from ..tagging.suggestions import describe_threshold, suggest_tags, threshold_for
+    from ..outputs import claim_folder
+    from ..tagging.added_tags import add_tags, save_with_added_tags
 
-    model = load_model(args.model, "keygen2vec")
-    if args.audit:
-        return _audit(model, args)
-    threshold = args.threshold if args.precision is None else threshold_for(model, args.precision)
+    mode = next((name for name in NOT_WITH if getattr(args, name)), "suggest")
+    if clash := [name for name in NOT_WITH.get(mode, ()) if getattr(args, name) is not None]:
+        cure = "Use --threshold." if mode == "audit" else "Leave it out."
+        raise UserError(f"--{clash[0].replace('_', '-')} does not go with --{mode}. {cure}")
+    with _claim(args, mode), claim_folder(args.save_model) if args.save_model else nullcontext():
+        model = load_model(args.model, "keygen2vec")
+        if args.add_tag:
+            add_tags(model, {name: about.strip() for name, _, about in (tag.partition("=") for tag in args.add_tag)})
+        {"suggest": _suggest, "audit": _audit, "report": _report, "labels": _labels}[mode](model, args)
+        if args.save_model:
+            save_with_added_tags(model, args.model, args.save_model)
+
+
+def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
+    from ..data.writers import claim_table
+
+    if args.out is None:
+        return nullcontext()
+    if mode == "report":
+        from ..tagging.report_page import claim_report
+
+        return claim_report(args.out, [args.data])
+    if mode == "labels":
+        from ..tagging.labels import COLUMNS
+
+        return claim_table(args.out, COLUMNS, inputs=[args.data])
+    from ..tagging.suggestions import TABLE_COLUMNS
+
+    return claim_table(args.out, ["id", "problem", "tag", "score"] if args.audit else TABLE_COLUMNS, inputs=[args.data])
+
+
+def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
+    from ..data import iter_documents
+    from ..data.writers import write_table
+    from ..tagging.suggestions import as_table, tag_batches
+    from ..tagging.thresholds import describe_threshold, tag_thresholds
+
+    threshold = args.threshold if args.precision is None else tag_thresholds(model, args.precision, top_k=args.top_k)
     if threshold:
-        logger.info(describe_threshold(model, threshold))
-    batches = with_progress(
-        iter_documents(args.data, columns_from(args), split=args.split, keywords="ignored"), "tagging"
+        logger.info(describe_threshold(model, threshold, args.top_k))
+    batches = iter_documents(
+        args.data,
+        columns_from(args, model),
+        split=args.split,
+        keywords="ignored",
+        other_columns="all" if args.out else False,
     )
-    for record in suggest_tags(model, batches, top_k=args.top_k, threshold=threshold or 0.0, explain=args.explain):
-        print_json(record)
+    tagged = tag_batches(
+        model, with_progress(batches, "tagging"), top_k=args.top_k, threshold=threshold or 0.0, explain=args.explain
+    )
+    if args.out:
+        rows = write_table(
+            args.out, (as_table(batch["columns"], found, explain=args.explain) for batch, found in tagged)
+        )
+        logger.info(f"Wrote {rows:,} documents with their tags to {args.out}.")
+        return
+    for batch, found in tagged:
+        for name, tags in zip(batch["id"], found, strict=True):
+            print_json({"id": name, "tags": tags})
 
 
-def _audit(model: Any, args: argparse.Namespace) -> None:
-    from ..data import load_documents
-    from ..tagging.audit import DEFAULT_THRESHOLD, audit_tags
+def _audit(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
+    from dataclasses import fields
 
-    if args.precision is not None:
-        raise UserError("--precision was measured for suggestions only. With --audit, use --threshold.")
-    documents = load_documents(args.data, columns_from(args), split=args.split, keywords="required")
-    findings = audit_tags(model, documents, threshold=DEFAULT_THRESHOLD if args.threshold is None else args.threshold)
-    for finding in findings:
-        print_json(asdict(finding))
-    wrong = sum(finding.problem == "wrong" for finding in findings)
+    from ..data.writers import write_table
+    from ..tagging.audit import DEFAULT_THRESHOLD, TagFinding, audit_tags
+
+    threshold = DEFAULT_THRESHOLD if args.threshold is None else args.threshold
+    findings = list(map(asdict, audit_tags(model, corpus_from(args, model), threshold=threshold)))
+    if args.out:
+        write_table(args.out, [{field.name: [row[field.name] for row in findings] for field in fields(TagFinding)}])
+    else:
+        for finding in findings:
+            print_json(finding)
+    wrong = sum(finding["problem"] == "wrong" for finding in findings)
     logger.info("%d tags are probably wrong, and %d probably missing.", wrong, len(findings) - wrong)
+
+
+def _report(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
+    from ..evaluation.tag_trust import DEFAULT_PRECISION
+    from ..tagging.report_page import report_lines, save_tag_report
+    from ..tagging.trust import report_tags
+
+    precision = DEFAULT_PRECISION if args.precision is None else args.precision
+    report = report_tags(model, corpus_from(args, model), precision=precision, top_k=args.top_k)
+    shown = [row for place, row in enumerate(report.tags) if place < SHOWN_TAGS or row.safe == "yes"]
+    for figures, tag in report_lines(shown):
+        print(figures, printable(tag))
+    print(f"\n{report.summary()}")
+    if args.out:
+        save_tag_report(report, args.out)
+        logger.info(f"Wrote all {len(report.tags):,} tags to {args.out}.")
+    else:
+        logger.info(f"For all {len(report.tags):,} tags and a picture, add --out report.html.")
+
+
+def _labels(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
+    from ..tagging.labels import PROBLEMS, review_labels, save_tag_changes
+
+    findings = review_labels(model, corpus_from(args, model))
+    for problem, heading in PROBLEMS.items():
+        found = [finding for finding in findings if finding.problem == problem]
+        print(f"{heading}: {len(found):,}")
+        for finding in found[:SHOWN_FINDINGS] if problem != "rare" else ():
+            pair = f"{finding.tag} -> {finding.to}" if finding.to else finding.tag
+            print(f"  {finding.action:<6} {finding.documents:>6,}  {printable(pair)}: {finding.reason}")
+    if args.out:
+        save_tag_changes(findings, args.out)
+        logger.info(f"Edit the columns `action` and `to` of {args.out}, then train with --tag-changes {args.out}.")
+    else:
+        logger.info("For all of them, as a file that you can edit and train with, add --out changes.csv.")

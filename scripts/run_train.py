@@ -1,6 +1,7 @@
 """Train a KeyGen2Vec model on tagged documents."""
 
 import argparse
+from pathlib import Path
 
 from ..training.presets import keygen_presets
 from .arguments import add_data, add_training, columns_from
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose vectors fast learns to copy")
     parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
     parser.add_argument("--keep-boilerplate", action="store_true", help="read forms, signatures and quoted replies too")
+    parser.add_argument("--tag-changes", metavar="FILE", type=Path, help="rename and drop tags: see `tag --labels`")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -49,4 +51,5 @@ def run(args: argparse.Namespace) -> None:
             teacher=args.teacher,
             stream=args.stream,
             keep_boilerplate=args.keep_boilerplate,
+            tag_changes=args.tag_changes,
         )

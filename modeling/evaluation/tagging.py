@@ -42,6 +42,13 @@ def measure_thresholds(suggested: Suggestions, gold: Iterable[Iterable[str]]) ->
     ]
 
 
+def calibration_error(suggested: Suggestions, gold: Iterable[Iterable[str]], *, bins: int = 10) -> float:
+    """The expected calibration error: how far the suggestions' scores lie from the share that were right."""
+    scores, right = np.array([mark for marks, _ in _judge(suggested, gold) for mark in marks]).reshape(-1, 2).T
+    gaps = np.bincount((scores * bins).astype(int).clip(0, bins - 1), scores - right)
+    return float(np.abs(gaps).sum() / max(1, len(scores)))
+
+
 def _judge(suggested: Suggestions, gold: Iterable[Iterable[str]]) -> list[tuple[list[tuple[float, bool]], int]]:
     """For each tagged document: (score, is it right) of each suggestion, and the number of its own tags."""
     judged = []

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 from datasets import Dataset
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from ..data import split_keywords
@@ -21,7 +23,12 @@ from ..training.settings import Config
 class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """`fit(texts, keywords)` trains, `transform` gives unit vectors, and `predict` each text's `top_k` tags.
 
-    The other parameters are those of `keygen2vec.train`. The trained model is `model_`.
+    The trained model is `model_`.
+
+    Args:
+        preset, backbone, epochs, config: as for `keygen2vec.train`.
+        top_k: how many tags `predict` gives.
+        random_state: the seed.
     """
 
     def __init__(
@@ -42,7 +49,13 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self.random_state = random_state
 
     def fit(self, texts: Iterable[str], keywords: Iterable[Any]) -> Self:
-        """Each of `keywords` is a list of tags, or one cell such as "c++, templates"."""
+        """Each of `keywords` is a list of tags, or one cell such as "c++, templates".
+
+        They may also be a 0/1 matrix, as from `MultiLabelBinarizer`, whose columns are then called label_0, label_1
+        and so on, or a DataFrame of such columns, named for their tags.
+        """
+        keywords = keywords if keywords is None or hasattr(keywords, "shape") else list(keywords)
+        self._indicators = _indicator_names(keywords)
         columns: dict[str, list] = {"text": as_texts(texts), "keywords": _tag_lists(keywords)}
         if len(columns["text"]) != len(columns["keywords"]):
             raise UserError(f"Got {len(columns['text'])} texts and tags for {len(columns['keywords'])}.")
@@ -63,14 +76,33 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_is_fitted(self)
         return self.model_.encode(texts)
 
-    def predict(self, texts: Iterable[str]) -> list[list[str]]:
+    def predict(self, texts: Iterable[str]) -> list[list[str]] | np.ndarray:
+        """Each text's `top_k` tags. If `fit` got a 0/1 matrix: another, with a 1 for a probability of 0.5 or more."""
         check_is_fitted(self)
-        return [[tag for tag, _ in tags] for tags in self.model_.generate_keywords(texts, self.top_k)]
+        if getattr(self, "_indicators", None):
+            return (self.predict_proba(texts) >= 0.5).astype(int)
+        return [[tag for tag, _ in tags] for tags in self.model_.suggest_tags(texts, self.top_k)]
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Each tag's own probability, as (texts, `classes_`). A row need not sum to 1."""
+        check_is_fitted(self)
+        known = self.model_.all_tags
+        ranked = self.model_.rank_tags(texts, len(known), batch_size=32)
+        # The spare last column is for a class that no training document had.
+        chances = np.zeros((len(ranked.numbers), len(known) + 1), np.float32)
+        np.put_along_axis(chances, ranked.numbers, ranked.probabilities, 1)
+        places = {tag.casefold(): number for number, tag in enumerate(known)}
+        return chances[:, [places.get(tag.casefold(), -1) for tag in self.classes_]]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The tags, sorted as `MultiLabelBinarizer` sorts them, or an indicator matrix's columns in their order."""
+        return np.array(getattr(self, "_indicators", None) or sorted(self.model_.all_tags), dtype=object)
 
     def score(self, texts: Iterable[str], keywords: Iterable[Any]) -> float:
         """Precision at 1, which a grid search maximises."""
         check_is_fitted(self)
-        return score_tagging(self.model_.generate_keywords(texts, 1), _tag_lists(keywords), ks=(1,))["precision_at_1"]
+        return score_tagging(self.model_.suggest_tags(texts, 1), _tag_lists(keywords), ks=(1,))["precision_at_1"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -81,4 +113,22 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 def _tag_lists(keywords: Iterable[Any] | None) -> list[list[str]]:
     if keywords is None:
         raise UserError("KeyGen2Vec learns from tags. Pass them as the second argument, one list for each text.")
+    keywords = keywords if hasattr(keywords, "shape") else list(keywords)
+    if names := _indicator_names(keywords):
+        marks = sparse.csr_array(keywords if sparse.issparse(keywords) else np.asarray(keywords, np.int8)) != 0
+        return [[names[column] for column in row] for row in np.split(marks.indices, marks.indptr[1:-1])]
     return [split_keywords(cell) for cell in keywords]
+
+
+def _indicator_names(keywords: Any) -> list[str]:
+    """A name for each column of a 0/1 matrix, and none for anything else."""
+    try:
+        if keywords is None or not is_multilabel(keywords):
+            return []
+    except (ValueError, TypeError):  # lists of unequal length
+        return []
+    cells = keywords.tocsr().data if sparse.issparse(keywords) else np.asarray(keywords)
+    if not np.isin(cells, (0, 1)).all():
+        return []
+    numbered = [f"label_{place}" for place in range(np.shape(keywords)[1])]
+    return [" ".join(str(name).split()) for name in getattr(keywords, "columns", numbered)]

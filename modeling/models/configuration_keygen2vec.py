@@ -20,6 +20,10 @@ class KeyGen2VecConfig(TextModelConfig):
         backbone: the Hub encoder's own settings, for "transformer".
         tags: the known tags, in their original spelling.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
+        suggester: the sizes of the tables behind `suggest_tags`. None for a model with no calibration.
+        added_tags: the tags from `add_tags`, with their descriptions.
+        tag_changes: the tags that training renamed, or dropped (None), by their names without case.
+        backbone_name: the Hub encoder that training started from, unless that was a local folder.
         columns: the names of the columns that the model was trained from, by role.
     """
 
@@ -35,6 +39,10 @@ class KeyGen2VecConfig(TextModelConfig):
     backbone: dict[str, Any] | None = None
     tags: list[str] = field(default_factory=list)
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
+    suggester: dict[str, int] | None = None
+    added_tags: dict[str, str] = field(default_factory=dict)
+    tag_changes: dict[str, str | None] = field(default_factory=dict)
+    backbone_name: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self, **kwargs: Any) -> None:

@@ -15,14 +15,21 @@ from torch.nn import functional as F
 from transformers import initialization
 from transformers.utils import ModelOutput
 
-from .attention import Attention
+from .attention import Attention, Memory
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Encoded, StaticEncoder, TokenEncoder
-from .pipeline_keygen2vec import KeywordPipeline  # imported so that save_pretrained copies its file
+from .pipeline_keygen2vec import KeywordPipeline, TagPipeline  # imported so that save_pretrained copies their file
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
-from .text_model import TextModel, as_texts, inference
+from .tag_mixer import SHORTLIST
+from .tag_model import TagModel
+from .tag_suggester import TagSuggester
+from .text_model import as_texts, inference
+from .text_reader import WordSpans
 
-PIPELINES = {"keyword-generation": {"impl": f"pipeline_keygen2vec.{KeywordPipeline.__name__}", "pt": ["AutoModel"]}}
+PIPELINES = {
+    task: {"impl": f"pipeline_keygen2vec.{pipeline.__name__}", "pt": ["AutoModel"]}
+    for task, pipeline in {"keyword-generation": KeywordPipeline, "text-classification": TagPipeline}.items()
+}
 
 
 @dataclass
@@ -35,7 +42,7 @@ class KeyGen2VecOutput(ModelOutput):
     logits: torch.Tensor | None = None  # (documents, tags), from the softmax head
 
 
-class KeyGen2VecModel(TextModel):
+class KeyGen2VecModel(TagModel):
     """Document vectors that carry the topic, and tags for new documents.
 
     The method is from Ni'mah, Khoshrou, Menkovski and Pechenizkiy, "KeyGen2Vec: Learning Document Embedding via
@@ -55,6 +62,7 @@ class KeyGen2VecModel(TextModel):
         self.encoder: TokenEncoder = ENCODERS[config.encoder](config)
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)
+        self.suggester = TagSuggester(config) if config.suggester else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
 
@@ -77,16 +85,18 @@ class KeyGen2VecModel(TextModel):
         teacher_forcing: float = 1.0,
         return_dict: bool = True,
         sampled_tags: int = 0,
+        token_states: bool = True,
     ) -> KeyGen2VecOutput | tuple:
         """`labels` (documents, most tags) holds numbers into `config.tags`, padded with -100.
 
         The loss is the mean negative log likelihood of the (document, tag) pairs. With `sampled_tags`, the softmax head
         estimates it from the batch's own tags and that many others, and gives no `logits`.
 
-        With `return_dict=False` the result is ([loss,] pooler_output, last_hidden_state).
+        With `return_dict=False` the result is ([loss,] pooler_output, last_hidden_state). With
+        `token_states=False` there is no `last_hidden_state`, which makes a static encoder several times as quick.
         """
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        memory = self.attention.read(self.encoder(*self.cut_to_limit(input_ids, mask)))
+        memory = self._read(*self.cut_to_limit(input_ids, mask), token_states=token_states)
         loss = logits = None
         if isinstance(self.head, TagSoftmax) and not sampled_tags:
             logits = self.head.output(memory.context).float()
@@ -98,7 +108,9 @@ class KeyGen2VecModel(TextModel):
             else:
                 loss = -logits.log_softmax(-1)[documents, tags].mean()
         vectors = F.normalize(memory.context.float())
-        output = KeyGen2VecOutput(loss, vectors, memory.states, logits if return_dict else None)
+        output = KeyGen2VecOutput(
+            loss, vectors, memory.states if token_states else None, logits if return_dict else None
+        )
         return output if return_dict else output.to_tuple()
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
@@ -131,7 +143,7 @@ class KeyGen2VecModel(TextModel):
         texts, tags = as_texts(texts), self.config.tags
         suggestions: list[list[tuple[str, float]]] = [[] for _ in texts]
         for rows, input_ids, mask in self.token_batches(texts, batch_size):
-            memory = self.attention.read(self.encoder(input_ids, mask))
+            memory = self._read(input_ids, mask)
             scores, numbers = self.head.search(self.attention, memory, min(top_k, len(tags)))
             for row, found, chances in zip(rows, numbers.tolist(), scores.exp().tolist(), strict=True):
                 suggestions[row] = [(tags[n], p) for n, p in zip(found, chances, strict=True) if p >= threshold]
@@ -150,12 +162,18 @@ class KeyGen2VecModel(TextModel):
 
     @inference
     def attended_words(
-        self, texts: Iterable[str], keywords: Iterable[Iterable[str]], top_k: int = 3
+        self,
+        texts: Iterable[str],
+        keywords: Iterable[Iterable[str]],
+        top_k: int = 3,
+        *,
+        word_spans: WordSpans | None = None,
     ) -> list[list[list[tuple[str, float]]]]:
         """For each of each text's `keywords`, the words whose attention speaks for it, as [(word, share), ...].
 
         The first step's attention is the same for all tags, so its weights alone cannot tell them apart. A word's
         share is how fast the tag's log probability rises with the attention score of that word, over all steps.
+        `word_spans` finds the words of scripts without spaces, as for `token_words`.
         """
         texts, keywords = as_texts(texts), [list(tags) for tags in keywords]
         words: list[list[list[tuple[str, float]]]] = [[[] for _ in tags] for tags in keywords]
@@ -169,8 +187,17 @@ class KeyGen2VecModel(TextModel):
             # The small second term credits a text's only word, whose attention cannot rise.
             support = slopes.clamp(min=0) + 1e-5 * bias.softmax(-1)
             for (row, column), weights in zip(places, support.tolist(), strict=True):
-                words[row][column] = self._whole_words(texts[row], weights)[:top_k]
+                words[row][column] = _word_shares(self.token_words(texts[row], word_spans), weights)[:top_k]
         return words
+
+    def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        memory = self._read(input_ids, mask)
+        if isinstance(self.head, TagSoftmax):
+            scores = self.head.output(memory.context).float().log_softmax(-1)
+        else:  # a decoder scores only the tags that its beam reaches
+            found, tags = self.head.search(self.attention, memory, min(max(count, SHORTLIST), len(self.config.tags)))
+            scores = (found[:, -1:] - 1).repeat(1, len(self.config.tags)).scatter(1, tags, found)
+        return F.normalize(memory.context.float()), scores
 
     def first_context(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         """c_1, the document vector before it is normalised: (documents, hidden)."""
@@ -182,6 +209,13 @@ class KeyGen2VecModel(TextModel):
         scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
         weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
         return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
+
+    def _read(self, input_ids: torch.Tensor, mask: torch.Tensor, *, token_states: bool = False) -> Memory:
+        """Unless the token states are asked for, a softmax head's memory holds the context alone."""
+        if token_states or not isinstance(self.head, TagSoftmax):
+            return self.attention.read(self.encoder(input_ids, mask))
+        nothing = torch.empty(len(input_ids), 0, device=input_ids.device)
+        return Memory(nothing, nothing, nothing, self.first_context(input_ids, mask))
 
     def _known_pairs(
         self, texts: list[str], keywords: list[list[str]]
@@ -201,15 +235,12 @@ class KeyGen2VecModel(TextModel):
                 indices = torch.tensor([documents, tags], device=self.device)
                 yield list(places), self.encoder(input_ids, mask), indices[0], indices[1]
 
-    def _whole_words(self, text: str, token_weights: list[float]) -> list[tuple[str, float]]:
-        """Words as they are written in `text`, with their shares of the tokens' weights, heaviest first."""
-        encoding = self._backend.encode(text)
-        totals: dict[str, float] = defaultdict(float)
-        for word, weight in zip(encoding.word_ids, token_weights, strict=False):
-            if word is not None and (span := encoding.word_to_chars(word)):
-                spelling = text[slice(*span)].strip()
-                if any(map(str.isalnum, spelling)):
-                    totals[spelling] += weight
-        total = sum(totals.values()) or 1.0
-        shares = [(word, weight / total) for word, weight in totals.items() if weight / total >= 0.01]
-        return sorted(shares, key=lambda share: -share[1])
+
+def _word_shares(words: list[tuple[str, list[int]]], token_weights: list[float]) -> list[tuple[str, float]]:
+    """Each word's share of the tokens' weights, heaviest first."""
+    totals: dict[str, float] = defaultdict(float)
+    for word, positions in words:
+        totals[word] += sum(token_weights[position] for position in positions)
+    total = sum(totals.values()) or 1.0
+    shares = [(word, weight / total) for word, weight in totals.items() if weight / total >= 0.01]
+    return sorted(shares, key=lambda share: -share[1])

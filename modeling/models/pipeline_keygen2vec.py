@@ -24,3 +24,27 @@ class KeywordPipeline(Pipeline):
         tags = model_outputs["tags"]
         scores = tags[0] if isinstance(tags, list) else tags  # a batch arrives already taken apart
         return [{"tag": tag, "score": score} for tag, score in scores.items()]
+
+
+class TagPipeline(KeywordPipeline):
+    """Gives probabilities in the shapes of the stock text-classification pipeline.
+
+    With `top_k` (None for all tags), a text gives [{"label", "score"}, ...]. Without it, the best one alone, whose
+    label is None for an empty or unreadable text.
+    """
+
+    def __call__(self, inputs: Any, *args: Any, **parameters: Any) -> Any:
+        found = super().__call__(inputs, *args, **parameters)
+        return [found] if isinstance(found, dict) else found
+
+    def _sanitize_parameters(self, **parameters: Any) -> tuple[dict, dict, dict]:
+        used = {name: parameters[name] for name in ("top_k", "threshold") if name in parameters}
+        return {}, used, {"as_list": True} if "top_k" in used else {}
+
+    def _forward(self, input_tensors: dict[str, Any], top_k: int | None = 1, **parameters: Any) -> Any:
+        top_k = len(self.model.all_tags) if top_k is None else top_k
+        return {"tags": [dict(tags) for tags in self.model.suggest_tags(input_tensors["text"], top_k, **parameters)]}
+
+    def postprocess(self, model_outputs: Any, as_list: bool = False, **_: Any) -> Any:
+        found = [{"label": entry["tag"], "score": entry["score"]} for entry in super().postprocess(model_outputs)]
+        return found if as_list else next(iter(found), {"label": None, "score": 0.0})

@@ -1,47 +1,118 @@
-"""Tags for documents, as the records that `keygen2vec tag` prints."""
+"""Tags for documents, as the records that `keygen2vec tag` prints and the table that it writes."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
+from ..coverage import reporting_unread
+from ..data import Columns, iter_documents
+from ..data.other_columns import free_name
+from ..data.sources import Source
+from ..data.words import word_spans
 from ..errors import UserError
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.text_model import as_texts
+
+logger = logging.getLogger(__name__)
+
+TABLE_COLUMNS = ("suggested_tags", "tag_probabilities")
+Threshold = float | Mapping[str, float]
 
 
-def suggest_tags(
-    model: Any, batches: Iterable[dict[str, list]], *, top_k: int = 5, threshold: float = 0.0, explain: bool = False
+def tag_texts(
+    model: KeyGen2VecModel,
+    texts: str | Iterable[str],
+    *,
+    top_k: int = 5,
+    threshold: Threshold = 0.0,
+    explain: bool = False,
+) -> list[list[dict[str, Any]]]:
+    """For each text, [{"tag", "score", "probability"}, ...], best first. An empty or unreadable text gets none.
+
+    Args:
+        model: a model from `train`.
+        texts: one text or several.
+        top_k: the most tags for a text.
+        threshold: the lowest probability to keep, or `tag_thresholds`' one for each tag that may be kept.
+        explain: add the "words" that speak for each tag.
+    """
+    return _tag(model, as_texts(texts), top_k, threshold, explain)[0]
+
+
+def tag_documents(
+    model: KeyGen2VecModel,
+    documents: Source,
+    *,
+    top_k: int = 5,
+    threshold: Threshold = 0.0,
+    explain: bool = False,
+    columns: Columns | None = None,
+    split: str | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """{"id", "tags": [{"tag", "score"}]} for each document. `explain` adds the "words" that each tag attended to."""
-    for batch in batches:
-        suggested = model.generate_keywords(batch["text"], top_k, threshold=threshold)
-        records = [[{"tag": tag, "score": float(f"{score:.4g}")} for tag, score in tags] for tags in suggested]
-        if explain:
-            attended = model.attended_words(batch["text"], [[tag for tag, _ in tags] for tags in suggested])
-            for tags, words_of_tags in zip(records, attended, strict=True):
-                for record, words in zip(tags, words_of_tags, strict=True):
-                    record["words"] = [{"word": word, "weight": round(weight, 2)} for word, weight in words]
-        yield from ({"id": name, "tags": tags} for name, tags in zip(batch["id"], records, strict=True))
+    """{"id", "tags"} for each document, in order and in flat memory.
+
+    Args:
+        model, top_k, threshold, explain: as for `tag_texts`.
+        documents: any source that `load_documents` takes.
+        columns: which columns to read, if not the usual ones or those that the model remembers.
+        split: the split to read. None reads all.
+    """
+    batches = iter_documents(documents, (columns or Columns()).remembering(model), split=split, keywords="ignored")
+    for batch, found in tag_batches(model, batches, top_k=top_k, threshold=threshold, explain=explain):
+        yield from ({"id": name, "tags": tags} for name, tags in zip(batch["id"], found, strict=True))
 
 
-def threshold_for(model: Any, precision: float) -> float:
-    """The lowest score above which at least this share of the suggestions for held-out documents were right."""
-    measured = model.config.tag_thresholds
-    if not measured:
-        raise UserError("Too few documents were held out to measure this model's precision. Use --threshold.")
-    enough = [row["threshold"] for row in measured if row["precision"] >= precision]
-    if not enough:
-        best = max(row["precision"] for row in measured)
-        raise UserError(
-            f"No threshold reached a precision of {precision} on held-out documents. The best is {best:.2f}."
-        )
-    return min(enough)
+def tag_batches(
+    model: KeyGen2VecModel, batches: Iterable[dict[str, list]], *, top_k: int, threshold: Threshold, explain: bool
+) -> Iterator[tuple[dict[str, list], list[list[dict[str, Any]]]]]:
+    """Each batch with its documents' tags. At the end, says how many texts could get none."""
+    total = empty = unread = 0
+    for batch in reporting_unread(model, batches):
+        found, skipped = _tag(model, batch["text"], top_k, threshold, explain)
+        total, unread = total + len(found), unread + skipped
+        empty += sum(not text.strip() for text in batch["text"])
+        yield batch, found
+    reasons = {"have no text": empty, "have no words that the model can read": unread - empty}
+    if unread:
+        counted = ", and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+        logger.warning(f"Of {total:,} documents, {counted}. They get no tags.")
 
 
-def describe_threshold(model: Any, threshold: float) -> str:
-    """What was measured at this threshold, or at the nearest one below it."""
-    below = [row for row in model.config.tag_thresholds if row["threshold"] <= threshold]
-    if not below:
-        return f"The precision at a threshold of {threshold} was not measured for this model."
-    row = max(below, key=lambda row: row["threshold"])
-    return (
-        f"On held-out documents, {row['precision']:.0%} of the suggestions that scored {row['threshold']} or more "
-        f"were right, and they found {row['recall']:.0%} of the tags."
-    )
+def as_table(columns: dict[str, list], found: list[list[dict[str, Any]]], *, explain: bool) -> dict[str, list]:
+    """The user's columns, then the tags."""
+    own: dict[str, list] = {
+        "suggested_tags": [[tag["tag"] for tag in tags] for tags in found],
+        "tag_probabilities": [[round(tag["probability"], 3) for tag in tags] for tags in found],
+    }
+    if explain:
+        own["tag_words"] = [[" ".join(word["word"] for word in tag["words"]) for tag in tags] for tags in found]
+    return {free_name(name, own): cells for name, cells in columns.items()} | own
+
+
+def _tag(
+    model: KeyGen2VecModel, texts: list[str], top_k: int, threshold: Threshold, explain: bool
+) -> tuple[list[list[dict[str, Any]]], int]:
+    """Each text's tags, and the number of texts that cannot be read."""
+    if not isinstance(model, KeyGen2VecModel):
+        raise UserError("Only a model from `keygen2vec train` knows tags.")
+    ranked, names = model.rank_tags(texts, top_k), model.all_tags
+    lowest = threshold
+    if isinstance(threshold, Mapping):
+        lowest = np.array([threshold.get(name, np.inf) for name in names])[ranked.numbers]
+    kept = (ranked.probabilities > 0) & (ranked.probabilities >= lowest)
+    found = [
+        [
+            {"tag": names[number], "score": float(f"{score:.4g}"), "probability": float(f"{chance:.4g}")}
+            for number, chance, score, keep in zip(*row, strict=True)
+            if keep
+        ]
+        for row in zip(*(array.tolist() for array in (*ranked, kept)), strict=True)
+    ]
+    if explain:
+        attended = model.attended_words(texts, [[tag["tag"] for tag in tags] for tags in found], word_spans=word_spans)
+        for tags, words_of_tags in zip(found, attended, strict=True):
+            for tag, words in zip(tags, words_of_tags, strict=True):
+                tag["words"] = [{"word": word, "weight": round(weight, 2)} for word, weight in words]
+    return found, int((ranked.probabilities[:, 0] == 0).sum())

@@ -1,18 +1,24 @@
 """The documents of a training run, read once."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 from datasets import Dataset
 
 from ... import data
 from ...data import Columns
 from ...data.sources import Source
 from ...data.stream import Stream
+from ...data.tag_changes import TagChanges, change_tags
 from ...errors import UserError, option
 from ...hub.card import public_name
+from .examples import dates_of
 
 MAX_DEV_DOCUMENTS = 2000
+ENOUGH_DEV_DOCUMENTS = 1000  # to calibrate on, where the documents have no dates
+LEAST_DEV_SHARE, MOST_DEV_SHARE = 0.05, 0.2
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,23 @@ class TrainingDocuments:
     name: str
     columns: Columns
     keep_boilerplate: bool
+    tagged: Dataset | None  # `train` and `dev` together. None if `dev` is a validation split, which is never learnt
+    tag_changes: TagChanges
+    dev_is_newest: bool = False
+
+    def held_out_for_calibration(self) -> "TrainingDocuments":
+        """With a larger `dev`: the newest documents if they have dates, since it is the future that gets tagged."""
+        if (tagged := self.tagged) is None:
+            return self
+        most, dates = max(1, min(MAX_DEV_DOCUMENTS, round(MOST_DEV_SHARE * len(tagged)))), dates_of(tagged)
+        order = np.argsort(dates.astype(np.int64), kind="stable")  # undated rows first
+        # One date for nearly all, such as that of the export, tells no order.
+        if dates[order[-most]] > dates[order[len(order) // 2]]:
+            train, dev = (tagged.select(np.sort(rows), keep_in_memory=True) for rows in (order[:-most], order[-most:]))
+            return replace(self, train=train, dev=dev, dev_is_newest=True)
+        limit = min(most, max(ENOUGH_DEV_DOCUMENTS, round(LEAST_DEV_SHARE * len(tagged))))
+        train, dev = data.hold_out(tagged, fraction=MOST_DEV_SHARE, limit=limit)
+        return replace(self, train=train, dev=dev)
 
 
 def read_documents(
@@ -33,6 +56,7 @@ def read_documents(
     extract_keywords: bool,
     stream: bool,
     keep_boilerplate: bool = False,
+    tag_changes: TagChanges,
 ) -> TrainingDocuments:
     """Neither the topics nor a test split are read unasked."""
     if stream and extract_keywords:
@@ -45,22 +69,36 @@ def read_documents(
     split = split or ("train" if splits else None)
     streamed = None
     if stream:
-        survey = Stream(partial(data.iter_documents, source, columns, split=split, keywords="required"))
+        survey = Stream(partial(_batches, source, columns, split, tag_changes))
         train, streamed = survey.sample, None if survey.fits_in_sample else survey
     elif extract_keywords:
         untagged = data.load_documents(source, columns, split=split, keywords="ignored")
         train = data.extract_keywords(untagged, keep_boilerplate=keep_boilerplate)
     else:
         train = data.load_documents(source, columns, split=split, keywords="required")
-    train = data.usable_for_training(train)
-    dev = _validation_split(source, columns, stream) if has_dev else None
+    train = data.usable_for_training(_changed(train, tag_changes))
+    dev = _validation_split(source, columns, stream, tag_changes) if has_dev else None
+    tagged = None if dev else train
     if not dev:
-        train, dev = data.hold_out(train, limit=MAX_DEV_DOCUMENTS)
-    return TrainingDocuments(train, dev, streamed, public_name(source), columns, keep_boilerplate)
+        train, dev = data.hold_out(train, fraction=LEAST_DEV_SHARE, limit=MAX_DEV_DOCUMENTS)
+    return TrainingDocuments(train, dev, streamed, public_name(source), columns, keep_boilerplate, tagged, tag_changes)
 
 
-def _validation_split(source: Source, columns: Columns, stream: bool) -> Dataset:
+def _batches(source: Source, columns: Columns, split: str | None, changes: TagChanges) -> Iterator[dict[str, list]]:
+    for batch in data.iter_documents(source, columns, split=split, keywords="required"):
+        yield batch | {"keywords": change_tags(batch["keywords"], changes)} if changes else batch
+
+
+def _changed(documents: Dataset, changes: TagChanges) -> Dataset:
+    if not changes:
+        return documents
+    keywords = change_tags(documents.select_columns("keywords")[:]["keywords"], changes)
+    return documents.remove_columns("keywords").add_column("keywords", keywords, feature=documents.features["keywords"])
+
+
+def _validation_split(source: Source, columns: Columns, stream: bool, changes: TagChanges) -> Dataset:
     read = partial(data.iter_documents, source, columns, split="validation")
     dev = Stream(read).sample if stream else data.load_documents(source, columns, split="validation")
+    dev = _changed(dev, changes)
     dev = dev.select([row for row, tags in enumerate(dev["keywords"]) if tags])
     return dev.shuffle(seed=0, keep_in_memory=True).take(min(len(dev), MAX_DEV_DOCUMENTS)) if len(dev) else dev

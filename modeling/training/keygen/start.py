@@ -7,6 +7,7 @@ import torch
 from datasets import Dataset
 
 from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...models.text_model import FORMAT_VERSION
 from .recipes import RECIPES, assemble
 from .settings import ModelSettings
 
@@ -21,10 +22,14 @@ def with_more_tags(earlier: KeyGen2VecModel, tags: list[str], documents: Dataset
     known = {tag.casefold() for tag in earlier.config.tags}
     merged = earlier.config.tags + [tag for tag in tags if tag.casefold() not in known]
     tokenizer = RECIPES[earlier.config.encoder].grown_tokenizer(earlier.tokenizer, documents)
-    model = assemble(tokenizer, earlier.config.to_dict() | {"tags": merged, "tag_thresholds": []})
+    learnt = {tag.casefold() for tag in merged}
+    added = {name: about for name, about in earlier.config.added_tags.items() if name.casefold() not in learnt}
+    changes = {"tags": merged, "suggester": None, "added_tags": added, "format_version": FORMAT_VERSION}
+    model = assemble(tokenizer, earlier.config.to_dict() | changes)
     weights = model.state_dict()
     for name, tensor in earlier.state_dict().items():
-        weights[name][: len(tensor)] = tensor
+        if name in weights:  # the suggester is fitted anew
+            weights[name][: len(tensor)] = tensor
     return model
 
 

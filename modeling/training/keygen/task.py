@@ -113,7 +113,7 @@ class KeyGenTask(Task):
             sampling["sampled_tags"] = self.settings.sampled_tags
         # Rescaled to a mean over documents, which the loop can add up across processes. Each pair still counts once.
         pairs = (batch["labels"] >= 0).sum() / (len(batch["labels"]) * self.pairs_per_document)
-        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], **sampling)
+        output = model(batch["input_ids"], batch["attention_mask"], batch["labels"], token_states=False, **sampling)
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()

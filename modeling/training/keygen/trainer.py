@@ -9,22 +9,24 @@ from datasets import Dataset
 from ...data import Columns
 from ...data.pairs import count_tags, expand_pairs
 from ...data.sources import Source
+from ...data.tag_changes import TagChanges, read_tag_changes
 from ...errors import UserError, option
-from ...evaluation.tagging import measure_thresholds, score_tagging
 from ...hub.card import as_results, public_name, render_card
 from ...loading import load_model
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.text_model import hash_weights
 from ..loop import fit
-from ..run import Run, check_run_folder
+from ..run import Run, claim_run
 from ..settings import Config
 from ..task import StreamedExamples
+from .catch_up import catch_up
 from .documents import TrainingDocuments, read_documents
 from .presets import choose_preset, keygen_settings, preset_after, take_shape_of
 from .reading import check_readable, settle_reading, without_boilerplate
 from .settings import KeyGenSettings
 from .start import keeping_start, new_model, with_more_tags
+from .suggester import SuggesterFit, card_trust
 from .task import KeyGenTask
 from .used_rows import training_used_rows
 
@@ -48,6 +50,7 @@ def train(
     teacher: str | Path | None = None,
     stream: bool = False,
     keep_boilerplate: bool = False,
+    tag_changes: str | Path | TagChanges | None = None,
 ) -> KeyGen2VecModel:
     """Train a KeyGen2Vec model on tagged documents, save it, and return it.
 
@@ -67,29 +70,41 @@ def train(
         teacher: a trained model whose vectors `fast` learns to copy.
         stream: read `source` anew each epoch, and store none of it.
         keep_boilerplate: let the model read forms, signatures and quoted replies too.
+        tag_changes: the file from `tag --labels`, or {tag: its new name, or None to drop it}. The model remembers them.
     """
-    check_run_folder(Path(out), resume)
-    earlier = load_model(start_from, "keygen2vec") if start_from else None
-    columns = (columns or Columns()).remembering(earlier)
-    documents = read_documents(
-        source, columns, split, extract_keywords=extract_keywords, stream=stream, keep_boilerplate=keep_boilerplate
-    )
-    if earlier is not None:
-        preset = preset_after(earlier, preset, backbone)
-    elif preset == "auto":
-        preset = (
-            "fast" if teacher else choose_preset(documents.train, documents.stream.rows if documents.stream else None)
+    with claim_run(Path(out), resume):
+        earlier = load_model(start_from, "keygen2vec") if start_from else None
+        columns = (columns or Columns()).remembering(earlier)
+        changes = _tag_changes(tag_changes, earlier)
+        documents = read_documents(
+            source,
+            columns,
+            split,
+            extract_keywords=extract_keywords,
+            stream=stream,
+            keep_boilerplate=keep_boilerplate,
+            tag_changes=changes,
         )
-    settings = keygen_settings(preset, config, backbone=backbone, seed=seed, epochs=epochs)
-    if earlier is not None:
-        take_shape_of(earlier, settings, preset)
-    if teacher and "teacher_pull" not in settings.keywords.model_fields_set:
-        raise UserError(f"Only a fast model can learn from a teacher, and this is {preset}. Drop {option('teacher')}.")
-    teaching = load_model(teacher) if teacher else None
-    if teaching is not None:
-        settings.keywords.teacher = hash_weights(teaching)
-        logger.info("The teacher reads every document first, which may take minutes.")
-    return _train(documents, settings, Run(out, settings, resume=resume), earlier, teaching)
+        if earlier is not None:
+            preset = preset_after(earlier, preset, backbone)
+        elif preset == "auto":
+            preset = (
+                "fast"
+                if teacher
+                else choose_preset(documents.train, documents.stream.rows if documents.stream else None)
+            )
+        settings = keygen_settings(preset, config, backbone=backbone, seed=seed, epochs=epochs)
+        if earlier is not None:
+            take_shape_of(earlier, settings, preset)
+        if teacher and "teacher_pull" not in settings.keywords.model_fields_set:
+            raise UserError(
+                f"Only a fast model can learn from a teacher, and this is {preset}. Drop {option('teacher')}."
+            )
+        teaching = load_model(teacher) if teacher else None
+        if teaching is not None:
+            settings.keywords.teacher = hash_weights(teaching)
+            logger.info("The teacher reads every document first, which may take minutes.")
+        return _train(documents, settings, Run(out, settings, resume=resume), earlier, teaching)
 
 
 def _train(
@@ -99,6 +114,10 @@ def _train(
     earlier: KeyGen2VecModel | None,
     teacher: KeyGen2VecModel | MultiFacetModel | None,
 ) -> KeyGen2VecModel:
+    # A run that release 0.1 began ends as it would have: with its own split, and without catching up.
+    began_as_released = run.checkpoint is not None and "hold_out" not in run.checkpoint["identity"]
+    if not began_as_released:
+        documents, run.identity["hold_out"] = documents.held_out_for_calibration(), "calibration"
     train, dev, stream = documents.train, documents.dev, documents.stream
     boilerplate = settle_reading(train, settings, run, earlier, documents.keep_boilerplate)
     with run.accelerator.main_process_first():
@@ -106,27 +125,39 @@ def _train(
     model.config.boilerplate = boilerplate.to_dict() if boilerplate else None
     check_readable(model, train)
     model.config.columns = documents.columns.names()
-    tags = model.config.tags
-    expand = partial(expand_pairs, tokenize=model.tokenize, tags=tags, teacher=teacher.encode if teacher else None)
-    pairs, dev_pairs = expand(train), expand(dev)
+    model.config.tag_changes = dict(documents.tag_changes)
+    if (backbone := settings.model.backbone) and not Path(backbone).exists():
+        model.config.backbone_name = backbone
+
+    def expand(model: KeyGen2VecModel, rows: Dataset) -> Dataset:
+        return expand_pairs(rows, model.tokenize, model.config.tags, teacher.encode if teacher else None)
+
+    pairs, dev_pairs = expand(model, train), expand(model, dev)
     count = len(pairs) * stream.rows // len(stream.sample) if stream else len(pairs)
     size = f"about {count:,}" if stream else f"{count:,}"
-    logger.info("Training on %s documents with %d tags; %d are held out.", size, len(tags), len(dev))
+    logger.info("Training on %s documents with %d tags; %d are held out.", size, len(model.config.tags), len(dev))
     if len(pairs) < len(train):
         logger.warning("Skipped %d rows whose tags are all too rare.", len(train) - len(pairs))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     task = KeyGenTask(model, pairs, dev_pairs, settings.keywords, inherited)
+    suggester = SuggesterFit(model, documents, earlier)
     kept = settings.keywords.keep_start
     with keeping_start(model.encoder, kept / (kept + count)), training_used_rows(model, pairs, run.checkpoint):
-        fit(task, run, StreamedExamples(stream, dev[:]["text"], expand, count) if stream else None)
+        fit(task, run, StreamedExamples(stream, dev[:]["text"], partial(expand, model), count) if stream else None)
+    scores = suggester.calibrate(model)
+    if documents.tagged is not None and not began_as_released:
+        model = catch_up(task, run, documents, expand, count)
+        suggester.catch_up(model)
+        count += len(dev)
 
     card = render_card(
         model,
         name=public_name(run.out),
-        results=as_results(_measure(model, dev), task="text-classification", dataset=documents.name, split="held-out"),
+        results=as_results(scores, task="text-classification", dataset=documents.name, split="held-out"),
         settings=settings.sections(),
         backbone=settings.model.backbone or None,
         trained_on=count,
+        trust=card_trust(model),
     )
     run.publish(model, card)
     return model
@@ -147,15 +178,13 @@ def _first_model(train: Dataset, settings: KeyGenSettings, earlier: KeyGen2VecMo
     return new_model(settings.model, tags, train)
 
 
-def _measure(model: KeyGen2VecModel, dev: Dataset) -> dict[str, float]:
-    """Score the tags of the held-out documents, and keep in the model what each threshold's precision was."""
-    if not len(dev):
-        return {}
-    rows = dev[:]
-    suggested = model.generate_keywords(rows["text"])
-    model.config.tag_thresholds = measure_thresholds(suggested, rows["keywords"])
-    scores = score_tagging(suggested, rows["keywords"])
-    logger.info(
-        "The first suggested tag is right for %.0f%% of the held-out documents.", 100 * scores["precision_at_1"]
-    )
-    return scores
+def _tag_changes(given: str | Path | TagChanges | None, earlier: KeyGen2VecModel | None) -> TagChanges:
+    changes = read_tag_changes(given) if given else {}
+    if earlier is None:
+        return changes
+    if known := [tag for tag in earlier.config.tags if changes.get(tag.casefold(), tag) != tag]:
+        raise UserError(
+            f"The earlier model keeps its tags, so {known[0]!r} cannot be renamed or dropped. "
+            f"Train on all the documents, without {option('start_from')}."
+        )
+    return read_tag_changes(earlier.config.tag_changes | changes)

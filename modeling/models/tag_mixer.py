@@ -1,0 +1,87 @@
+"""An independent probability for each tag, from the model's own score, a word model, the tag's name and its use.
+
+A plain sum of the signals picks a shortlist for each text. A small network, fitted on documents that the signals did
+not learn from, then gives each listed tag its probability.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+SHORTLIST = 24
+FEATURES = 21
+STAND_IN = 15  # the feature that is 1 where a stand-in gave the own score, which happens in training only
+HIDDEN = 32
+HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
+LOWEST_SCORE = -14.0
+
+
+class Signals(NamedTuple):
+    """What is known of each (text, tag) pair, all (texts, tags)."""
+
+    own: torch.Tensor  # the log of the model's own score
+    words: torch.Tensor  # the word model's logit
+    name: torch.Tensor  # the share of the tag's name that is in the text
+    title: torch.Tensor  # and in its first line
+
+
+class Usage(nn.Module):
+    """How many documents had each tag, counted once for each of HALF_LIVES, and how many tags those documents had."""
+
+    uses: torch.Tensor
+    documents: torch.Tensor
+    companions: torch.Tensor
+
+    def __init__(self, tags: int) -> None:
+        super().__init__()
+        self.register_buffer("uses", torch.zeros(len(HALF_LIVES), tags))
+        self.register_buffer("documents", torch.zeros(len(HALF_LIVES), 1))
+        self.register_buffer("companions", torch.zeros(tags))
+
+    def forward(self) -> torch.Tensor:
+        """(tags, 5): the log share of documents, its two recent changes, thinness, and the log tags a document."""
+        uses, documents = self.uses.float(), self.documents.float()
+        share = (uses[0] + 0.1) / (documents[0] + 1)
+        # Half a use at the usual share keeps a rare tag that happened not to occur lately from looking dead.
+        trends = ((uses[1:] + 0.5) / (documents[1:] * share + 0.5)).log()
+        usual = (self.companions.sum() + 1) / (uses[0].sum() + 1)
+        companions = ((self.companions + usual) / (uses[0] + 1)).log()
+        return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions], 1)
+
+
+def shortlist(signals: Signals, usage: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
+    rough = (signals.own + 2 * usage[:, 1]).add_(signals.words, alpha=0.5).addcmul_(signals.name, signals.name, value=4)
+    rough, tags = rough.topk(min(count, rough.shape[1]))
+    own, words, name, title = (signal.gather(1, tags) for signal in signals)
+    own, words = own.clamp(min=LOWEST_SCORE), words.clamp(min=LOWEST_SCORE)
+
+    def best(signal: torch.Tensor) -> torch.Tensor:
+        return signal[:, :SHORTLIST].amax(1, keepdim=True).expand_as(signal)
+
+    expected = words[:, :SHORTLIST].sigmoid().sum(1, keepdim=True).expand_as(words)
+    features = [
+        *(own / 4, words / 4, name**2, title**2, (rough - best(rough)).clamp(min=LOWEST_SCORE) / 4),
+        *(own.exp(), words.sigmoid(), name**8, title**8),
+        *(best(own) / 2, best(words) / 4, best(name), expected.log1p()),
+        (rough - rough[:, :SHORTLIST].logsumexp(1, keepdim=True)).exp(),
+        torch.arange(1, tags.shape[1] + 1, device=tags.device).reciprocal().expand_as(own),
+        torch.zeros_like(own),  # STAND_IN
+    ]
+    return tags, torch.cat([torch.stack(features, -1), usage[tags]], -1)
+
+
+class Mixer(nn.Module):
+    """A logistic regression, and one hidden layer that corrects it as far as the evidence allows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.linear = nn.Linear(FEATURES, 1)
+        self.hidden = nn.Linear(FEATURES, HIDDEN)
+        self.correction = nn.Linear(HIDDEN, 1, bias=False)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        features = features.to(self.linear.weight.dtype)
+        return (self.linear(features) + self.correction(F.silu(self.hidden(features)))).squeeze(-1).float()

@@ -1,0 +1,147 @@
+"""The methods with which a model gives calibrated tags."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from .configuration_keygen2vec import KeyGen2VecConfig
+from .tag_suggester import AddedTags, TagSuggester
+from .tag_terms import HashedTexts
+from .tag_trie import tag_words
+from .text_model import FORMAT_VERSION, TextModel, as_texts, inference
+
+logger = logging.getLogger(__name__)
+
+UNCALIBRATED = (
+    "This model has no calibration, so its scores stand in for probabilities: a text's sum to 1. "
+    "Train it anew for true ones."
+)
+
+
+class RankedTags(NamedTuple):
+    """Each text's best tags, best first, as arrays (texts, top_k).
+
+    Args:
+        numbers: places in `model.all_tags`.
+        probabilities: the chance that each is right. All of an empty or unreadable text's are 0.
+        scores: the shares of 1 that `generate_keywords` gives. An added tag's is 0.
+    """
+
+    numbers: np.ndarray
+    probabilities: np.ndarray
+    scores: np.ndarray
+
+
+class TagModel(TextModel):
+    config: KeyGen2VecConfig
+    suggester: TagSuggester | None
+    _warned_of_calibration = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that release 0.1 pickled, inside its estimator, has no suggester."""
+        super().__setstate__(state)
+        if not hasattr(self, "suggester"):
+            self.suggester, self.config.suggester, self.config.added_tags = None, None, {}
+            self.config.tag_changes, self.config.backbone_name = {}, None
+
+    def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:
+        raise NotImplementedError
+
+    def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Unit vectors, and the log of each known tag's score, exact for at least the best `count`."""
+        raise NotImplementedError
+
+    @property
+    def all_tags(self) -> list[str]:
+        """The tags from training, then those from `add_tags`."""
+        return [*self.config.tags, *self.config.added_tags]
+
+    def set_suggester(self, suggester: TagSuggester) -> None:
+        self.suggester, self.config.suggester = suggester.to(self.device).eval(), suggester.sizes()
+        self.config.format_version = FORMAT_VERSION
+
+    def add_tags(self, tags: str | Iterable[str] | Mapping[str, str]) -> None:
+        """Make `suggest_tags` offer tags that have no example yet. Nothing is trained; saving keeps them.
+
+        Args:
+            tags: a name, several, or {name: description}. A description helps where the name says little.
+        """
+        if self.suggester is None:
+            raise ValueError("This model has no calibration, which added tags need. Train it anew.")
+        described = tags if isinstance(tags, Mapping) else dict.fromkeys(as_texts(tags), "")
+        added = {name.casefold(): (name, about) for name, about in self.config.added_tags.items()}
+        known = {tag.casefold() for tag in self.config.tags}
+        for spelling, description in described.items():
+            name = " ".join(spelling.split())
+            if name.casefold() in known:
+                raise ValueError(f"The model already knows the tag {name!r} from examples. Leave it out.")
+            if not name or self.unreadable([f"{name} {description or ''}"])[0]:
+                raise ValueError(f"The model cannot read the tag {name!r}. Describe it in the corpus's language.")
+            added[name.casefold()] = name, description or ""
+        self.config.added_tags = dict(added.values())
+
+    def suggest_tags(
+        self, texts: str | Iterable[str], top_k: int = 5, *, threshold: float = 0.0, batch_size: int = 256
+    ) -> list[list[tuple[str, float]]]:
+        """For each text, [(tag, probability), ...], best first. An empty or unreadable text gets no tags.
+
+        Each probability is the chance that its tag is right, so a text's need not sum to 1.
+
+        Args:
+            texts: one text or several.
+            top_k: the most tags for a text.
+            threshold: the lowest probability to keep.
+            batch_size: the most texts at a time.
+        """
+        ranked, tags = self.rank_tags(texts, top_k, batch_size=batch_size), self.all_tags
+        return [
+            [(tags[number], chance) for number, chance in zip(*row, strict=True) if chance >= threshold and chance > 0]
+            for row in zip(ranked.numbers.tolist(), ranked.probabilities.tolist(), strict=True)
+        ]
+
+    @inference
+    def rank_tags(self, texts: str | Iterable[str], top_k: int = 5, *, batch_size: int = 256) -> RankedTags:
+        """What `suggest_tags` gives, as arrays, and with each tag's score."""
+        if top_k < 1:
+            raise ValueError(f"top_k must be 1 or more, not {top_k}.")
+        if self.suggester is None and not self._warned_of_calibration:
+            self._warned_of_calibration = True
+            logger.warning(UNCALIBRATED)
+        texts, added = as_texts(texts), self.config.added_tags
+        shape = len(texts), min(top_k, len(self.config.tags) + len(added))
+        ranked = RankedTags(np.zeros(shape, np.int64), np.zeros(shape, np.float32), np.zeros(shape, np.float32))
+        unseen = AddedTags(added, self.name_vectors(added)) if added else None
+        for rows, input_ids, mask in self.token_batches(texts, batch_size):
+            batch = [texts[row] for row in rows]
+            hashed, (vectors, own) = HashedTexts(batch), self.own_scores(input_ids, mask, top_k)
+            if self.suggester is None:
+                scores, numbers = own.topk(shape[1])
+                chances = scores = scores.exp()
+            else:
+                numbers, chances = self.suggester(hashed, own, top_k)
+                chances, scores = chances * self.suggester.familiarity(vectors)[:, None], own.gather(1, numbers).exp()
+                if unseen:  # their texts are unfamiliar by nature, so that is not held against them
+                    features = unseen.features(hashed, vectors)
+                    logits = self.suggester.by_name(features.to(self.suggester.by_name.weight.dtype))[..., 0]
+                    places = torch.arange(len(added), device=self.device) + len(self.config.tags)
+                    numbers = torch.cat([numbers, places.expand(len(rows), -1)], 1)
+                    chances, scores = torch.cat([chances, logits.sigmoid()], 1), F.pad(scores, (0, len(added)))
+                chances, best = chances.sort(descending=True, stable=True)
+                numbers, scores = numbers.gather(1, best), scores.gather(1, best)
+            for result, found in zip(ranked, (numbers, chances, scores), strict=True):
+                result[rows] = found[:, : shape[1]].cpu().numpy()
+            ids = [row[:length] for row, length in zip(input_ids.tolist(), mask.sum(1).tolist(), strict=True)]
+            ranked.probabilities[np.array(rows)[self.unreadable(batch, ids) | ~hashed.has_words()]] = 0
+        return ranked
+
+    def name_vectors(self, tags: Mapping[str, str]) -> torch.Tensor:
+        """Unit vectors for {name: description}, in which both count alike."""
+        names = self.encode([" ".join(tag_words(name)) for name in tags])
+        described = np.array([bool(about) for about in tags.values()])
+        if described.any():
+            names[described] += self.encode([about for about in tags.values() if about])
+        return F.normalize(torch.from_numpy(names)).to(self.device)

@@ -1,0 +1,121 @@
+"""The part of a model that turns its vectors and scores into calibrated tags. It holds no training document."""
+
+import re
+
+import torch
+from torch import nn
+
+from .configuration_keygen2vec import KeyGen2VecConfig
+from .tag_mixer import SHORTLIST, Mixer, Signals, Usage, shortlist
+from .tag_tables import NameMatcher, WordModel
+from .tag_terms import HashedTexts
+
+NAME_FEATURES = 4
+ALIAS_WEIGHT = 0.9
+
+
+class Familiarity(nn.Module):
+    """1 for a text that lies as near to the corpus as nearly all held-out documents did, and 0.01 for nonsense."""
+
+    centres: torch.Tensor
+    bounds: torch.Tensor
+
+    def __init__(self, centres: int, hidden: int) -> None:
+        super().__init__()
+        self.register_buffer("centres", torch.zeros(centres, hidden))  # of groups of training documents
+        self.register_buffer("bounds", torch.zeros(2))  # the nearness of nonsense, and of an unusual document
+
+    def nearness(self, vectors: torch.Tensor) -> torch.Tensor:
+        return (vectors @ self.centres.float().T).amax(1)
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        low, high = self.bounds.float()
+        return ((self.nearness(vectors) - low) / (high - low)).clamp(0.1, 1) ** 2
+
+
+class Evidence(nn.Module):
+    """Suggestions for held-out documents, and whether each was right. Nothing tells which shared a document."""
+
+    tags: torch.Tensor
+    ranks: torch.Tensor
+    permilles: torch.Tensor
+    right: torch.Tensor
+    support: torch.Tensor
+    totals: torch.Tensor
+
+    def __init__(self, tags: int, suggestions: int) -> None:
+        super().__init__()
+        self.register_buffer("tags", torch.zeros(suggestions, dtype=torch.int32))
+        self.register_buffer("ranks", torch.zeros(suggestions, dtype=torch.uint8))
+        self.register_buffer("permilles", torch.zeros(suggestions, dtype=torch.int16))  # 1,000 times the probability
+        self.register_buffer("right", torch.zeros(suggestions, dtype=torch.bool))
+        self.register_buffer("support", torch.zeros(tags, dtype=torch.int32))  # the documents that had each tag
+        self.register_buffer("totals", torch.zeros(2, dtype=torch.long))  # documents, and their tags, known or not
+
+
+def name_features(cosines: torch.Tensor, name: torch.Tensor, title: torch.Tensor) -> torch.Tensor:
+    """All that is known of a tag with no example: (texts, tags, NAME_FEATURES)."""
+    return torch.stack([4 * cosines, name**2, name**8, title**4], -1)
+
+
+class AddedTags:
+    """Tags with no example. Each phrase of a description, between commas, also counts as a name."""
+
+    def __init__(self, described: dict[str, str], vectors: torch.Tensor) -> None:
+        aliases = [(tag, part) for tag, about in enumerate(described.values()) for part in re.split("[,;，、]", about)]
+        self.vectors, self.matcher = (
+            vectors,
+            NameMatcher([*described, *(part for _, part in aliases)]).to(vectors.device),
+        )
+        self.owners = torch.tensor([tag for tag, _ in aliases], device=vectors.device)
+
+    def features(self, texts: HashedTexts, vectors: torch.Tensor) -> torch.Tensor:
+        count, owners = len(self.vectors), self.owners.expand(texts.count, -1)
+        name, title = (
+            shares[:, :count].scatter_reduce(1, owners, ALIAS_WEIGHT * shares[:, count:], "amax")
+            for shares in self.matcher(texts)
+        )
+        return name_features(vectors @ self.vectors.T, name, title)
+
+
+class TagSuggester(nn.Module):
+    """`config.suggester` gives the sizes of its tables."""
+
+    sketch: torch.Tensor
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        sizes, self.tags = config.suggester or {}, config.tags
+        self.words = WordModel(len(self.tags), sizes.get("terms", 0), sizes.get("entries", 0))
+        self.usage = Usage(len(self.tags))
+        self.mixer = Mixer()
+        self.by_name = nn.Linear(NAME_FEATURES, 1)
+        self.familiarity = Familiarity(sizes.get("centres", 0), config.hidden_size)
+        self.evidence = Evidence(len(self.tags), sizes.get("suggestions", 0))
+        self.register_buffer("sketch", torch.zeros(sizes.get("cells", 0), dtype=torch.int32))  # of the texts learnt
+        self._names: dict[torch.device, NameMatcher] = {}  # follows from the tags, so it is not saved
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "terms": len(self.words.keys),
+            "entries": len(self.words.tags),
+            "centres": len(self.familiarity.centres),
+            "cells": len(self.sketch),
+            "suggestions": len(self.evidence.tags),
+        }
+
+    def names(self, texts: HashedTexts) -> tuple[torch.Tensor, torch.Tensor]:
+        device = self.words.keys.device
+        if device not in self._names:
+            self._names[device] = NameMatcher(self.tags).to(device)
+        return self._names[device](texts)
+
+    def forward(self, texts: HashedTexts, own: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """At least `count` tags for each text and their probabilities, in no order. `own` is the log of the scores."""
+        signals = Signals(own, self.words(texts), *self.names(texts))
+        tags, features = shortlist(signals, self.usage(), max(count, SHORTLIST))
+        probabilities = self.mixer(features).sigmoid()
+        # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
+        listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]
+        beyond.clamp_(max=0.99 * listed.amin(1, keepdim=True))
+        return tags, probabilities

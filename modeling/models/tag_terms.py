@@ -1,0 +1,111 @@
+"""A batch of texts as hashed words and character 4-grams, found with array operations and no tokenizer."""
+
+import unicodedata
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+CHARACTERS_READ = 3000
+GRAM = 4
+STEM = 5  # the first letters of a longer word stand for its inflections
+SPACE, LETTER, UNSPACED = 0, 1, 2
+# Thai and Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character counts as a word.
+UNSPACED_RANGES = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
+BASE = 0x9E3779B97F4A7C15  # of the polynomial hash, modulo 2 ** 64
+KEY_BITS = 36
+
+
+class Terms(NamedTuple):
+    """Distinct (text, term) pairs, in the order of the texts."""
+
+    rows: np.ndarray
+    keys: np.ndarray
+
+
+@cache
+def _character_kinds() -> np.ndarray:
+    kinds = np.array([unicodedata.category(chr(point))[0] in "LMN" for point in range(0x10000)], np.uint8)
+    for start, stop in UNSPACED_RANGES:
+        kinds[start:stop] *= UNSPACED
+    kinds[[ord("+"), ord("#")]] = LETTER  # c, c++ and c# differ
+    kinds[0xFE00:0xFE10] = SPACE  # the selectors that follow an emoji
+    return kinds
+
+
+def _key(hashes: np.ndarray, salt: int) -> np.ndarray:
+    mixed = (hashes + np.uint64(salt)) * np.uint64(BASE)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(BASE)
+    return (mixed >> np.uint64(64 - KEY_BITS)).astype(np.int64)
+
+
+def _distinct(rows: list[np.ndarray], keys: list[np.ndarray]) -> Terms:
+    pairs = np.sort(np.concatenate(rows) << KEY_BITS | np.concatenate(keys))
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return Terms(pairs >> KEY_BITS, pairs & (2**KEY_BITS - 1))
+
+
+class HashedTexts:
+    """Case and punctuation are dropped. Saved word models depend on these hashes, so they must never change."""
+
+    def __init__(self, texts: list[str]) -> None:
+        texts = [unicodedata.normalize("NFKC", text[:CHARACTERS_READ]).casefold().strip() for text in texts]
+        self.count = len(texts)
+        lengths = np.array([len(text) + 2 for text in texts], np.int64)
+        title_lengths = np.array([(text + "\n").find("\n") for text in texts], np.int64)
+        points = np.frombuffer("".join(f" {text} " for text in texts).encode("utf-32-le", "replace"), np.uint32)
+        self._kinds = _character_kinds()[points.clip(max=0xFFFF)]
+        self._points = np.where(self._kinds == SPACE, 0, points).astype(np.uint64)
+        self._rows = np.repeat(np.arange(len(texts)), lengths)
+        self._in_title = np.arange(len(points)) <= np.repeat(lengths.cumsum() - lengths + title_lengths, lengths)
+        self.has_title = title_lengths + 2 < lengths  # a single line is its own title
+
+    @cached_property
+    def _words(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's position, its hash, and the hash of its stem."""
+        kinds = self._kinds
+        letters = np.flatnonzero(kinds)
+        opens = (kinds[letters] == UNSPACED) | (kinds[letters - 1] != LETTER)
+        starts = np.flatnonzero(opens)
+        places = np.minimum(np.arange(len(letters)) - starts[opens.cumsum() - 1], 63)
+        parts = self._points[letters] * np.full(64, BASE, np.uint64).cumprod()[places]
+        return letters[starts], np.add.reduceat(parts, starts), np.add.reduceat(parts * (places < STEM), starts)
+
+    @cached_property
+    def _phrases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and keys of the words, and of the pairs of neighbouring words."""
+        positions, hashes, _ = self._words
+        words = _key(hashes, 0)
+        pairs = _key(words[:-1].astype(np.uint64) * np.uint64(BASE) + hashes[1:], 1)
+        joined = self._rows[positions[:-1]] == self._rows[positions[1:]]
+        return np.concatenate([positions, positions[1:][joined]]), np.concatenate([words, pairs[joined]])
+
+    def has_words(self) -> np.ndarray:
+        return np.bincount(self._rows[self._words[0]], minlength=self.count) > 0
+
+    def features(self) -> Terms:
+        """What the word model reads: words, pairs of words, stems, and once more the stems of the title."""
+        positions, hashes, stems = self._words
+        rows, long = self._rows[positions], stems != hashes
+        title = self._in_title[positions] & self.has_title[rows]
+        places, phrases = self._phrases
+        return _distinct(
+            [self._rows[places], rows[long], rows[title]], [phrases, _key(stems[long], 0), _key(stems[title], 2)]
+        )
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        count = max(0, len(self._points) - GRAM + 1)
+        hashes = np.zeros(count, np.uint64)
+        for offset in range(GRAM):
+            hashes = hashes * np.uint64(BASE) + self._points[offset : offset + count]
+        inner = self._kinds == LETTER
+        grams = np.flatnonzero(inner[1 : count + 1] & inner[2 : count + 2])  # within a word, or at its edge
+        positions, phrases = self._phrases
+        return np.concatenate([grams + 1, positions]), np.concatenate([_key(hashes[grams], 3), phrases])
+
+    def pieces(self, *, titles_only: bool = False) -> Terms:
+        """What tags' names are matched by: 4-grams, words and pairs of words."""
+        positions, keys = self._pieces
+        kept = self._in_title[positions] if titles_only else slice(None)
+        return _distinct([self._rows[positions[kept]]], [keys[kept]])

@@ -1,0 +1,152 @@
+"""A review of the tags themselves: spellings, synonyms, implications, dead tags, and tags that text cannot predict."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ..data import Columns
+from ..data.corpus import Corpus, Documents
+from ..data.tag_changes import change_tags, read_tag_changes
+from ..data.tags import merge_cases
+from ..data.writers import claim_table, write_table
+from ..errors import UserError, option
+from ..evaluation.tag_trust import bounds
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..training.keygen.examples import Examples
+from .out_of_fold import Predictability, out_of_fold
+from .similar_tags import TagSpace, spelling_variants, synonyms
+from .trust import tagged_examples
+
+logger = logging.getLogger(__name__)
+
+PROBLEMS = {
+    "variant": "Spelling variants",
+    "synonym": "Likely synonyms",
+    "implies": "Tags that imply another",
+    "dead": "Dead tags",
+    "unpredictable": "Tags that text cannot predict",
+    "rare": "Tags used once",
+}
+IMPLIED_SHARE, IMPLIED_BOUND = 0.95, 0.85
+QUIET_SHARE = 0.2  # of the documents, the newest, in which a dead tag has not occurred
+MISSED_USES = 5  # that a dead tag would have had since, at its earlier rate
+
+
+@dataclass(frozen=True)
+class LabelFinding:
+    """One row of the file that `train` takes as `tag_changes`.
+
+    Args:
+        tag: the tag.
+        action: "rename" or "drop" where that is the likely cure, and "keep" where only a person can tell.
+        to: the other tag of a variant, a synonym or an implication.
+        problem: "variant", "synonym", "implies", "dead", "unpredictable" or "rare".
+        documents: how many have the tag.
+        reason: the evidence, in words.
+    """
+
+    tag: str
+    action: str
+    to: str
+    problem: str
+    documents: int
+    reason: str
+
+
+COLUMNS = [field.name for field in fields(LabelFinding)]
+
+
+def review_labels(
+    model: KeyGen2VecModel, documents: Documents, *, columns: Columns | None = None, split: str | None = None
+) -> list[LabelFinding]:
+    """What could be cleaner in the documents' set of tags, by kind of problem, the commonest tags first.
+
+    Args:
+        model: a model from `train`, whose vectors tell which tags are used alike.
+        documents: any source that `load_documents` takes, with tags. Only dates can show a dead tag.
+        columns: which columns to read, if not the usual ones or those that the model remembers.
+        split: the split to read. None reads all.
+    """
+    examples = tagged_examples(model, Corpus.of(documents, columns, split, model=model))
+    if not len(examples):
+        raise UserError(f"No document has a text and tags to review. Name the tags' column with {option('keywords')}.")
+    uses, vectors = _count(examples), model.encode(examples.texts)
+    findings = [
+        LabelFinding(
+            tag, "rename" if is_sure else "keep", usual, "variant", uses[tag], f"{why}; that has {uses[usual]:,}"
+        )
+        for tag, usual, is_sure, why in spelling_variants(TagSpace.of(model, examples, vectors, list(uses)))
+    ]
+    # The rest is judged with the variants joined, so that a tag is not dead merely because its spelling changed.
+    joined = read_tag_changes({found.tag: found.to for found in findings if found.action == "rename"})
+    examples.keywords = change_tags(examples.keywords, joined)
+    uses, paired = _count(examples), {frozenset((found.tag, found.to)) for found in findings}
+    tags = list(uses)
+    tagged = examples.tagged(tags)
+    for tag, usual, why in synonyms(TagSpace.of(model, examples, vectors, tags)):
+        if (pair := frozenset((tag, usual))) not in paired:
+            findings.append(LabelFinding(tag, "keep", usual, "synonym", uses[tag], why))
+            paired.add(pair)
+    findings += [found for found in _implications(tags, tagged) if frozenset((found.tag, found.to)) not in paired]
+    findings += [*_dead(tags, tagged, examples), *_unpredictable(model, examples, tags)]
+    named = {name for found in findings for name in (found.tag, found.to)}
+    findings += [
+        LabelFinding(tag, "keep", "", "rare", 1, "used once") for tag in tags if uses[tag] == 1 and tag not in named
+    ]
+    return sorted(findings, key=lambda found: (list(PROBLEMS).index(found.problem), -found.documents))
+
+
+def save_tag_changes(findings: Iterable[LabelFinding], path: str | Path) -> None:
+    """Write the file to edit and give to `train`.
+
+    Args:
+        findings: from `review_labels`.
+        path: a .csv, .xlsx or .parquet file.
+    """
+    rows = list(map(asdict, findings))
+    with claim_table(Path(path), COLUMNS):
+        write_table(Path(path), [{name: [row[name] for row in rows] for name in COLUMNS}])
+
+
+def _count(examples: Examples) -> Counter[str]:
+    return merge_cases(Counter(tag for own in examples.keywords for tag in own))
+
+
+def _implications(tags: list[str], tagged: sparse.csr_array) -> Iterator[LabelFinding]:
+    uses, together = tagged.sum(0), (tagged.T @ tagged).tocoo()
+    (first, second), both = together.coords, together.data
+    lowest = bounds(both, uses[first])[0]
+    # Every tag would imply one that nearly all documents have.
+    telling = (first != second) & (uses[second] / tagged.shape[0] < lowest - 0.2)
+    for place in np.flatnonzero(telling & (both >= IMPLIED_SHARE * uses[first]) & (lowest >= IMPLIED_BOUND)):
+        count = int(uses[first[place]])
+        reason = f"{both[place]:,.0f} of its {count:,} documents have both"
+        yield LabelFinding(tags[first[place]], "keep", tags[second[place]], "implies", count, reason)
+
+
+def _dead(tags: list[str], tagged: sparse.csr_array, examples: Examples) -> Iterator[LabelFinding]:
+    dated = np.flatnonzero(~np.isnat(examples.dates))
+    if len(dated) < len(examples) / 2:
+        logger.info(f"Only dates can show which tags are dead. Name their column with {option('date')}.")
+        return
+    ages, by_tag = examples.select(dated).ages(), tagged[dated].tocsc()
+    for tag, rows, count in zip(tags, np.split(by_tag.indices, by_tag.indptr[1:-1]), tagged.sum(0), strict=True):
+        if len(rows) < 3 or (quiet := ages[rows].min()) < QUIET_SHARE * len(dated):
+            continue
+        if (len(rows) - 1) * quiet / (ages[rows].max() - quiet + 1) >= MISSED_USES:
+            last = examples.dates[dated[rows]].max().astype("datetime64[D]")
+            yield LabelFinding(tag, "drop", "", "dead", int(count), f"last used on {last}, {quiet:,} documents ago")
+
+
+def _unpredictable(model: KeyGen2VecModel, examples: Examples, tags: list[str]) -> Iterator[LabelFinding]:
+    predictability = Predictability(len(tags))
+    for batch in out_of_fold(model, examples, tags):
+        predictability.add(batch)
+    for tag in np.flatnonzero(predictability.unpredictable):
+        reason = f"area under the ROC curve {predictability.auc[tag]:.2f}, where chance gives 0.5"
+        yield LabelFinding(tags[tag], "drop", "", "unpredictable", int(predictability.uses[tag]), reason)

@@ -1,0 +1,90 @@
+"""After calibration, a short second run of the loop learns from the held-out documents too."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from torch.nn import functional as F
+
+from ...data.pairs import count_tags
+from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ..loop import fit
+from ..run import Run
+from .documents import TrainingDocuments
+from .start import keeping_start, with_more_tags
+from .task import KeyGenTask
+from .used_rows import training_used_rows
+
+logger = logging.getLogger(__name__)
+
+MOST_PASSES = 8
+RATE_SHARE = 0.5  # of the first run's learning rates
+
+
+class _Unsaved(Run):
+    """The first run's last checkpoint stays, so a resumed run does all of the catching up again."""
+
+    def __init__(self, run: Run) -> None:
+        vars(self).update(vars(run), identity={}, checkpoint=None)
+        changes = {"epochs": 1, "min_steps": 0, "patience": 0, "schedule": "linear", "warmup": 0.2}
+        self.settings = run.settings.model_copy(update=changes)
+        self.accelerator.log_with, self.accelerator.trackers = [], []
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        pass
+
+
+@dataclass
+class _CatchUpTask(KeyGenTask):
+    first_state: dict[str, torch.Tensor] = field(default_factory=dict)
+
+    def start(self) -> None:
+        super().start()  # for the new tags
+        self.state = dict(self.first_state)  # documents are pulled to where they were pulled before
+        if (anchors := self.state.get("anchors")) is not None:
+            self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(self.model.config.tags) - len(anchors)))
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        return [group | {"lr": RATE_SHARE * group["lr"]} for group in super().parameter_groups(learning_rate)]
+
+
+def catch_up(
+    task: KeyGenTask,
+    run: Run,
+    documents: TrainingDocuments,
+    expand: Callable[[KeyGen2VecModel, Dataset], Dataset],
+    count: int,
+) -> KeyGen2VecModel:
+    """The task's model with the held-out documents' tags, trained on them and on as many earlier ones.
+
+    The first run learnt from `count` documents.
+    """
+    earlier, settings = task.model, run.settings
+    known = {tag.casefold() for tag in earlier.config.tags}
+    new = [tag for tag in count_tags(documents.dev) if tag.casefold() not in known]
+    model = with_more_tags(earlier, new[: max(0, task.settings.max_tags - len(known))], documents.dev)
+    model.warn_of_cuts = earlier.warn_of_cuts
+    held_out = expand(model, documents.dev)
+    if not len(held_out):
+        return earlier
+    epochs = max(settings.epochs, settings.min_steps * settings.batch_size / count)
+    passes = min(MOST_PASSES, max(1, round(epochs / 2)))
+    replayed = np.resize(np.random.default_rng(settings.seed).permutation(len(task.train)), passes * len(held_out))
+    rows = task.train[replayed.tolist()]
+    pairs = Dataset.from_dict(
+        {name: rows[name] + passes * cells for name, cells in held_out[:].items()}, held_out.features
+    )
+
+    logger.info("Learning from the %d held-out documents too.", len(held_out))
+    inherited = frozenset(map(str.casefold, earlier.head.output_names))
+    second = _CatchUpTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state))
+    with (
+        keeping_start(model.encoder, task.settings.keep_start / (task.settings.keep_start + count)),
+        training_used_rows(model, pairs, None),
+    ):
+        fit(second, _Unsaved(run))
+    return model

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import torch
+
+from keygen2vec.models.tag_tables import NameMatcher
+from keygen2vec.models.tag_terms import HashedTexts
+from keygen2vec.training.keygen.examples import Examples
+from keygen2vec.training.keygen.mixing import count_usage, find_centres
+from keygen2vec.training.keygen.sketch import has_sketched, sketch_texts
+from keygen2vec.training.keygen.word_model import fit_word_model
+
+
+def terms(*texts):
+    found = HashedTexts(list(texts)).features()
+    return [set(found.keys[found.rows == row].tolist()) for row in range(len(texts))]
+
+
+def test_terms_ignore_case_punctuation_and_the_rest_of_the_batch():
+    assert terms("Printer, JAMS!") == terms("", "ｐrinter jams", "???", "other")[1:2]
+    assert terms("c++") != terms("c#") != terms("c")
+    assert terms("printers")[0] & terms("printing")[0]
+    assert terms("", "😡") == [set(), set()]
+
+
+def test_the_hashes_that_saved_models_hold_never_change():
+    assert sorted(terms("printer\n纸")[0]) == [35330192613, 47801716722, 51445810618, 61667361725, 61764052955]
+
+
+def test_a_name_is_matched_inside_compounds_and_without_spaces():
+    matcher = NameMatcher(["project-management", "r", "打印", "visa"])
+    whole, title = matcher(HashedTexts(["Project management in R", "Visa\nprojectmanagement", "打印机卡纸", "rare"]))
+    assert whole[0].tolist() == pytest.approx([1, 1, 0, 0])
+    assert 0.5 < whole[1, 0] < 1 and title[1].tolist() == pytest.approx([0, 0, 0, 1])
+    assert whole[2].tolist() == pytest.approx([0, 0, 1, 0]) and not whole[3].any()
+
+
+def fitted(texts, keywords, tags, earlier=None):
+    examples = Examples(texts, keywords)
+    return fit_word_model(*examples.terms, examples.tagged(tags), earlier)
+
+
+def test_the_word_model_keeps_old_tags_and_no_term_of_a_single_document():
+    first = fitted(["paper jam"] * 30 + ["wifi down"] * 30 + ["wifi secret"], [["a"]] * 30 + [["b"]] * 31, ["a", "b"])
+    assert not terms("secret")[0] & set(first.keys.tolist())
+    second = fitted(["vpn slow"] * 20 + ["wifi slow"] * 20, [["c"]] * 20 + [["b"]] * 20, ["a", "b", "c"], first)
+    chances = second(HashedTexts(["paper jam", "wifi down", "vpn slow"])).sigmoid()
+    assert torch.equal(chances > 0.5, torch.eye(3).bool())
+
+
+def test_recent_use_is_counted_by_date_and_carried_forward():
+    dates = np.arange(1000).astype("datetime64[D]").astype("datetime64[s]")
+    examples = Examples([""] * 1000, [["old"]] * 500 + [["new"]] * 500, dates)
+    whole, older, newer = (
+        (part.tagged(["old", "new"]), part.ages())
+        for part in (
+            examples.select(range(999, -1, -1)),
+            examples.select(range(600)),
+            examples.select(range(600, 1000)),
+        )
+    )
+    usage = count_usage(*whole)
+    assert usage()[0, 2] < 0 < usage()[1, 2]
+    torch.testing.assert_close(count_usage(*newer, count_usage(*older)).uses, usage.uses)
+    assert count_usage(whole[0], np.zeros(1000))()[:, 1:3].abs().max() < 0.01
+
+
+def test_the_sketch_tells_a_learnt_set_but_no_single_document():
+    texts = [f"text {number}" for number in range(6000)]
+    sketch = sketch_texts(texts[1000:5000], sketch_texts(texts[:1000]))
+    assert (
+        has_sketched(sketch, texts[:300])
+        and has_sketched(sketch, texts[4000:])
+        and not has_sketched(sketch, texts[5000:])
+    )
+    learnt, new = (np.mean([has_sketched(sketch, [text]) for text in part]) for part in (texts[:500], texts[5500:]))
+    assert learnt == new == 0
+
+
+def test_no_centre_is_a_single_documents_vector():
+    vectors = np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32) * 0.01
+    vectors[:-1, 0], vectors[-1, 1] = 1, 1
+    assert find_centres(vectors)[:, 1].max() < 0.5
