@@ -49,10 +49,16 @@ from .tagging.suggestions import tag_texts as tag_texts
 from .tagging.thresholds import tag_thresholds as tag_thresholds
 from .tagging.trust import TagReport as TagReport
 from .tagging.trust import report_tags as report_tags
-from .topics.clusters import Clustering as Clustering
+from .topics.assigner import ClusterAssigner as ClusterAssigner
+from .topics.clustering import Clustering as Clustering
 from .topics.clusters import assign_documents as assign_documents
 from .topics.clusters import cluster_documents as cluster_documents
-from .topics.saved_clusters import Cluster as Cluster
+from .topics.periods import Periods as Periods
+from .topics.records import Cluster as Cluster
+from .topics.records import ClusterAssignment as ClusterAssignment
+from .topics.records import ClusterChange as ClusterChange
+from .topics.records import RisingTopic as RisingTopic
+from .topics.records import Subcluster as Subcluster
 from .training.facets.trainer import train_facets as train_facets
 from .training.keygen.trainer import train as train
 

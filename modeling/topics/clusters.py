@@ -1,108 +1,161 @@
-"""Named groups of documents, found anew or taken from a saved clustering."""
+"""Named groups of documents: found anew, carried over from an earlier run, or taken as they were saved."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import islice
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ..data import Columns
 from ..data.corpus import Corpus, Documents, Encoder
-from ..errors import UserError
-from ..neighbours import nearest
-from ..outputs import check_output_folder, staged_folder
-from ..vectors import encode_cached
-from .assignments import write_assignments
-from .grouping import find_centres
-from .naming import distinctive_terms, in_one_spelling, meaningful_words, name_groups
-from .report import render_report
-from .saved_clusters import FILE_NAME, Cluster, read_clusters, write_clusters
+from ..errors import UserError, option
+from .assigner import open_as_saved
+from .changes import find_changes
+from .clustering import Clustering
+from .describing import Describer
+from .edits import Edits, edits_beside, read_edits
+from .prepared import Prepared, prepare, usable_rows
+from .saved_clusters import Memory, read_clusters
+from .shaping import Shape, shape_after, shape_anew
+from .terms import is_excluded
+from .tree import NONE, Placement, least_fit
 
-OUTPUT_FILES = ("assignments.csv", FILE_NAME, "report.html")
-NO_CLUSTER = -1
-EXAMPLES = 5
-LONGEST_EXAMPLE = 300
-
-
-@dataclass(frozen=True, eq=False)
-class Clustering:
-    """`labels` and `similarities` have an entry for each input row. A row with no text has the label -1."""
-
-    clusters: list[Cluster]
-    labels: np.ndarray
-    similarities: np.ndarray = field(repr=False)
-    corpus: Corpus = field(repr=False)
-    vectors: np.ndarray = field(repr=False)  # of the rows that have text
-    model_fingerprint: str = field(repr=False)
-
-    def save(self, folder: str | Path, *, title: str = "Documents") -> None:
-        """Write assignments.csv, clusters.json and report.html, whose heading is `title`."""
-        check_output_folder(Path(folder), OUTPUT_FILES)
-        with staged_folder(Path(folder), last=FILE_NAME) as staging:
-            write_assignments(staging / "assignments.csv", self)
-            write_clusters(staging / FILE_NAME, self.clusters, self.model_fingerprint)
-            (staging / "report.html").write_text(render_report(self, title=title), encoding="utf-8")
+logger = logging.getLogger(__name__)
 
 
 def cluster_documents(
-    model: Encoder, documents: Documents, *, clusters: int | None = None, seed: int = 0
+    model: Encoder,
+    documents: Documents,
+    *,
+    clusters: int | None = None,
+    seed: int = 0,
+    follow: str | Path | None = None,
+    edits: str | Path | None = None,
+    exclude: Sequence[str] = (),
+    recent_days: int | None = None,
+    keep_boilerplate: bool = False,
+    columns: Columns | None = None,
+    split: str | None = None,
 ) -> Clustering:
-    """Group the documents, largest group first. Without `clusters`, the number of groups is chosen from the data."""
-    corpus = Corpus.of(documents)
-    rows = corpus.rows_with_text()
+    """Sort documents into named groups and sub-groups, and find what is rising if they have dates.
+
+    Args:
+        model: Either kind of model, or anything with `encode` and `fingerprint`.
+        documents: Any source that `load_documents` takes, or a `Corpus`. Their order makes no difference.
+        clusters: The number of groups. By default it comes from the data.
+        seed: The seed of k-means.
+        follow: The folder of an earlier run, whose groups keep their numbers and names. Its model may be another.
+        edits: A YAML file that renames, merges and seeds groups. By default, the edits.yaml of the run followed.
+        exclude: Tags and words to keep out of names, where `*` stands for anything. Later runs remember them.
+        recent_days: How many of the latest days count as recent. By default a few lengths are tried.
+        keep_boilerplate: Leave in the forms, signatures and quoted mail that recur in the documents.
+        columns, split: As for `load_documents`.
+    """
+    saved = read_clusters(Path(follow)) if follow else None
+    wishes = read_edits(Path(edits)) if edits else edits_beside(saved.path) if saved else Edits()
+    memory = saved.memory if saved else Memory()
+    if saved:
+        wishes.check_numbers(len(saved.clusters), memory.next_subcluster)
+    corpus = Corpus.of(documents, columns, split, model=model)
+    _check_window(corpus, recent_days)
+    rows = usable_rows(model, corpus)
     if clusters is not None and not 1 <= clusters <= len(rows):
         raise UserError(f"Cannot make {clusters:,} groups of {len(rows):,} documents. Ask for 1 to {len(rows):,}.")
-    vectors = encode_cached(model, corpus.select(rows).texts)
-    return _describe(model, corpus, rows, vectors, find_centres(vectors, clusters, seed % 2**32))
+    known = Memory().boilerplate if keep_boilerplate else memory.boilerplate
+    prepared = prepare(model, corpus, rows, known, find_more=not keep_boilerplate)
+
+    if saved:
+        shape, placement, origins = shape_after(saved, model, prepared, wishes, clusters, seed % 2**32)
+    else:
+        shape, placement = shape_anew(model, prepared, wishes, clusters, seed % 2**32)
+    if clusters and (made := len(np.unique(placement.groups))) != clusters:
+        cause = "Seeds and merges leave no way" if wishes.rules.seed or shape.merged else "Too many documents are alike"
+        logger.warning(f"{cause} to fill {clusters} groups. Made {made}.")
+
+    excluded = tuple(dict.fromkeys([*memory.exclude, *([exclude] if isinstance(exclude, str) else exclude)]))
+    _forget_excluded_names(shape, wishes, [*excluded, *wishes.rules.exclude])
+    memory = Memory(least_fit(placement.fits), prepared.boilerplate, excluded, len(shape.tree.parents))
+    clustering = _assemble(model, prepared, shape, placement, memory, wishes, recent_days)
+    if not saved:
+        return clustering
+    return replace(clustering, changes=list(find_changes(saved, clustering.clusters, placement, origins)))
 
 
-def assign_documents(model: Encoder, documents: Documents, saved: str | Path) -> Clustering:
-    """Put documents into the groups saved in a folder or a clusters.json. Their numbers, names and centres stay."""
-    known = read_clusters(Path(saved), model)
-    corpus = Corpus.of(documents)
-    rows = corpus.rows_with_text()
-    vectors = encode_cached(model, corpus.select(rows).texts)
-    centres = np.array([cluster.centre for cluster in known], dtype=np.float32)
-    return _describe(model, corpus, rows, vectors, centres, [cluster.name for cluster in known])
-
-
-def _describe(
+def assign_documents(
     model: Encoder,
-    corpus: Corpus,
-    rows: np.ndarray,
-    vectors: np.ndarray,
-    centres: np.ndarray,
-    names: list[str] | None = None,
+    documents: Documents,
+    saved: str | Path,
+    *,
+    recent_days: int | None = None,
+    columns: Columns | None = None,
+    split: str | None = None,
 ) -> Clustering:
-    cosines, labels = (column[:, 0] for column in nearest(vectors, centres, 1))
-    members, count = corpus.select(rows), len(centres)
-    sizes = np.bincount(labels, minlength=count)
-    tags = distinctive_terms(in_one_spelling(members.tags), labels, count)
-    words = distinctive_terms(meaningful_words(members.texts), labels, count)
-    names = names or name_groups(tags, words, sizes, np.bincount(labels, [bool(own) for own in members.tags]))
-    most_typical_first = np.split(np.lexsort((-cosines, labels)), np.cumsum(sizes)[:-1])
-    clusters = [
-        Cluster(
-            id=number,
-            name=names[number],
-            size=int(sizes[number]),
-            tags=tags[number],
-            words=words[number],
-            examples=list(islice(_distinct_examples(members, most_typical_first[number]), EXAMPLES)),
-            centre=centres[number].tolist(),
-        )
-        for number in range(count)
-    ]
-    all_labels, similarities = np.full(len(corpus.texts), NO_CLUSTER), np.zeros(len(corpus.texts), dtype=np.float32)
-    all_labels[rows], similarities[rows] = labels, cosines
-    return Clustering(clusters, all_labels, similarities, corpus, vectors, model.fingerprint())
+    """Put documents into saved groups, whose numbers, names and centres stay as they are.
+
+    Args:
+        model: The model that made the groups.
+        documents: Any source that `load_documents` takes, or a `Corpus`.
+        saved: The folder that a clustering was saved in, or its clusters.json.
+        recent_days, columns, split: As for `cluster_documents`.
+    """
+    shape, memory, wishes = open_as_saved(model, Path(saved))
+    corpus = Corpus.of(documents, columns, split, model=model)
+    _check_window(corpus, recent_days)
+    prepared = prepare(model, corpus, usable_rows(model, corpus), memory.boilerplate, find_more=False)
+    return _assemble(model, prepared, shape, shape.place(prepared), memory, wishes, recent_days)
 
 
-def _distinct_examples(corpus: Corpus, rows: Iterable[int]) -> Iterable[dict[str, str]]:
-    seen = set()
-    for row in rows:
-        text = corpus.texts[row]
-        excerpt = text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "…"
-        if excerpt.casefold() not in seen:
-            seen.add(excerpt.casefold())
-            yield {"id": corpus.ids[row], "text": excerpt}
+def _check_window(corpus: Corpus, recent_days: int | None) -> None:
+    if recent_days is not None and recent_days < 1:
+        raise UserError(f"{option('recent_days')} must be 1 or more, not {recent_days}.")
+    if recent_days and corpus.dates is None:
+        raise UserError(f"{option('recent_days')} needs dates. Name their column with {option('date')}.")
+
+
+def _forget_excluded_names(shape: Shape, edits: Edits, exclude: Sequence[str]) -> None:
+    """A name that was made from a term that is now excluded is made again. The user's own names stay."""
+    patterns = [pattern.casefold() for pattern in exclude]
+    for names, own in (
+        (shape.names, {*edits.rules.rename, *shape.seeds}),
+        (shape.subnames, edits.rules.rename_subgroups),
+    ):
+        for number in names.keys() - set(own):
+            terms = names[number].split(", ")
+            if any(is_excluded(part, patterns) for term in terms for part in (term, *term.split())):
+                del names[number]
+
+
+def _assemble(
+    model: Encoder,
+    documents: Prepared,
+    shape: Shape,
+    placement: Placement,
+    memory: Memory,
+    edits: Edits,
+    recent_days: int | None,
+) -> Clustering:
+    describer = Describer(documents, placement, [*memory.exclude, *edits.rules.exclude])
+    clusters = describer.clusters(shape)
+
+    def by_input_row(values: np.ndarray, empty: float) -> np.ndarray:
+        column = np.full(len(documents.corpus.texts), empty, dtype=values.dtype)
+        column[documents.rows] = values
+        return column
+
+    return Clustering(
+        clusters=clusters,
+        labels=by_input_row(placement.groups, NONE),
+        similarities=by_input_row(placement.similarities, 0),
+        corpus=documents.corpus,
+        vectors=documents.vectors[np.argsort(documents.rows)],
+        model_fingerprint=model.fingerprint(),
+        sublabels=by_input_row(placement.subgroups, NONE),
+        second_labels=by_input_row(placement.seconds, NONE),
+        outliers=by_input_row(memory.is_outlier(placement.fits), True),
+        periods=describer.periods,
+        rising=describer.rising(clusters, recent_days),
+        workflow_tags=describer.terms.workflow_tags,
+        memory=memory,
+        edits=edits,
+    )

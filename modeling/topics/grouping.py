@@ -1,64 +1,84 @@
-"""k-means on unit vectors, and the choice of k."""
-
-import logging
-import warnings
+"""Finding a tree in the vectors. They come in a shuffled order, so the first of them are a sample."""
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import silhouette_score
-from sklearn.metrics.pairwise import cosine_distances
-from sklearn.preprocessing import normalize
 
-from ..neighbours import nearest, sample_rows
+from ..neighbours import nearest
+from .kmeans import cheapest_merge, kmeans, refine, sums_by, unit
+from .tree import Tree
 
-logger = logging.getLogger(__name__)
-
-CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20, 23, 26, 30, 35, 40, 50)
-CLEAR_SILHOUETTE = 0.5
-READABLE_COUNT = 12
-PREFERENCE_WIDTH = 1.7  # of a bell over the logarithm of the count
-ROWS_TO_CHOOSE_ON = 4000
+ROWS_TO_CHOOSE_ON = 12_000
 ROWS_TO_FIT_ON = 50_000
+NEIGHBOURS = 15
+MOST_GROUPS = 20
+MOST_SUBGROUPS = 200
+SUBGROUPS_PER_ROOT = 1.0  # times the square root of the number of documents
+USUAL_SUBGROUP = 15  # the least mean size
+CLEAR_SILHOUETTE = 0.6
+GROUP_COST = 0.002  # in modularity, so that a near tie goes to fewer groups
 
 
-def find_centres(vectors: np.ndarray, count: int | None, seed: int) -> np.ndarray:
-    """Unit centres, the largest group's first. None is left without a document."""
-    wanted = count or choose_count(vectors, seed)
-    sample = vectors[sample_rows(len(vectors), max(ROWS_TO_FIT_ON, wanted), seed)]
-    centres = kmeans(sample, wanted, seed, restarts=10 if wanted <= 50 else 2)
-    sizes = np.bincount(nearest(vectors, centres, 1)[1][:, 0])
-    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    if count and len(order) < count:
-        logger.warning(f"Too many documents are alike to fill {count} groups. Made {len(order)}.")
-    return centres[order]
+def grow_tree(vectors: np.ndarray, count: int | None, seed: int) -> Tree:
+    """`count` groups, or as many as the data shows, and their sub-groups."""
+    sample = vectors[: max(ROWS_TO_CHOOSE_ON, 5 * (count or 0))]
+    groups = find_groups(sample, count, seed)
+    fitted = vectors[: max(ROWS_TO_FIT_ON, len(sample))]
+    centres = unit(sums_by(sample, groups, groups.max() + 1))
+    groups = np.concatenate([groups, nearest(fitted[len(sample) :], centres, 1)[1][:, 0]])
+    return subdivide(fitted, groups, seed)
 
 
-def choose_count(vectors: np.ndarray, seed: int) -> int:
-    """The peak of the cosine silhouette over the candidates, leaning towards a number that a person can take in."""
-    sample = vectors[sample_rows(len(vectors), ROWS_TO_CHOOSE_ON, seed)]
-    distinct = len(np.unique(sample.round(4), axis=0))
-    counts = np.array([k for k in CANDIDATES if k <= min(distinct, len(sample) / 2, 1.5 * len(sample) ** 0.5)])
-    if not len(counts):
-        return 1
-    distances = cosine_distances(sample)
-    silhouettes = np.array([_silhouette(sample, distances, count, seed) for count in counts])
-    if silhouettes.max() >= CLEAR_SILHOUETTE:
-        return int(counts[silhouettes.argmax()])
+def find_groups(vectors: np.ndarray, count: int | None, seed: int) -> np.ndarray:
+    """Start with too many clusters, and merge two at a time. Keep the cut that parts the fewest near neighbours."""
+    size = int(np.clip(len(vectors) // (2 * (count or MOST_GROUPS)), 1, NEIGHBOURS))
+    most = count or int(min(MOST_GROUPS, len(vectors) / 2, 1.5 * len(vectors) ** 0.5))
+    if most <= 1:
+        return np.zeros(len(vectors), dtype=np.int64)
+    neighbours = nearest(vectors, vectors, max(size, min(NEIGHBOURS, int(len(vectors) ** 0.5 / 2))) + 1)[1]
+    # The mean of a document's neighbours has less noise than the document.
+    smoothed = unit(sum(vectors[column] for column in neighbours[:, :size].T))
 
-    # Real text has peaks at several scales: two halves of the corpus, its topics, and pockets of near copies.
-    padded = np.pad(silhouettes, 1, constant_values=-1)
-    is_peak = (silhouettes >= padded[:-2]) & (silhouettes >= padded[2:])
-    preference = np.exp(-0.5 * (np.log(counts / READABLE_COUNT) / PREFERENCE_WIDTH) ** 2)
-    return int(counts[np.where(is_peak, silhouettes * preference, -1).argmax()])
+    labels = kmeans(smoothed, most + min(most, MOST_GROUPS), seed)
+    cuts = []
+    while (found := labels.max() + 1) > (count or 1):
+        cuts += [labels] if found <= most else []
+        sums = sums_by(smoothed, labels, found)
+        kept, dropped = cheapest_merge(sums)
+        sums[kept] += sums[dropped]
+        labels = refine(smoothed, unit(np.delete(sums, dropped, axis=0)), 1 if found > most + 1 else 5)
+    if count or not cuts:
+        return labels
+    # Modularity likes groups of equal size, and would cut a large, plain one in two.
+    clear = (cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE)
+    return next(clear, max(cuts, key=lambda cut: modularity(cut, neighbours[:, 1:]) - GROUP_COST * cut.max()))
 
 
-def _silhouette(sample: np.ndarray, distances: np.ndarray, count: int, seed: int) -> float:
-    labels = nearest(sample, kmeans(sample, count, seed, restarts=3), 1)[1][:, 0]
-    return float(silhouette_score(distances, labels, metric="precomputed")) if np.ptp(labels) else -1.0
+def least_silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
+    """The mean cosine silhouette of the group that has the lowest."""
+    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
+    if sizes.min() < 2:
+        return 0.0
+    totals = vectors @ sums_by(vectors, labels, len(sizes)).T
+    inside, distances = 1 - (totals[own] - 1) / (sizes[labels] - 1), 1 - totals / sizes
+    distances[own] = np.inf
+    outside = distances.min(axis=1)
+    return float(
+        (np.bincount(labels, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-4)) / sizes).min()
+    )
 
 
-def kmeans(vectors: np.ndarray, count: int, seed: int, *, restarts: int) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct vectors than centres
-        fitted = KMeans(count, n_init=restarts, max_iter=50, random_state=seed).fit(vectors)
-    return normalize(fitted.cluster_centers_).astype(np.float32)
+def modularity(labels: np.ndarray, neighbours: np.ndarray) -> float:
+    """The share of links to neighbours that stay inside a group, less what chance would give (Newman and Girvan)."""
+    chance = np.sum((np.bincount(labels) / len(labels)) ** 2)
+    return float(np.mean(labels[neighbours] == labels[:, None]) - chance)
+
+
+def subdivide(vectors: np.ndarray, groups: np.ndarray, seed: int) -> Tree:
+    """Cut each group into its share of the sub-groups."""
+    wanted = min(SUBGROUPS_PER_ROOT * len(vectors) ** 0.5, len(vectors) / USUAL_SUBGROUP, MOST_SUBGROUPS)
+    subgroups, parents = np.empty(len(vectors), dtype=np.int64), []
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        labels = kmeans(vectors[members], max(1, round(wanted * len(members) / len(vectors))), seed)
+        subgroups[members] = len(parents) + labels
+        parents += [group] * (labels.max() + 1)
+    return Tree.of(vectors, subgroups, np.array(parents))

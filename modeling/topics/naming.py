@@ -1,65 +1,112 @@
-"""What sets each group apart: its distinctive tags and words."""
+"""Names that describe most of a group's members, and tell it from its siblings."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from math import log
+from collections.abc import Collection
+from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 
-from ..data.tags import merge_cases
-from ..data.words import find_stop_words, split_words
-from ..neighbours import sample_rows
+from .terms import Terms
 
 TERMS_KEPT = 10
 TERMS_IN_NAME = 3
+CANDIDATES = 200
 LONGEST_TERM = 40
-# Tags name a group if this many of its documents have some, or half of them do.
-ENOUGH_TAGGED = 10
-TEXTS_TO_FIND_LANGUAGES_IN = 5000
+TAG_BONUS = 1.3  # someone chose a tag to describe the document
+OVERLAP_CREDIT = 0.25  # for a member that the name already describes
+LEAST_GAIN = 0.08  # of the first term's score
+PHRASE_SHARE = 0.6  # a phrase replaces its word if this share of the word's documents have it
+PARTNER_WORTH = 0.1  # and if its other word sets the group apart too, by this share of the first's worth
 
 
-def meaningful_words(texts: Sequence[str]) -> Iterator[list[str]]:
-    """Each text's distinct words, less the stop words of the corpus's languages."""
-    sample = (texts[row] for row in sample_rows(len(texts), TEXTS_TO_FIND_LANGUAGES_IN))
-    stop_words = find_stop_words(Counter(word for text in sample for word in split_words(text)))
-    return ([word for word in dict.fromkeys(split_words(text)) if word not in stop_words] for text in texts)
+@dataclass(frozen=True)
+class Description:
+    name: str
+    tags: list[str]
+    words: list[str]
 
 
-def in_one_spelling(tags: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Tags that differ only in case take their commonest spelling."""
-    spellings = {tag.casefold(): tag for tag in merge_cases(Counter(tag for own in tags for tag in own))}
-    return [list(dict.fromkeys(spellings[tag.casefold()] for tag in own)) for own in tags]
+def describe(terms: Terms, members: np.ndarray, family: np.ndarray | None = None) -> Description:
+    """Name the rows `members`, in contrast to the rest of the corpus and, if given, the rest of the rows `family`."""
+    own = terms.matrix[members]
+    counts = own.sum(axis=0)
+    present = np.flatnonzero(counts >= (2 if counts.max(initial=0) > 1 else 1))
+    if not len(present):
+        return Description("", [], [])
+    counts = counts[present]
+    elsewhere = (terms.uses[present] - counts) / max(terms.matrix.shape[0] - len(members), 1)
+    if family is not None and len(family) > len(members):
+        siblings = (terms.matrix[family].sum(axis=0)[present] - counts) / (len(family) - len(members))
+        elsewhere = np.maximum(elsewhere, siblings)
+
+    # A term is worth more as it is rarer elsewhere, and as people put it in titles rather than in logs.
+    distinction = np.clip(1 - elsewhere * len(members) / counts, 0.01, 1) ** 3
+    worth = distinction * np.sqrt(terms.prominence[present] + 0.01) * np.where(terms.is_tag[present], TAG_BONUS, 1)
+    lengths = [len(terms.names[term]) for term in present]
+    best = np.lexsort((lengths, -worth * counts))[:CANDIDATES]
+    candidates, has = present[best], own[:, present[best]].toarray().astype(bool)
+    names = [terms.names[term] for term in candidates]
+    chosen = _cover(names, has, worth[best])
+    typical = [n for n, term in enumerate(best) if distinction[term] > 0.001] or chosen
+    return Description(
+        name=", ".join(names[n][:LONGEST_TERM] for n in chosen),
+        tags=[names[n] for n in typical if terms.is_tag[candidates[n]]][:TERMS_KEPT],
+        words=[names[n].lower() for n in typical if terms.is_word[candidates[n]]][:TERMS_KEPT],
+    )
 
 
-def distinctive_terms(terms: Iterable[Sequence[str]], labels: np.ndarray, groups: int) -> list[list[str]]:
-    """For each group, the terms that are both common in it and rarer outside it, best first."""
-    counts: list[Counter[str]] = [Counter() for _ in range(groups)]
-    sizes = [0] * groups
-    for own, label in zip(terms, labels.tolist(), strict=True):
-        counts[label].update(own)
-        sizes[label] += bool(own)
-    overall: Counter[str] = Counter()
-    for count in counts:
-        overall.update(count)
-    return [_rank(count, size, overall, sum(sizes)) for count, size in zip(counts, sizes, strict=True)]
+def coverage(terms: Terms, members: np.ndarray, name: str) -> float | None:
+    """The share of the members that have a term of the name, or None if it is not made of terms."""
+    columns = [terms.columns[part] for part in name.lower().split(", ") if part in terms.columns]
+    if not columns or not len(members):
+        return None
+    return round(float(np.mean(terms.matrix[members][:, columns].sum(axis=1) > 0)), 3)
 
 
-def _rank(counts: Counter[str], size: int, overall: Counter[str], total: int) -> list[str]:
-    """By each term's part in the KL divergence of the group from the corpus; for a lone group, by frequency."""
-    scores = {term: count * log(count * total / (size * overall[term])) for term, count in counts.items()}
-    typical = [term for term in counts if scores[term] > 0] or list(counts)
-    repeated = [term for term in typical if counts[term] > 1]
-    return sorted(repeated or typical, key=lambda term: (-scores[term], -counts[term]))[:TERMS_KEPT]
+def _cover(names: list[str], has: np.ndarray, worth: np.ndarray) -> list[int]:
+    """Greedily, the terms that each describe the most members that the name does not describe yet."""
+    chosen: list[int] = []
+    credit, worth = np.ones(len(has), dtype=np.float32), worth.copy()
+    least = LEAST_GAIN * worth[0] * has[:, 0].sum()
+    while len(chosen) < TERMS_IN_NAME:
+        gains = worth * (credit @ has)
+        if gains.max() < least:
+            break
+        term = _as_phrase(int(gains.argmax()), names, has, worth)
+        chosen.append(term)
+        credit[has[:, term]] = OVERLAP_CREDIT
+        worth[[_repeats(name, names[term]) for name in names]] = 0
+    return chosen
 
 
-def name_groups(
-    tags: Sequence[Sequence[str]], words: Sequence[Sequence[str]], sizes: np.ndarray, tagged: np.ndarray
-) -> list[str]:
-    """A different name for each group: from its tags if enough of its documents have some, or else from its words."""
-    names: list[str] = []
-    for number, size in enumerate(sizes):
-        by_tags = tags[number] and tagged[number] >= min(ENOUGH_TAGGED, size / 2)
-        terms = (tags if by_tags else words)[number][:TERMS_IN_NAME]
-        name = ", ".join(term[:LONGEST_TERM] for term in terms) or "unnamed"
-        names.append(f"{name} ({number})" if name in names else name)
-    return names
+def _as_phrase(term: int, names: list[str], has: np.ndarray, worth: np.ndarray) -> int:
+    """`push notification` says more than `push`, if that is how the members mostly use the word."""
+    word, needed = names[term].lower(), max(2, PHRASE_SHARE * has[:, term].sum())
+    partners = {name.lower() for name, own in zip(names, worth, strict=True) if own >= PARTNER_WORTH * worth[term]}
+    for other, name in enumerate(map(str.lower, names)):
+        rest = name.removeprefix(word) if name.startswith(word) else name.removesuffix(word)
+        is_phrase = rest != name and rest.strip() in partners and (rest != rest.strip() or not word.isascii())
+        if is_phrase and worth[other] and np.sum(has[:, other] & has[:, term]) >= needed:
+            return other
+    return term
+
+
+def _repeats(first: str, second: str) -> bool:
+    """Whether one term says nothing beyond the other: `taxes` and `income-tax`."""
+    words = (term.lower().replace("-", " ").replace("_", " ").split() for term in (first, second))
+    shorter, longer = sorted(words, key=len)
+    return all(any(_is_same_word(word, other) for other in longer) for word in shorter)
+
+
+def _is_same_word(a: str, b: str) -> bool:
+    shared = len(commonprefix([a, b]))
+    if not a.isascii() and (a in b or b in a):
+        return True
+    return a == b or (
+        shared >= 3 and shared >= min(len(a), len(b)) - (shared > 4) and max(len(a), len(b)) - shared <= 3
+    )
+
+
+def unique_name(name: str, number: int, taken: Collection[str]) -> str:
+    name = name or "unnamed"
+    return f"{name} ({number})" if name in taken else name

@@ -1,0 +1,136 @@
+"""Each group's name, examples and share over time, and the rising topics."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .naming import coverage, describe, unique_name
+from .periods import Periods, find_periods, recent_windows, usable_days
+from .prepared import Prepared
+from .records import Cluster, RisingTopic, Subcluster
+from .rising import find_rises
+from .shaping import Shape
+from .terms import Terms, find_terms
+from .tree import Placement
+
+ROWS_TO_NAME_FROM = 30_000
+ROWS_OF_EACH_SUBGROUP = 30  # read besides, so that a small one gets a name too
+ROWS_TO_SCAN = 30_000  # the latest
+EXAMPLES = 5
+LONGEST_EXAMPLE = 300
+
+
+class Describer:
+    def __init__(self, documents: Prepared, placement: Placement, exclude: Sequence[str]) -> None:
+        self.documents, self.placement, self.exclude = documents, placement, exclude
+        self.sampled = np.arange(len(documents.rows)) < ROWS_TO_NAME_FROM
+        for subgroup in np.unique(placement.subgroups):
+            self.sampled[np.flatnonzero(placement.subgroups == subgroup)[:ROWS_OF_EACH_SUBGROUP]] = True
+        self.terms = self._terms_of(np.flatnonzero(self.sampled))
+        dates = documents.corpus.dates
+        self.days = None if dates is None else usable_days(dates[documents.rows])
+        self.periods: Periods | None = None if self.days is None else find_periods(self.days)
+
+    def clusters(self, shape: Shape) -> list[Cluster]:
+        """Every group that was ever numbered. Those that `shape` has a name for keep it."""
+        tree, placement = shape.tree, self.placement
+        taken, subs_taken = set(shape.names.values()), set(shape.subnames.values())
+        clusters = []
+        for group, centre in enumerate(tree.group_centres):
+            family = placement.groups == group
+            own = self._fields(group, shape.names.get(group), taken, family, None, placement.similarities)
+            children, subclusters = tree.children(group).tolist(), []
+            for sub in children:
+                name = shape.subnames.get(sub) or (own["name"] if len(children) == 1 else None)
+                fields = self._fields(sub, name, subs_taken, placement.subgroups == sub, family, placement.fits)
+                fields["examples"] = fields["examples"][:2]
+                subclusters.append(Subcluster(**fields, centre=_short(tree.centres[sub])))
+            subclusters.sort(key=lambda sub: -sub.size)
+            known = {"merged_into": shape.merged.get(group), "seed": shape.seeds.get(group, {})}
+            clusters.append(Cluster(**own, centre=_short(centre), subclusters=subclusters, **known))
+        return clusters
+
+    def rising(self, clusters: list[Cluster], window_days: int | None) -> list[RisingTopic]:
+        if self.days is None or self.periods is None:
+            return []
+        dated = np.flatnonzero(~np.isnat(self.days))
+        if self.sampled.all():
+            rows, terms = np.arange(len(self.days)), self.terms
+        else:
+            rows = np.sort(dated[np.argsort(self.days[dated], kind="stable")[-ROWS_TO_SCAN:]])
+            terms = self._terms_of(rows)
+        days, placement, corpus = self.days[rows], self.placement, self.documents.corpus
+        levels = {"group": placement.groups[rows], "subgroup": placement.subgroups[rows]}
+        windows = recent_windows(days[~np.isnat(days)], window_days)
+        names = {
+            "group": {group.id: group.name for group in clusters},
+            "subgroup": {sub.id: sub.name for group in clusters for sub in group.subclusters},
+        }
+        topics: list[RisingTopic] = []
+        for rise in find_rises(days, windows, self.documents.vectors[rows], placement.fits[rows], terms, levels):
+            members = rise.members[np.argsort(days[rise.members], kind="stable")[::-1]]
+            recent = members[days[members] >= rise.since]
+            earlier = len(members) - len(recent)
+            name = describe(terms, recent).name if rise.kind == "pocket" else names[rise.kind][rise.number]
+            topic = RisingTopic(
+                name=unique_name(name, len(topics) + 1, [other.name for other in topics]),
+                ids=[corpus.ids[row] for row in self.documents.rows[rows[recent]]],
+                kind=rise.kind,
+                cluster=int(np.bincount(levels["group"][recent]).argmax()),
+                since=str(rise.since),
+                recent=len(recent),
+                earlier=earlier,
+                expected=round(float(earlier * np.sum(days >= rise.since) / np.sum(days < rise.since)), 1),
+                evidence=round(rise.evidence, 1),
+                rows=self.documents.rows[rows[members]].tolist(),
+            )
+            topics.append(topic)
+        return topics
+
+    def _terms_of(self, rows: np.ndarray) -> Terms:
+        texts, tags = self.documents.texts, self.documents.tags
+        return find_terms([texts[row] for row in rows], [tags[row] for row in rows], self.exclude)
+
+    def _fields(
+        self,
+        number: int,
+        name: str | None,
+        taken: set[str],
+        is_member: np.ndarray,
+        is_family: np.ndarray | None,
+        cosines: np.ndarray,
+    ) -> dict[str, Any]:
+        """What a group and a sub-group have in common. A new name is added to `taken`."""
+        members, read = np.flatnonzero(is_member), np.flatnonzero(is_member[self.sampled])
+        found = describe(self.terms, read, None if is_family is None else np.flatnonzero(is_family[self.sampled]))
+        name = name or unique_name(found.name, number, taken)
+        taken.add(name)
+        shares = []
+        if self.periods and self.days is not None:
+            shares = (self.periods.count(self.days[members]) / np.maximum(self.periods.totals, 1)).round(4).tolist()
+        return {
+            "id": number,
+            "name": name,
+            "size": len(members),
+            "tags": found.tags,
+            "words": found.words,
+            "examples": list(islice(self._examples(members[np.argsort(-cosines[members], kind="stable")]), EXAMPLES)),
+            "coverage": coverage(self.terms, read, name),
+            "shares": shares,
+        }
+
+    def _examples(self, most_typical_first: np.ndarray) -> Iterator[dict[str, str]]:
+        seen = set()
+        for member in most_typical_first:
+            text = self.documents.texts[member]
+            excerpt = text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "…"
+            if excerpt.casefold() not in seen:
+                seen.add(excerpt.casefold())
+                yield {"id": self.documents.corpus.ids[self.documents.rows[member]], "text": excerpt}
+
+
+def _short(centre: np.ndarray) -> list[float]:
+    """The fewest digits that give the same float32."""
+    return [float(str(value)) for value in centre]

@@ -1,0 +1,106 @@
+"""edits.yaml: the user's names, merges, seeds and exclusions, which later runs respect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, ValidationError
+
+from ..errors import UserError, first_line
+
+FILE_NAME = "edits.yaml"
+TEMPLATE = """\
+# Your changes to the groups. Write them here, and run `keygen2vec cluster` again with --follow on this folder.
+# The file is carried into each later run. Groups go by their numbers, which the page and assignments.csv show.
+
+rename:
+  # 3: Payments
+
+rename_subgroups:
+  # 17: Refunds
+
+merge:          # the others join the first
+  # - [2, 5]
+
+seed:           # a group of your own: its name, and perhaps the words that mark its documents
+  # Dark mode: [dark mode, night theme]
+
+exclude:        # tags and words to keep out of names; * stands for anything
+  # - "team-*"
+"""
+
+
+def _as_list(value: Any) -> Any:
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value or []
+
+
+_Words = Annotated[list[str], BeforeValidator(_as_list)]
+_Numbers = Annotated[list[NonNegativeInt], BeforeValidator(_as_list)]
+
+
+class EditRules(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    rename: dict[NonNegativeInt, str] = {}
+    rename_subgroups: dict[NonNegativeInt, str] = {}
+    merge: list[_Numbers] = []
+    seed: dict[str, _Words] = {}
+    exclude: _Words = []
+
+
+@dataclass(frozen=True)
+class Edits:
+    """The rules, and the file's own text, so that the user's comments are carried on."""
+
+    rules: EditRules = field(default_factory=EditRules)
+    text: str = TEMPLATE
+    path: Path = Path(FILE_NAME)
+
+    @property
+    def digest(self) -> str:
+        return blake2b(self.rules.model_dump_json().encode(), digest_size=8).hexdigest()
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether it speaks of the groups of one particular clustering."""
+        return bool(self.rules.rename or self.rules.rename_subgroups or self.rules.merge)
+
+    def check_numbers(self, groups: int, subgroups: int) -> None:
+        mentioned: Sequence[tuple[str, list[int], int]] = (
+            ("group", [*self.rules.rename, *(number for merge in self.rules.merge for number in merge)], groups),
+            ("sub-group", list(self.rules.rename_subgroups), subgroups),
+        )
+        for noun, numbers, count in mentioned:
+            if max(numbers, default=0) >= count:
+                raise UserError(f"{self.path} names {noun} {max(numbers)}, but the {noun}s go from 0 to {count - 1}.")
+
+
+def read_edits(path: Path) -> Edits:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        written = yaml.load(text, yaml.BaseLoader) or {}  # every value stays text: `no` and `3.10` are names too
+        rules = {key: value for key, value in written.items() if value} if isinstance(written, dict) else written
+        edits = Edits(EditRules.model_validate(rules), text, path)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        line = f" near line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        cure = "Indent with spaces, and put quotes around a name that has a colon or starts with *."
+        raise UserError(f"{path} is not valid YAML{line} ({first_line(error)}). {cure}") from error
+    except ValidationError as error:
+        place, problem = " > ".join(map(str, error.errors()[0]["loc"][:2])) or "the top", error.errors()[0]["msg"]
+        sections = ", ".join(EditRules.model_fields)
+        raise UserError(f"{path}, at {place}: {problem}. Groups go by number. The sections are {sections}.") from error
+    if any(len(set(merge)) < 2 for merge in edits.rules.merge):
+        raise UserError(f"{path}: a merge needs two groups or more on one line, as in `- [2, 5]`.")
+    return edits
+
+
+def edits_beside(clusters_file: Path) -> Edits:
+    path = clusters_file.with_name(FILE_NAME)
+    return read_edits(path) if path.exists() else Edits()
