@@ -22,7 +22,6 @@ REQUIRED = [
     "model2vec>=0.13,<1",
     "numpy>=2",
     "pandas>=2.2",
-    "plotly>=7.3,<8",
     "py3langid>=0.4,<1",
     "pyarrow>=21",
     "pydantic>=2.10,<3",
@@ -63,6 +62,7 @@ DEV = [
     "tensorboard",
     "types-python-dateutil",
     "types-PyYAML",
+    "websockets>=15",
 ]
 
 setup(
