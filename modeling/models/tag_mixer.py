@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional as F
 
 SHORTLIST = 24
-FEATURES = 21
+FEATURES = 22
 STAND_IN = 15  # the feature that is 1 where a stand-in gave the own score, which happens in training only
 HIDDEN = 32
 HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
@@ -33,27 +33,30 @@ class Usage(nn.Module):
     uses: torch.Tensor
     documents: torch.Tensor
     companions: torch.Tensor
+    quiet: torch.Tensor
 
     def __init__(self, tags: int) -> None:
         super().__init__()
         self.register_buffer("uses", torch.zeros(len(HALF_LIVES), tags))
         self.register_buffer("documents", torch.zeros(len(HALF_LIVES), 1))
         self.register_buffer("companions", torch.zeros(tags))
+        self.register_buffer("quiet", torch.zeros(tags))  # the documents since its last use
 
     def forward(self) -> torch.Tensor:
-        """(tags, 5): the log share of documents, its two recent changes, thinness, and the log tags a document."""
+        """(tags, 6): the log share of documents, its two recent changes, thinness, companions, and silence."""
         uses, documents = self.uses.float(), self.documents.float()
         share = (uses[0] + 0.1) / (documents[0] + 1)
         # Half a use at the usual share keeps a rare tag that happened not to occur lately from looking dead.
         trends = ((uses[1:] + 0.5) / (documents[1:] * share + 0.5)).log()
         usual = (self.companions.sum() + 1) / (uses[0].sum() + 1)
         companions = ((self.companions + usual) / (uses[0] + 1)).log()
-        return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions], 1)
+        silence = (self.quiet * share - 2).clamp(min=0).log1p()  # the uses missed since the last, beyond chance
+        return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions, silence], 1)
 
 
 def shortlist(signals: Signals, usage: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
-    rough = (signals.own + 2 * usage[:, 1]).add_(signals.words, alpha=0.5).addcmul_(signals.name, signals.name, value=4)
+    rough = (signals.own + (2 * usage[:, 1] - usage[:, 5])).add_(signals.words, alpha=0.5).addcmul_(signals.name, signals.name, value=4)
     rough, tags = rough.topk(min(count, rough.shape[1]))
     own, words, name, title = (signal.gather(1, tags) for signal in signals)
     own, words = own.clamp(min=LOWEST_SCORE), words.clamp(min=LOWEST_SCORE)

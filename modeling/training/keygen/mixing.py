@@ -17,7 +17,7 @@ from ...models.tag_suggester import NAME_FEATURES
 M = TypeVar("M", bound=nn.Module)
 
 # Where a fit starts, and stays if there is little evidence: weights in the order of the features, then the bias.
-MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5}, 1.0
+MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5}, 1.0
 NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
@@ -83,10 +83,14 @@ def count_usage(tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | Non
     usage.uses += torch.from_numpy(weights @ tagged)
     usage.documents += torch.from_numpy(weights.sum(1, keepdims=True))
     usage.companions += torch.from_numpy(tagged.sum(1) @ tagged)
+    quiet, (rows, tags) = np.full(tagged.shape[1], np.inf), tagged.nonzero()
+    np.minimum.at(quiet, tags, ages[rows])
+    usage.quiet += torch.from_numpy(quiet.clip(max=ages.max()))
     if earlier is not None:
         known, faded = len(earlier.companions), torch.from_numpy(decay ** len(ages))
         usage.uses[:, :known] += faded * earlier.uses
         usage.documents += faded * earlier.documents
+        usage.quiet[:known] += earlier.quiet * torch.from_numpy(np.isinf(quiet[:known]))
         usage.companions[:known] += earlier.companions
     return usage
 
