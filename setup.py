@@ -46,8 +46,10 @@ BENCHMARK = [
     "fasttext>=0.9.3",
     "gensim>=4.4,<5",
     "matplotlib>=3.11",
+    "napkinxc>=0.7.2,<1",
     "networkx>=3.6",
     "sentence-transformers>=6.3",
+    "setfit>=1.2,<2",
     "skeletoken>=0.6,<0.7",  # for model2vec's distilling, whose own extra asks for an older transformers
 ]
 DEV = [

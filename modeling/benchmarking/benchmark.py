@@ -15,7 +15,7 @@ from .baselines.method import Setup, peer_library
 from .baselines.registry import TAGGERS
 from .baselines.registry import methods as known_methods
 from .baselines.word_pooling import TRAINED_TABLES
-from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, load_corpus
+from .corpora import FEW_SHOT, LDA_STEPS, NOISE_LEVELS, Corpus, load_corpus
 from .page import render_page
 from .plots import STYLE, draw_pictures, draw_studies
 from .retrieval import DUPLICATES, RETRIEVERS
@@ -24,10 +24,11 @@ from .trials import Trial, run_trial, saved_results
 
 logger = logging.getLogger(__name__)
 
-STUDIES = ("noise", "lda", "cross-cutting", "pictures")
+STUDIES = ("noise", "lda", "cross-cutting", "few-shot", "pictures")
 DRAWN_STUDIES = {"noise", "lda", "pictures"}
 NOISE_METHODS = ("fast", "paper", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "lda", "tfidf", "avg-w2v50")
 CROSS_CUTTING_METHODS = ("best", "fast", "fasttext")
+FEW_SHOT_METHODS = ("best", "fast", "setfit", "napkinxc", "tfidf-ovr")
 OWN_FILES = ("inputs.json", "trials", "results.json", "results.md", "plots")
 
 
@@ -51,7 +52,7 @@ def benchmark(
         sources: the corpora, each a source that `load_documents` takes.
         out: a new folder, or one to go on in.
         methods: their names. None takes all the main ones.
-        studies: any of "noise", "lda", "cross-cutting" and "pictures".
+        studies: any of "noise", "lda", "cross-cutting", "few-shot" and "pictures".
         seeds: the number of runs of each method.
         backbone: the Hub encoder or folder to use in place of MiniLM.
         word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
@@ -83,7 +84,10 @@ def benchmark(
 
 def _plan(corpus: Corpus, methods: Sequence[str], studies: Sequence[str], seeds: int) -> Iterator[Trial]:
     name = corpus.name
-    yield from (Trial(name, method, seed) for seed in range(seeds) for method in methods)
+    yield from (Trial(name, method, seed) for seed in range(seeds) for method in methods if method != "setfit")
+    if FEW_SHOT in studies and corpus.train:
+        few = [method for method in methods if method in FEW_SHOT_METHODS]
+        yield from (Trial(name, method, seed, FEW_SHOT) for seed in range(seeds) for method in few)
     if not corpus.has_topics:
         return
     if "cross-cutting" in studies:

@@ -29,6 +29,7 @@ T = TypeVar("T")
 Rows = list[dict[str, Any]]
 NOISE_LEVELS = (20, 50, 100, 250, 500, 1000, 2500)
 SAMPLE_TRAIN, SAMPLE_TEST = 4000, 2000  # side studies train many times, so they use a sample
+FEW_SHOT_TAGS, FEW_SHOT_EXAMPLES, FEW_SHOT_TEST = 20, 8, 1000
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Corpus:
 
     def fingerprint(self) -> str:
         rows = [self.train, self.test] if self.train or not self.linked else self.linked.texts
-        return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(rows, default=str).encode()).hexdigest()[:16]
 
     def with_texts(self, change: Callable[[str], str]) -> "Corpus":
         train, test = ([row | {"text": change(row["text"])} for row in rows] for rows in (self.train, self.test))
@@ -142,14 +143,30 @@ def with_cross_cutting_tags(corpus: Corpus) -> Corpus:
     return replace(corpus, train=train)
 
 
+def few_shot(corpus: Corpus) -> Corpus:
+    """A few documents for each of the commonest tags, and test documents that have one. Other tags are dropped."""
+    uses = Counter(tag.casefold() for row in corpus.train for tag in row["keywords"])
+    tags = [tag for tag, _ in uses.most_common(FEW_SHOT_TAGS)]
+
+    def narrowed(rows: Rows) -> Rows:
+        kept = ((row["text"], [tag for tag in map(str.casefold, row["keywords"]) if tag in tags]) for row in rows)
+        return [{"text": text, "keywords": own, "topic": ""} for text, own in kept if own]
+
+    train = narrowed(corpus.train)
+    shots = (sample([row for row in train if tag in row["keywords"]], FEW_SHOT_EXAMPLES) for tag in tags)
+    chosen = {row["text"]: row for rows in shots for row in rows}
+    return Corpus(corpus.name, list(chosen.values()), sample(narrowed(corpus.test), FEW_SHOT_TEST))
+
+
 def _on_sample(change: Callable[[Corpus], Corpus]) -> Callable[[Corpus], Corpus]:
     return lambda corpus: change(sampled(corpus))
 
 
-PLAIN = "plain"
+PLAIN, FEW_SHOT = "plain", "few-shot"
 VARIANTS: dict[str, Callable[[Corpus], Corpus]] = {
     PLAIN: replace,
     "cross-cutting": with_cross_cutting_tags,
+    FEW_SHOT: few_shot,
     "sample": sampled,
     **{change.__name__: _on_sample(change) for change in (stemmed, shortened, balanced)},
     **{f"chi2-{count}": _on_sample(partial(influential_words, count=count)) for count in NOISE_LEVELS},

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ..hub.card import plain
 from .claims import Verdict, claims
-from .corpora import LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
+from .corpora import FEW_SHOT, FEW_SHOT_EXAMPLES, FEW_SHOT_TAGS, LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
 from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
 from .trials import ALL_ROWS
@@ -38,6 +38,7 @@ def render_page(results: list[Result], inputs: dict[str, Any], plots: Sequence[s
     sections = {
         "Topics: test NMI": _overview(scores, "test.nmi"),
         "Tags: precision of the first suggestion": _overview(scores, "tags.precision_at_1"),
+        "Tags from a few examples": _few_shot(scores),
         "Duplicates: finding the original": _duplicates(scores),
         "The paper's claims": _claims(scores),
         "Tags that cut across topics": _cross_cutting(scores),
@@ -61,6 +62,15 @@ def _overview(scores: Scores, figure: str) -> str:
 
     rows = zip(scores.methods(), *map(cells, scores.corpora), strict=True)
     return _table(["Method", *map(plain, scores.corpora)], rows)
+
+
+def _few_shot(scores: Scores) -> str:
+    rows = (
+        [method, *(_spread(scores.each_seed(c, method, "tags.precision_at_1", FEW_SHOT)) for c in scores.corpora)]
+        for method in scores.methods(variant=FEW_SHOT)
+    )
+    note = f"Precision of the first suggestion among the {FEW_SHOT_TAGS} commonest tags, "
+    return _table(["Method", *map(plain, scores.corpora)], rows, f"{note}with {FEW_SHOT_EXAMPLES} documents for each.")
 
 
 def _duplicates(scores: Scores) -> str:

@@ -24,7 +24,7 @@ from ..evaluation.tagging import score_tagging
 from ..outputs import staged_file
 from .baselines.method import Method, Setup, threads
 from .baselines.registry import methods
-from .corpora import PLAIN, VARIANTS, Corpus, Rows, sample
+from .corpora import FEW_SHOT, PLAIN, VARIANTS, Corpus, Rows, sample
 from .retrieval import DUPLICATES, RETRIEVERS, measure_retrieval
 from .scores import Result
 
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 ALL_ROWS = 5000  # the All column scores a sample of train and test together
 PICTURED_ROWS = 1500
 LIBRARIES = {"keygen2vec", "torch", "transformers", "scikit-learn", "gensim", "fasttext", "model2vec", "bertopic"}
-LIBRARIES |= {"sentence-transformers", "umap-learn"}
+LIBRARIES |= {"sentence-transformers", "umap-learn", "napkinxc", "setfit"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
     method = entry.make(setup)
     rows = _with_topics(corpus.train) if entry.reads_topics else corpus.train
     readable = ["text", "keywords", "topic"] if entry.reads_topics else ["text", "keywords"]
-    documents = Dataset.from_list(rows).select_columns(readable)
+    dates = ["date"] if "date" in rows[0] else []  # only our presets use them
+    documents = Dataset.from_list(rows).select_columns(readable + dates)
     with redirect_stdout(sys.stderr):
         result: Result = {"about": entry.about}
         with _timed(result, "fit"):
@@ -93,7 +94,11 @@ def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
         if corpus.has_topics:
             result |= _cluster(method, corpus, trial, setup.folder.parent)
         tagged = [row for row in corpus.test if row["keywords"]]
-        if tagged and trial.variant == PLAIN and (suggested := method.generate_keywords(_texts(tagged))) is not None:
+        if (
+            tagged
+            and trial.variant in (PLAIN, FEW_SHOT)
+            and (suggested := method.generate_keywords(_texts(tagged))) is not None
+        ):
             result["tags"] = score_tagging(suggested, [row["keywords"] for row in tagged])
     return result | _environment()
 

@@ -56,7 +56,11 @@ class Usage(nn.Module):
 
 def shortlist(signals: Signals, usage: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
-    rough = (signals.own + (2 * usage[:, 1] - usage[:, 5])).add_(signals.words, alpha=0.5).addcmul_(signals.name, signals.name, value=4)
+    rough = (
+        (signals.own + (2 * usage[:, 1] - usage[:, 5]))
+        .add_(signals.words, alpha=0.5)
+        .addcmul_(signals.name, signals.name, value=4)
+    )
     rough, tags = rough.topk(min(count, rough.shape[1]))
     own, words, name, title = (signal.gather(1, tags) for signal in signals)
     own, words = own.clamp(min=LOWEST_SCORE), words.clamp(min=LOWEST_SCORE)

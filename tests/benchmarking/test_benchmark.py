@@ -11,7 +11,7 @@ from support import make_documents, write_jsonl
 
 from keygen2vec import Columns, UserError, benchmark
 from keygen2vec.benchmarking import corpora, trials
-from keygen2vec.benchmarking.baselines import networks, registry, sentence_encoders
+from keygen2vec.benchmarking.baselines import networks, registry, sentence_encoders, taggers
 from keygen2vec.benchmarking.baselines.method import Method, Setup
 from keygen2vec.benchmarking.page import render_page
 from keygen2vec.benchmarking.plots import matched_clusters
@@ -35,6 +35,8 @@ def fitted(tiny_backbone, tmp_path, monkeypatch):
     monkeypatch.setitem(networks.AUTOENCODER_TRAINING, "min_steps", 4)
     monkeypatch.setitem(networks.CLASSIFIER_TRAINING, "min_steps", 60)
     monkeypatch.setattr(sentence_encoders, "passes", lambda *_, **__: 1)
+
+    monkeypatch.setattr(taggers, "SETFIT_ITERATIONS", 1)
 
     def fit(name):
         method = registry.methods(["glove"])[name].make(Setup(tmp_path, 0, tiny_backbone, {"glove": glove_file()}))
@@ -64,10 +66,18 @@ def test_fine_tuning_moves_documents_toward_their_tags(fitted):
     assert margin(fitted("st-finetuned")) > margin(fitted("minilm"))
 
 
-@pytest.mark.parametrize("name", ["fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"])
+@pytest.mark.parametrize("name", ["fasttext", "tfidf-ovr", "napkinxc", "setfit", "softm-mult-lbl", "sigm-mult-lbl"])
 def test_each_tagger_suggests_tags_as_they_are_spelt(name, fitted):
     found = fitted(name).generate_keywords(["stew simmer broth", "template pointer"])
     assert [tags[0][0] for tags in found] == ["slow cooker", "C++"]
+
+
+def test_the_few_shot_slice_keeps_a_few_documents_for_the_commonest_tags(monkeypatch):
+    monkeypatch.setattr(corpora, "FEW_SHOT_TAGS", 3)
+    sliced = corpora.few_shot(CORPUS)
+    tags = [tag for row in sliced.train for tag in row["keywords"]]
+    assert len(sliced.train) <= 24 and len(set(tags)) == 3 and min(map(tags.count, tags)) >= 8
+    assert {tag for row in sliced.test for tag in row["keywords"]} == set(tags)
 
 
 def test_only_the_upper_bound_is_given_the_topics(tmp_path, monkeypatch):

@@ -28,4 +28,4 @@ class Preset(Method):
         return self.model.encode(texts)
 
     def generate_keywords(self, texts: list[str]) -> Suggestions | None:
-        return None if self.extract_keywords else self.model.generate_keywords(texts)
+        return None if self.extract_keywords else self.model.suggest_tags(texts)

@@ -9,11 +9,13 @@ from .method import Method, Setup
 from .networks import Autoencoder, Classifier
 from .presets import Preset
 from .sentence_encoders import BerTopic, FineTunedEncoder, Model2Vec, SentenceEncoder
+from .taggers import LabelTree, SetFit
 from .word_counts import Lda, OneVsRest, ParagraphVectors, TfIdf
 from .word_pooling import TRAINED_TABLES, WordCovariance, WordMean
 
 LDA_TOPIC_COUNTS = (5, 10, 20, 50, 100)
-TAGGERS = ("best", "fast", "paper", "st-finetuned", "fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl")
+TAGGERS = {"best", "fast", "paper", "st-finetuned", "fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"}
+TAGGERS |= {"napkinxc", "setfit"}
 
 
 class Entry(NamedTuple):
@@ -39,6 +41,8 @@ _PEERS = {
     "model2vec": Entry(Model2Vec, "model2vec, distilled from the backbone"),
     "fasttext": Entry(FastText, "fastText, supervised on the tags"),
     "tfidf-ovr": Entry(OneVsRest, "a linear SVM on TF-IDF for each of the 2,000 commonest tags"),
+    "napkinxc": Entry(LabelTree, "napkinXC's label tree on TF-IDF"),
+    "setfit": Entry(SetFit, "SetFit on the backbone; in the few-shot study only"),
 }
 _PAPERS = {
     "fc-mult-cls": Entry(partial(Classifier, target="topic"), "the upper bound: **trained on the topics**", True),

@@ -18,7 +18,9 @@ class LabelTree(Method):
 
     def fit(self, documents: Dataset) -> None:
         examples, self.tags = Examples.of(documents), list(count_tags(documents))
-        self.vectorizer = TfidfVectorizer(analyzer=Vocabulary(examples.texts).known, sublinear_tf=True, dtype=np.float32)
+        self.vectorizer = TfidfVectorizer(
+            analyzer=Vocabulary(examples.texts).known, sublinear_tf=True, dtype=np.float32
+        )
         tagged = examples.tagged(self.tags)
         labels = [row.tolist() for row in np.split(tagged.indices, tagged.indptr[1:-1])]
         self.tree = peer_library("napkinxc.models").PLT(str(self.setup.folder), seed=self.setup.seed, threads=threads())
