@@ -7,12 +7,14 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from support import make_documents, run_without_package
 from training_support import Killed, assert_same_weights, kill, on_step, tiny
 
 from keygen2vec import UserError, load_model, train
 from keygen2vec.backbone import Backbone
 from keygen2vec.data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
+from keygen2vec.training.keygen.token_table import add_contexts
 
 NOTICE = "Zanzibar gateway scanned this mail for viruses"
 GERMAN = "Der Drucker im zweiten Stock funktioniert seit gestern nicht mehr, Nummer {}"
@@ -135,3 +137,21 @@ def test_a_released_checkpoint_goes_on_with_its_backbone_its_limit_and_its_boile
     torch.save(checkpoint, tmp_path / "checkpoint.pt")
     model = train(documents, tmp_path, resume=True, **arguments)
     assert (asked[-1], model.config.max_tokens, model.config.boilerplate) == (ENGLISH_BACKBONE, 24, None)
+
+
+def test_tokens_that_share_texts_move_together_and_unused_ones_stay():
+    start = np.eye(7, dtype=np.float32) * 7**0.5
+    table, texts = start.copy(), [[1, 1, 0, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 1, 0]] * 10
+    add_contexts(table, np.zeros(7), sparse.csr_array(np.array(texts, np.float32)))
+    assert table[0] @ table[1] > 0 > table[0] @ table[3]
+    np.testing.assert_array_equal(table[6], start[6])
+
+
+def test_a_large_vocabulary_trains_from_its_estimated_table(corpus, tiny_backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr("keygen2vec.token_vectors.SPREAD_TOKENS", 10)
+    for module in ("token_vectors", "training.keygen.token_table"):
+        monkeypatch.setattr(f"keygen2vec.{module}.WHOLE_VOCABULARY", 20)
+    model = train(corpus, tmp_path, preset="fast", backbone=tiny_backbone, config=tiny("fast"))
+    bread, stew, code, *unseen = model.encode(["dough yeast", "stew broth", "template pointer", "x", "z"])
+    assert bread @ stew > bread @ code
+    assert unseen[0] @ unseen[1] < 0.99

@@ -2,27 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
-import numpy as np
 import torch
 from datasets import Dataset
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
-from ...backbone import Backbone, principal_components
+from ...backbone import Backbone
 from ...errors import option
 from ...models.configuration_keygen2vec import KeyGen2VecConfig
 from ...models.encoders import StaticEncoder, TransformerEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.text_model import FORMAT_VERSION
-from ...token_vectors import tokens_to_distil
 from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
+from .token_table import starting_table
 
 MAX_WORDS = 50_000
-FREQUENCY_SMOOTHING = 1e-3
-IGNORED = -30.0  # a log weight so low that the token counts only in a text with nothing else
 
 
 class Recipe(ABC):
@@ -58,22 +54,18 @@ class BiGRURecipe(Recipe):
 
 
 class StaticRecipe(Recipe):
-    """The backbone's token vectors cut by PCA, each weighted by a / (a + p(token)) as in Arora et al. (2017)."""
+    """A table of token vectors, distilled from the backbone."""
 
     preset = "fast"
 
     @torch.no_grad()
     def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
         backbone = _load_backbone(settings)
-        counts = _count_tokens(backbone, settings.max_tokens, documents)
-        distilled = tokens_to_distil(counts)
-        table = principal_components(backbone.token_vectors(distilled), settings.hidden_size, distilled)
+        table, prior = starting_table(backbone, documents, settings.hidden_size, settings.max_tokens)
         fields = _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, hidden_size=table.shape[1])
         model = assemble(backbone.tokenizer, fields)
-        prior = np.log(FREQUENCY_SMOOTHING / (FREQUENCY_SMOOTHING + counts / counts.sum()))
-        prior[backbone.tokenizer.all_special_ids] = IGNORED
         assert isinstance(model.encoder, StaticEncoder)
-        model.encoder.embeddings.weight.copy_(torch.from_numpy(table / table[distilled].std()))
+        model.encoder.embeddings.weight.copy_(torch.from_numpy(table))
         model.encoder.prior.copy_(torch.from_numpy(prior))
         return model
 
@@ -122,17 +114,6 @@ def _fields(settings: ModelSettings, **found: Any) -> dict[str, Any]:
 
 def _load_backbone(settings: ModelSettings) -> Backbone:
     return Backbone.load(settings.backbone, f"give {option('backbone')} a folder, or use {option('preset', 'paper')}")
-
-
-def _count_tokens(backbone: Backbone, max_tokens: int, documents: Dataset) -> np.ndarray:
-    backend = backbone.tokenizer.backend_tokenizer  # its wrapper sets both of these anew at each call
-    backend.no_padding()
-    backend.enable_truncation(max_tokens)
-    counts = np.zeros(len(backbone.tokenizer))
-    for texts in _texts(documents):
-        ids = chain.from_iterable(encoding.ids for encoding in backend.encode_batch_fast(texts))
-        counts += np.bincount(np.fromiter(ids, int), minlength=len(counts))
-    return counts
 
 
 def _texts(documents: Dataset) -> Iterator[list[str]]:

@@ -1,0 +1,63 @@
+"""The token vectors and weights that a `fast` model starts from."""
+
+from itertools import chain
+
+import numpy as np
+from datasets import Dataset
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from ...backbone import Backbone, principal_components
+from ...token_vectors import WHOLE_VOCABULARY, tokens_to_distil
+
+FREQUENCY_SMOOTHING = 1e-3
+IGNORED = -30.0  # a log weight so low that the token counts only in a text with nothing else
+CONTEXT_DOCUMENTS = 50_000
+CONTEXT_WEIGHT = 2.0  # beside the token's own vector
+SHORT_TEXT = 25  # tokens. Longer texts average their tokens' noise away, so the weight falls with their length
+CONTEXT_DOUBT = 3  # a token in this many texts gets half the weight
+
+
+def starting_table(
+    backbone: Backbone, documents: Dataset, width: int, max_tokens: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Token vectors cut by PCA, and the log of each one's weight a / (a + p(token)), as in Arora et al. (2017)."""
+    counts, bags = _count_tokens(backbone, documents, max_tokens)
+    distilled = tokens_to_distil(counts)
+    table = principal_components(backbone.token_vectors(distilled), width, distilled)
+    table /= table[distilled].std()
+    prior = np.log(FREQUENCY_SMOOTHING / (FREQUENCY_SMOOTHING + counts / counts.sum()))
+    prior[backbone.tokenizer.all_special_ids] = IGNORED
+    if len(counts) > WHOLE_VOCABULARY:
+        add_contexts(table, prior, bags)
+    return table, prior
+
+
+def add_contexts(table: np.ndarray, prior: np.ndarray, bags: sparse.csr_array) -> None:
+    """Move each token toward the texts that hold it. `bags` counts tokens: (documents, vocabulary).
+
+    A multilingual vocabulary spells most words in pieces, which mean little when they are distilled alone.
+    """
+    used = np.unique(bags.indices)
+    bags = bags[:, used]
+    texts = normalize(bags @ (table[used] * np.exp(prior[used], dtype=np.float32)[:, None]))
+    holders = bags.sign().T
+    contexts = holders @ normalize(texts - texts.mean(0)) / (holders.sum(1) + CONTEXT_DOUBT)[:, None]
+    weight = CONTEXT_WEIGHT * min(1.0, SHORT_TEXT * bags.shape[0] / bags.sum())
+    table[used] += weight * np.sqrt(table.shape[1]) * contexts  # that root is a typical row's length
+
+
+def _count_tokens(backbone: Backbone, documents: Dataset, max_tokens: int) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each token's count in all the documents, and in each one of an even sample."""
+    backend = backbone.tokenizer.backend_tokenizer  # its wrapper sets both of these anew at each call
+    backend.no_padding()
+    backend.enable_truncation(max_tokens)
+    counts, sample = np.zeros(len(backbone.tokenizer)), []
+    for batch in documents.select_columns("text").iter(2000):
+        ids = [encoding.ids for encoding in backend.encode_batch_fast(batch["text"])]
+        flat, ends = np.fromiter(chain.from_iterable(ids), np.int32), np.cumsum([0, *map(len, ids)])
+        counts += np.bincount(flat, minlength=len(counts))
+        bags = sparse.csr_array((np.ones(len(flat), np.float32), flat, ends), shape=(len(ids), len(counts)))
+        bags.sum_duplicates()
+        sample.append(bags[:: len(documents) // CONTEXT_DOCUMENTS + 1])
+    return counts, sparse.vstack(sample, format="csr")
