@@ -70,7 +70,12 @@ def build_index(
         if encoder:
             features = features.with_meanings(encoder.read(texts, featurizer.cleaner))
         learnt = Learnt("", featurizer, ranking.WITH_TRANSFORMER if encoder else ranking.DEFAULT, encoder)
-        settings: dict[str, Any] = {"columns": columns.names(), "keep_boilerplate": keep_boilerplate, "fitted_to": []}
+        settings: dict[str, Any] = {
+            "columns": columns.names(),
+            "keep_boilerplate": keep_boilerplate,
+            "fitted_to": [],
+            "date_order": columns.date_order,
+        }
 
         with staged_file(folder / MARK_FILE) as path:
             path.write_text(json.dumps({"kind": KIND, "format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
@@ -79,7 +84,7 @@ def build_index(
             if links:
                 ranker = fit_to_links(Snapshot(store, store.settings()), stored, links)
                 store.change_settings(
-                    ranker=asdict(ranker), fitted_to=sorted(links.linked) if ranker != learnt.ranker else []
+                    ranker=asdict(ranker), fitted_to=sorted(links.linked)[:2000] if ranker != learnt.ranker else []
                 )
     return Index(folder)
 

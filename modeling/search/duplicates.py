@@ -167,7 +167,7 @@ def _describe(
     for place, text in enumerate(members):
         score, words = 1.0, []
         if len(members) > 1:
-            words = explain(featurizer, texts[text], texts[members[0 if place else 1]])[1]
+            words = explain(featurizer, texts[text], [texts[members[0 if place else 1]]])[0].only_in_query
         if len(copies[text]) == 1:
             score = min(round(float(np.delete(own @ own[place], place).max()), 4), HIGHEST_COSINE)
         preview = featurizer.cleaner.preview(texts[text])

@@ -76,10 +76,8 @@ def evaluate_index(
     ranks = [rank_of(each.candidates.scores(ranker), each.right) for each in examples if each.is_duplicate]
     if not ranks:
         raise UserError(f'No link in "{duplicate_of}" leads to an older document of {index.folder}.')
-    if seen := len(set(fitted_to) & {query.id for query in queries}):
-        logger.warning(
-            f"The index was fitted to {seen:,} of these links, which flatters it. Newer ones are a fair test."
-        )
+    if set(fitted_to) & {query.id for query in asked}:
+        logger.warning("The index was fitted to some of these links, which flatters it. Newer ones are a fair test.")
     thresholds = sorted({*THRESHOLDS, ranker.likely})
     figures = first_match_figures(ranker, examples, thresholds).round(4).tolist()
     names = ("probability", "flagged", "precision", "recall")

@@ -1,8 +1,9 @@
 """Why two texts were matched, and how they differ."""
 
-from collections.abc import Iterable
-
-import numpy as np
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from math import inf, log
+from typing import NamedTuple
 
 from .bags import term_keys
 from .features import Featurizer
@@ -11,37 +12,57 @@ from .terms import fold, names_of, words_of
 WORDS_SHOWN = 6
 COMMON_SHARE, FEW_DOCUMENTS = 0.2, 20
 
+Spellings = dict[str, str]  # each folded word, as it was first written
 
-def explain(featurizer: Featurizer, text: str, other: str) -> tuple[list[str], list[str], list[str]]:
-    """The rarest words in both texts, those only in `text`, and those only in `other`, as they are written.
 
-    Of two texts with the same words, the last two are the words that stand in other places.
-    """
-    words = [words_of(featurizer.cleaner.strip(each)) for each in (text, other)]
-    ours, theirs = (_spellings(each) for each in words)
-    # `NullPointerException` is shared with a text that has `java.lang.NullPointerException`.
-    our_names, their_names = ({name for word in each for name in (word, *names_of(word))} for each in (ours, theirs))
+class Explanation(NamedTuple):
+    """The rarest words of each kind, as written. If no word is missing from either text, those that have moved."""
+
+    shared: list[str]
+    only_in_query: list[str]
+    only_in_document: list[str]
+
+
+def explain(featurizer: Featurizer, query: str, documents: Sequence[str]) -> list[Explanation]:
+    own, *others = (words_of(featurizer.cleaner.strip(text)) for text in (query, *documents))
+    splits = [_split(own, other) for other in others]
+    words = list({word for split in splits for part in split for word in part})
+    frequencies = featurizer.frequency(term_keys(_names(word)[-1] for word in words))
+    frequency = dict(zip(words, frequencies.tolist(), strict=True))
+
+    def rarest(part: Spellings, most: float = inf) -> list[str]:
+        # A text's opening counts for more, or else the hashes and times of a log would fill the list.
+        weights = [
+            (-log((featurizer.total + 1) / frequency[word]) / log(place + 8), place, spelling)
+            for place, (word, spelling) in enumerate(part.items())
+            if frequency[word] <= most
+        ]
+        return [spelling for _, spelling in sorted(entry[1:] for entry in sorted(weights)[:WORDS_SHOWN])]
+
+    common = max(FEW_DOCUMENTS, COMMON_SHARE * featurizer.total)
+    return [Explanation(rarest(shared, common), rarest(ours), rarest(theirs)) for shared, ours, theirs in splits]
+
+
+def _split(own: list[str], other: list[str]) -> tuple[Spellings, Spellings, Spellings]:
+    ours, theirs = _spellings(own), _spellings(other)
+    our_names, their_names = ({name for word in side for name in _names(word)} for side in (ours, theirs))
+    shared = {word: spelling for word, spelling in ours.items() if word in their_names}
     only_ours = {word: spelling for word, spelling in ours.items() if word not in their_names}
     only_theirs = {word: spelling for word, spelling in theirs.items() if word not in our_names}
-    shared = {word: spelling for word, spelling in (theirs | ours).items() if word in our_names and word in their_names}
-    if not only_ours and not only_theirs:
-        moved = [pair for pair in zip(*words, strict=False) if fold(pair[0]) != fold(pair[1])]
-        only_ours, only_theirs = (_spellings(pair[side] for pair in moved) for side in (0, 1))
-    common = max(FEW_DOCUMENTS, COMMON_SHARE * featurizer.total)
-    return _rarest(featurizer, shared, common), _rarest(featurizer, only_ours), _rarest(featurizer, only_theirs)
+    if only_ours or only_theirs:
+        return shared, only_ours, only_theirs
+    moved = [pair for pair in zip(own, other, strict=False) if fold(pair[0]) != fold(pair[1])]
+    return shared, _spellings(word for word, _ in moved), _spellings(word for _, word in moved)
 
 
-def _spellings(words: Iterable[str]) -> dict[str, str]:
-    spellings: dict[str, str] = {}
+@lru_cache(1 << 14)
+def _names(word: str) -> tuple[str, ...]:
+    """A text with `java.lang.Error` also has `Error`. The last is a term, whose frequency is known."""
+    return word, *names_of(word)
+
+
+def _spellings(words: Iterable[str]) -> Spellings:
+    spellings: Spellings = {}
     for word in words:
         spellings.setdefault(fold(word), word)
     return spellings
-
-
-def _rarest(featurizer: Featurizer, spellings: dict[str, str], common: float = np.inf) -> list[str]:
-    """In the text's order. Its opening counts for more, or else a log's hashes and times would fill the list."""
-    frequencies = featurizer.frequency(term_keys(names_of(word)[-1] for word in spellings))
-    rarities = np.log((featurizer.total + 1) / frequencies) / np.log(np.arange(len(spellings)) + 8)
-    words = list(spellings.values())
-    chosen = [place for place in np.argsort(-rarities, kind="stable").tolist() if frequencies[place] <= common]
-    return [words[place] for place in sorted(chosen[:WORDS_SHOWN])]

@@ -1,7 +1,7 @@
 """From texts to what the ranking compares, with the statistics and vectors that were learnt from one corpus."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,12 +13,11 @@ from tqdm import tqdm
 
 from .bags import COLUMNS, count_bags, tf_idf
 from .cleaning import Cleaner, split_title
-from .detail import DetailEncoder, idf
+from .detail import DetailEncoder, idf, unit
 from .terms import terms_of
 
 BATCH_SIZE = 4096
-
-Encode = Callable[[list[str]], np.ndarray]
+TYPICAL_VALUE = 25  # a fifth of the largest that int8 holds
 
 
 @dataclass(frozen=True)
@@ -132,8 +131,8 @@ class Featurizer:
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:
-    largest = np.abs(vectors).max(1, keepdims=True, initial=1e-9)
-    return np.rint(vectors * (127 / largest)).astype(np.int8)
+    """As int8 rows of one length, so that their distances, which are quicker than cosines, order them the same."""
+    return np.rint(unit(vectors) * (TYPICAL_VALUE * vectors.shape[1] ** 0.5)).clip(-127, 127).astype(np.int8)
 
 
 def _join(parts: list[Features]) -> Features:

@@ -166,8 +166,9 @@ class Index:
         from ..data.corpus import Corpus
 
         with self.session.reading() as now:
-            remembered = Columns(**now.settings["columns"])
-        return Corpus.of(documents, replace(columns or Columns(), remembered=remembered), split)
+            columns = replace(columns or Columns(), remembered=Columns(**now.settings["columns"]))
+            columns = replace(columns, date_order=columns.date_order or now.settings.get("date_order"))
+        return Corpus.of(documents, columns, split)
 
 
 def distinct_documents(corpus: "Corpus") -> list[Document]:
@@ -192,15 +193,15 @@ def _hits(
     now: Snapshot, text: str, rows: np.ndarray, scores: np.ndarray, probabilities: np.ndarray | None, top_k: int
 ) -> list[Hit]:
     places = np.argsort(-scores, kind="stable")[:top_k]
-    hits = []
-    for place, document in zip(places, now.store.documents(rows[places]), strict=True):
-        shared, ours, theirs = explain(now.learnt.featurizer, text, document.text)
-        probability = None if probabilities is None else round(float(probabilities[place]), 4)
-        why = {
-            "preview": now.learnt.featurizer.cleaner.preview(document.text),
-            "shared": shared,
-            "only_in_query": ours,
-            "only_in_document": theirs,
-        }
-        hits.append(Hit(**vars(document), score=round(float(scores[place]), 4), probability=probability, **why))
-    return hits
+    featurizer, documents = now.learnt.featurizer, now.store.documents(rows[places])
+    reasons = explain(featurizer, text, [document.text for document in documents])
+    return [
+        Hit(
+            **vars(document),
+            score=round(float(scores[place]), 4),
+            probability=None if probabilities is None else round(float(probabilities[place]), 4),
+            preview=featurizer.cleaner.preview(document.text),
+            **why._asdict(),
+        )
+        for place, document, why in zip(places, documents, reasons, strict=True)
+    ]

@@ -16,13 +16,16 @@ MOST_OUTSIDE_GRAPH = 40_000
 FEW_ENOUGH_TO_READ = 5000
 ONE_THREAD_UP_TO = 50_000  # threads build another graph each time
 BATCH_SIZE = 10_000
+SEARCH_WIDTH = 200
 
 
 def new_graph(width: int) -> Graph:
-    return Graph(ndim=width, metric="cos", dtype="i8", connectivity=16, expansion_add=64, expansion_search=64)
+    return Graph(ndim=width, metric="l2sq", dtype="i8", connectivity=16, expansion_add=64, expansion_search=32)
 
 
 def add_to_graph(graph: Graph, keys: np.ndarray, vectors: np.ndarray) -> None:
+    meaningful = vectors.any(1)  # a vector of zeros would be near to all
+    keys, vectors = keys[meaningful], vectors[meaningful]
     threads = 1 if len(keys) <= ONE_THREAD_UP_TO else 0
     for start in tqdm(range(0, len(keys), BATCH_SIZE), "Linking", disable=None, leave=False, delay=2):
         graph.add(keys[start : start + BATCH_SIZE], vectors[start : start + BATCH_SIZE], threads=threads)
@@ -43,7 +46,9 @@ def nearest_pairs(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
 
 def open_graph(path: Path, *, view: bool) -> Graph:
     try:
-        graph = Graph.restore(path, view=view, enable_key_lookups=not view)
+        graph = Graph.restore(
+            path, view=view, enable_key_lookups=not view, expansion_add=64, expansion_search=SEARCH_WIDTH
+        )
     except (RuntimeError, ValueError) as error:
         raise UserError(f"{path} is damaged ({first_line(error)}). Restore it, or build a new index.") from error
     if graph is None:

@@ -110,7 +110,7 @@ class SearchIndex:
                 corpus.texts[row],
                 corpus.tags[row],
                 round(score, 4),
-                explain(self._featurizer, parsed.text, corpus.texts[row])[0],
+                explain(self._featurizer, parsed.text, [corpus.texts[row]])[0].shared,
                 self._featurizer.cleaner.preview(corpus.texts[row]),
             )
             for row, cosine, score in zip(rows[order], cosines.tolist(), scores[order].tolist(), strict=True)

@@ -20,7 +20,7 @@ _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_PAIRED}\p{{Variation_Selector}}]]"
 _RUN = regex.compile(rf"[[{_PAIRED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+", regex.V1)
 _PIECE = rf"{_LETTER}+(?:(?:\+\+|#)(?!{_LETTER}))?"
 _WORD = regex.compile(rf"{_PIECE}(?:(?:[.\-]|::){_PIECE})*|{_RUN.pattern}|\p{{So}}", regex.V1)
-_ONE_LETTER = regex.compile(_LETTER, regex.V1)
+_TWO_LETTERS = regex.compile(f"{_LETTER}{{2}}", regex.V1)
 _JOINT = re.compile(r"[.\-]|::")
 _PART = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{N}+")
 _HAN = regex.compile(r"\p{Han}")
@@ -91,15 +91,21 @@ class Phrase:
         plain = unicodedata.normalize("NFKC", text)
         words = [fold(word) for word in _WORD.findall(plain)]
         terms = [term[:LONGEST_TERM] for word in words for term in _certain_terms(word) if term]
-        # A run of unspaced letters may begin and end anywhere. Other words must be whole.
-        whole = [
-            rf"(?<!{_LETTER}){regex.escape(word)}(?!{_LETTER})" if _ONE_LETTER.match(word) else regex.escape(word)
-            for word in words or fold(plain).split()
-        ]
-        return cls(text, terms, regex.compile(r"[\W_]*?".join(whole), regex.V1))
+        words = words or fold(plain).split() or [plain]
+        pattern = regex.escape(words[0])
+        for before, word in pairwise(words):
+            pattern += rf"[\W_]{'+' if _splits_word(before + word, len(before)) else '*'}?{regex.escape(word)}"
+        return cls(text, terms, regex.compile(pattern))
 
     def occurs_in(self, text: str) -> bool:
-        return self.pattern.search(fold(text)) is not None
+        text = fold(text)
+        spans = (found.span() for found in self.pattern.finditer(text, overlapped=True))
+        return any(not _splits_word(text, start) and not _splits_word(text, end) for start, end in spans)
+
+
+def _splits_word(text: str, place: int) -> bool:
+    """A script without spaces has no such places."""
+    return place > 0 and _TWO_LETTERS.match(text, place - 1) is not None
 
 
 @dataclass(frozen=True)

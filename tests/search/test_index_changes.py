@@ -60,9 +60,10 @@ def test_it_learns_again_only_when_it_has_doubled(index_of, tickets):
 
 
 def test_it_remembers_its_columns(index_of):
-    index = index_of([{"key": "a", "summary": "violin"}], columns=Columns(text="summary", id="key"))
-    index.add([{"key": "b", "summary": "tulip"}])
-    assert index.get("b").text == "tulip"
+    columns = Columns(text="summary", id="key", date="made", date_order="day-first")
+    index = index_of([{"key": "a", "summary": "violin", "made": "01/02/2024"}], columns=columns)
+    index.add([{"key": "b", "summary": "tulip", "made": "03/04/2024"}])
+    assert (index.get("b").text, index.get("b").date) == ("tulip", "2024-04-03T00:00:00Z")
 
 
 def test_an_open_index_follows_a_rebuild(index_of):
