@@ -16,11 +16,14 @@ NOTABLE_SHARE = 0.01
 ENGLISH_WORD, FOREIGN_WORDS = "because", ("nicht", "porque", "потому", "因为")
 
 
-def report_unread(model: Any, texts: Sequence[str]) -> None:
-    """Warn of the share of `texts` that `model` cannot read or cuts off, as measured on a sample."""
+def report_unread(model: Any, texts: Sequence[str], *, cuts: bool = True) -> None:
+    """Warn of the share of `texts` that `model` cannot read or cuts off, as measured on a sample.
+
+    `cuts=False` is for callers that read past the model's token limit.
+    """
     if hasattr(model, "reader"):  # any object with `encode` may stand in for a model
         model.warn_of_cuts = False  # this says it with figures
-        for warning in _warnings(model, _with_text(sample_texts(texts, SAMPLE_TEXTS))):
+        for warning in _warnings(model, _with_text(sample_texts(texts, SAMPLE_TEXTS)), cuts):
             logger.warning(warning)
 
 
@@ -37,7 +40,7 @@ def _with_text(texts: list[str]) -> list[str]:
     return [text.encode(errors="replace").decode() for text in texts if text and text.strip()]
 
 
-def _warnings(model: Any, texts: list[str]) -> Iterator[str]:
+def _warnings(model: Any, texts: list[str], cuts: bool) -> Iterator[str]:
     if not texts:
         return
     characters, unknown, cut = model.reader.count_unread(texts)
@@ -53,7 +56,7 @@ def _warnings(model: Any, texts: list[str]) -> Iterator[str]:
         faults.insert(0, f"The model has no tokens for {_percent(unknown.sum() / total)} of the characters{lost}.")
     if faults:
         yield " ".join(faults)
-    if cut.any():
+    if cuts and cut.any():
         yield (
             f"Only the first {model.config.max_tokens} tokens of a text are read: {_percent((cut > 0).mean())} of "
             f"the texts are longer, and {_percent(cut.sum() / total)} of all the text is cut off."

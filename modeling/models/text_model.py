@@ -144,10 +144,6 @@ class TextModel(PreTrainedModel):
             reader = self._reader = TextReader(reader.backend, reader.special_tokens, self.config)
         return reader
 
-    @property
-    def _backend(self) -> Any:
-        return self.reader.backend
-
     def set_tokenizer(self, tokenizer: PreTrainedTokenizerFast) -> None:
         """Keep a copy of `tokenizer` in a generic class, which loads without knowing where it came from."""
         self._reader = TextReader(deepcopy(tokenizer.backend_tokenizer), tokenizer.special_tokens_map, self.config)

@@ -57,8 +57,9 @@ def check_readable(model: KeyGen2VecModel, documents: Dataset) -> None:
     model.warn_of_cuts = False
     if model.config.encoder != "bigru" and (share := model.unreadable(texts).mean()) > MOST_UNREADABLE:
         raise UserError(
-            f"The backbone cannot read {share:.0%} of the texts. {option('backbone', MULTILINGUAL_BACKBONE)} reads "
-            f"most languages, and {option('preset', 'paper')} learns its words from the texts."
+            f"The backbone cannot read {share:.0%} of the texts. Train a new model with "
+            f"{option('backbone', MULTILINGUAL_BACKBONE)}, which reads most languages, or with "
+            f"{option('preset', 'paper')}, which learns its words from the texts."
         )
     report_unread(model, texts)
 
