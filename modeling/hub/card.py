@@ -73,7 +73,10 @@ def render_card(
     backbone: str | None = None,
     **facts: Any,
 ) -> str:
-    """The card from `hub_cards/MODEL_TYPE.md.jinja`, which extends `base.md.jinja` and may use any of `facts`."""
+    """The card from `hub_cards/MODEL_TYPE.md.jinja`, which extends `base.md.jinja` and may use any of `facts`.
+
+    Those that only a training run knows may be left out.
+    """
     kind = model.config.model_type
     metadata = ModelCardData(
         library_name="transformers",
@@ -94,7 +97,7 @@ def render_card(
         needs=_needs(),
         settings=yaml.safe_dump(published, sort_keys=False, default_flow_style=False).splitlines(),
         versions={"keygen2vec": __version__} | {library: version(library) for library in ("transformers", "torch")},
-        **facts,
+        **dict.fromkeys(("trained_on", "trust")) | facts,
     )
     return f"---\n{metadata.to_yaml()}\n---\n\n{body}"
 

@@ -41,7 +41,7 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
     """
     check_can_push(repo_id)
     model = load_model(source)
-    card = _saved_card(source) or render_card(model, name=public_name(source), results=[], settings={}, trained_on=None)
+    card = _saved_card(source) or render_card(model, name=public_name(source), results=[], settings={})
     with TemporaryDirectory() as folder, _failing_with_retry([str(source), repo_id], private):
         with without_progress_bars():
             model.save_pretrained(folder)

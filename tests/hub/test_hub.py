@@ -173,3 +173,9 @@ def test_the_card_states_the_versions_that_the_package_requires(trained_model):
     stated = re.findall("`((?:transformers|torch)>=.*?)`", (trained_model / "README.md").read_text())
     setup = (Path(__file__).parents[2] / "setup.py").read_text()
     assert len(stated) == 2 and all(f'"{requirement}"' in setup for requirement in stated)
+
+
+def test_a_model_with_no_card_gets_one(hub, trained_model, tmp_path):
+    folder = shutil.copytree(trained_model, tmp_path / "model", ignore=shutil.ignore_patterns("README.md"))
+    assert main(["push", str(folder), "me/tags"]) == 0
+    assert '"me/tags", trust_remote_code' in hub.repos["me/tags"]["README.md"].decode()
