@@ -164,5 +164,5 @@ def stand_ins(columns: Columns, used: Columns) -> list[str]:
     if not columns.keywords and used.keywords and column_key(used.keywords) != "keywords":
         notes.append(f'the tags from "{used.keywords}"')
     if used.keywords and not columns.tag_separator and (separator := columns.names().get("tag_separator")):
-        notes.append(f'"{separator}" to part the tags, as in training')
+        notes.append(f'"{separator}" as the separator of tags, as before')
     return notes

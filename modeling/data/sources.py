@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 Source: TypeAlias = "str | Path | Dataset | DatasetDict | IterableDataset | DataFrame | Iterable[Any]"
+_OUTPUT_FILES = (  # that mark a folder as one of our outputs
+    {"config.json", "model.safetensors"},
+    {"model.onnx"},
+    {"assignments.csv", "clusters.json"},
+    {"index.json", "documents.sqlite"},
+)
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 
 
@@ -100,6 +106,9 @@ def _local_part(path: Path, inner_path: str = "") -> Part:
 def _folder_splits(folder: Path) -> dict[str, list[Part]]:
     found, visited = [], set()
     for parent, children, names in os.walk(folder, followlinks=True):
+        if Path(parent) != folder and any(marks <= set(names) for marks in _OUTPUT_FILES):
+            children.clear()  # `cluster model . --out topics` must read neither the model nor its own output
+            continue
         visited.add(Path(parent).resolve())  # a link may lead back up
         children[:] = [name for name in children if name[0] != "." and Path(parent, name).resolve() not in visited]
         found += [Path(parent, name).relative_to(folder).as_posix() for name in names]

@@ -95,7 +95,8 @@ def write_table(path: Path, batches: Iterable[Batch]) -> int:
     Args:
         path: Its ending gives the format: .csv, .xlsx or .parquet. Claim it first, with `claim_table`.
         batches: Dicts of equally long columns. A cell is text, a number, a date, a list or None. Only Parquet keeps
-            a list; the others join its items with commas. A column that a batch lacks is empty there.
+            a list; the others join its items, or their names, with commas.
+            A column that a batch lacks is empty there.
     """
     write = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}[_format(path)]
     with staged_file(path) as staged, TemporaryFile(dir=staged.parent) as file:
@@ -141,7 +142,7 @@ def _text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell if cell.isascii() else cell.encode(errors="replace").decode()  # JSON can hold half of an emoji
     if isinstance(cell, list):
-        return ", ".join(map(_text, cell))
+        return ", ".join(_text(item.get("name", item) if isinstance(item, dict) else item) for item in cell)
     if isinstance(cell, dict):
         return _text(
             rich_text_words(cell) if is_rich_text(cell) else json.dumps(cell, ensure_ascii=False, default=_text)

@@ -67,7 +67,7 @@ def test_parquet_takes_its_columns_and_types_from_every_batch(tmp_path):
 
 @pytest.mark.parametrize("ending", FORMATS)
 def test_a_users_column_may_hold_anything(tmp_path, ending):
-    cells = [1, "half \ud83d", ["a", 2], {"b": 1}, b"\xff", pd.NaT, 2**70]
+    cells = [1, "half \ud83d", [{"name": "a", "id": 5}, 2], {"b": 1}, b"\xff", pd.NaT, 2**70]
     write_table(tmp_path / f"a{ending}", [{"text": ["t"], "any": [cell], "empty": [{}]} for cell in cells])
     assert read_table(tmp_path / f"a{ending}")["any"][:] == ["1", "half ?", "a, 2", '{"b": 1}', "ff", "", str(2**70)]
 
