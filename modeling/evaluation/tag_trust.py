@@ -8,6 +8,7 @@ import numpy as np
 DEFAULT_PRECISION = 0.8
 CONFIDENCE = 1.28  # in standard deviations: each bound holds nine times of ten
 ENOUGH_SUGGESTIONS = 10  # for a tag's own record to overrule that of the others
+MOST_DOUBT = 0.2  # how far under the promised precision a threshold may lie
 SAFETY_MARGIN = 0.1
 
 
@@ -76,24 +77,28 @@ def bounds(right: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def choose_thresholds(record: Record, precision: float) -> np.ndarray:
     """Each tag's threshold, or infinity where none keeps the promise.
 
-    A tag gets its own where its own record proves the precision. The others share one that their pooled record proves,
-    except those whose own record speaks against it.
+    A tag gets its own where its own record proves the precision. The others share the one that the pooled record
+    proves, except those whose own record speaks against it.
     """
     thresholds = np.full(len(record.tags), np.inf)
-    # Under half the promise, a suggestion would only hide among better ones.
-    likely = record.probabilities >= precision / 2
+    # A doubtful suggestion only hides among better ones, and there may be fewer of those in later documents.
+    likely = record.probabilities >= precision - MOST_DOUBT
     numbers, chances, right = record.numbers[likely], record.probabilities[likely], record.right[likely]
     for tag in np.unique(numbers[right]):
         own = numbers == tag
         if own.sum() >= ENOUGH_SUGGESTIONS:
             thresholds[tag] = _lowest_threshold(chances[own], right[own], precision)
-    suggested, correct = record.counts(precision)
-    refuted = (bounds(correct, suggested)[1] < precision) | (
-        (suggested >= ENOUGH_SUGGESTIONS) & (correct < precision * suggested)
-    )
-    sharing = np.isinf(thresholds) & ~refuted
-    thresholds[sharing] = _lowest_threshold(chances[sharing[numbers]], right[sharing[numbers]], precision)
+    pooled = ~_refuted(record, precision, precision)
+    shared = _lowest_threshold(chances[pooled[numbers]], right[pooled[numbers]], precision)
+    thresholds[np.isinf(thresholds) & pooled & ~_refuted(record, shared, precision)] = shared
     return thresholds
+
+
+def _refuted(record: Record, threshold: float, precision: float) -> np.ndarray:
+    suggested, right = record.counts(threshold)
+    return (bounds(right, suggested)[1] < precision) | (
+        (suggested >= ENOUGH_SUGGESTIONS) & (right < precision * suggested)
+    )
 
 
 def _lowest_threshold(probabilities: np.ndarray, right: np.ndarray, precision: float) -> float:

@@ -42,17 +42,10 @@ def judge_by_folds(model: KeyGen2VecModel, examples: Examples, tags: list[str]) 
 
     own, absent, stranger = kinds <= LIKELY_OWN, kinds == ABSENT, kinds == STRANGER
     odds = np.zeros(len(rows))
-    balance = np.where(stranger, own.sum() / max(1, stranger.sum()), 1.0)
-    odds[own] = _odds(features, stranger, own, balance, folds, asked=own)
-    # Each document with several tags stands for one that lost one of them.
-    odds[absent] = _odds(
-        features,
-        (kinds == LIKELY_OWN) & (others > 0),
-        absent,
-        np.where(own, 1 / (others + 1), 1.0),
-        folds,
-        asked=absent,
-    )
+    odds[own] = _odds(features, stranger, own, folds, asked=own) * own.sum() / max(1, stranger.sum())
+    # A document is tried without each of its tags in turn, and all of those stand for one that lost a tag.
+    taken_away = (kinds == LIKELY_OWN) & (others > 0)
+    odds[absent] = _odds(features, taken_away, absent, folds, asked=absent) / (others[absent] + 1)
     return Suspects(rows[~stranger], numbers[~stranger], own[~stranger], odds[~stranger]), predictability.unpredictable
 
 
@@ -109,9 +102,7 @@ def _features(batch: Batch, rows: np.ndarray, tags: np.ndarray) -> tuple[np.ndar
     return np.stack(features, 1).astype(np.float32), count
 
 
-def _odds(
-    features: np.ndarray, yes: np.ndarray, no: np.ndarray, weights: np.ndarray, folds: np.ndarray, asked: np.ndarray
-) -> np.ndarray:
+def _odds(features: np.ndarray, yes: np.ndarray, no: np.ndarray, folds: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """The odds of `yes` against `no` for the `asked` pairs, each from a classifier of the other folds."""
     logits = np.full(len(features), -np.inf)
     for fold in np.unique(folds[asked]):
@@ -127,6 +118,6 @@ def _odds(
                 early_stopping=False,
                 random_state=0,
             )
-            trees.fit(features[learnt], yes[learnt], weights[learnt])
+            trees.fit(features[learnt], yes[learnt])
             logits[asked & (folds == fold)] = trees.decision_function(features[asked & (folds == fold)])
     return np.exp(logits[asked])

@@ -31,16 +31,21 @@ def test_wilsons_bounds():
 
 def test_each_tag_is_judged_by_its_own_record_where_it_has_one():
     found = record(
-        good=[(0.6, 17, 0), (0.45, 0, 9)],
+        good=[(0.65, 17, 0), (0.61, 0, 9)],
         bad=[(0.9, 2, 6)],
         thin=[(0.9, 3, 0)],
-        also=[(0.9, 6, 0), (0.7, 1, 2)],
+        also=[(0.9, 6, 0), (0.62, 1, 2)],
         new=[],
     )
     thresholds = choose_thresholds(found, 0.8)
-    assert thresholds.tolist() == [0.6, np.inf, 0.9, 0.9, 0.9]
+    assert thresholds.tolist() == [0.65, np.inf, 0.62, 0.62, 0.62]
     verdicts = {row.tag: (row.safe, row.right, row.suggested) for row in judge_tags(found, thresholds, 0.8)}
-    assert verdicts == {"good": ("yes", 17, 17), "bad": ("no", 2, 8), "thin": ("unsure", 3, 3), "also": ("yes", 6, 6)}
+    assert verdicts == {
+        "good": ("yes", 17, 17),
+        "bad": ("no", 2, 8),
+        "thin": ("unsure", 3, 3),
+        "also": ("unsure", 7, 9),
+    }
 
 
 def test_a_few_right_answers_prove_nothing():

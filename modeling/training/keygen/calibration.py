@@ -112,7 +112,7 @@ def after_catching_up(
 
 def _with_signals(model: KeyGen2VecModel, examples: Examples, earlier: TagSuggester | None) -> TagSuggester:
     suggester, tagged = TagSuggester(model.config), examples.tagged(model.config.tags)
-    suggester.words = fit_word_model(*examples.terms, tagged, earlier.words if earlier else None)
+    suggester.words = fit_word_model(*examples.terms, tagged, earlier.words if earlier else None, examples.ages())
     suggester.usage = count_usage(tagged, examples.ages(), earlier.usage if earlier else None)
     suggester.sketch = sketch_texts(examples.texts, earlier.sketch if earlier else None)
     centres = find_centres(model.encode(examples.texts[:: len(examples) // CENTRE_SAMPLE + 1]))

@@ -11,7 +11,7 @@ from ...models.tag_terms import HashedTexts
 TAGS_PER_TERM = 16
 FEWEST_DOCUMENTS = 2  # of a term: one document's own words and phrases are never stored
 MOST_TERMS = 500_000
-EPOCHS = 2
+JITTER = 0.1  # of the second and last epoch's order, as a share of the texts
 FEWEST_STEPS = 8  # an epoch
 BATCH_SIZE = 256
 SMALLEST_WEIGHT = 0.03
@@ -33,9 +33,16 @@ def term_matrix(texts: list[str]) -> tuple[np.ndarray, sparse.csr_array]:
 
 
 def fit_word_model(
-    keys: np.ndarray, terms: sparse.csr_array, tagged: sparse.csr_array, earlier: WordModel | None = None
+    keys: np.ndarray,
+    terms: sparse.csr_array,
+    tagged: sparse.csr_array,
+    earlier: WordModel | None = None,
+    ages: np.ndarray | None = None,
 ) -> WordModel:
-    """`keys` and `terms` are `term_matrix`'s, and `tagged` is (texts, tags). `earlier`'s weights are the start."""
+    """`keys` and `terms` are `term_matrix`'s, and `tagged` is (texts, tags). `earlier`'s weights are the start.
+
+    With `ages`, the last epoch runs roughly from the oldest text to the newest, so that today's habits count most.
+    """
     earlier = earlier or WordModel(0)
     count, width = tagged.shape
     frequencies = np.bincount(terms.indices, minlength=len(keys))
@@ -60,7 +67,7 @@ def fit_word_model(
     model.documents += count + earlier.documents
     model.bias.copy_(torch.from_numpy(tagged.sum(0) + 0.1).div(model.documents + 0.2).logit())
     model.bias[: len(earlier.bias)] = earlier.bias
-    _learn_weights(model, terms, tagged, len(earlier.bias))
+    _learn_weights(model, terms, tagged, len(earlier.bias), np.zeros(count) if ages is None else ages)
     return model
 
 
@@ -75,7 +82,9 @@ def _telling_cells(terms: sparse.csr_array, tagged: sparse.csr_array) -> np.ndar
     return np.sort(rows[kept] * tagged.shape[1] + together.indices[kept])
 
 
-def _learn_weights(model: WordModel, terms: sparse.csr_array, tagged: sparse.csr_array, inherited: int) -> None:
+def _learn_weights(
+    model: WordModel, terms: sparse.csr_array, tagged: sparse.csr_array, inherited: int, ages: np.ndarray
+) -> None:
     """The first `inherited` tags come from an earlier model."""
     count, width = tagged.shape
     # Rows of one length are several times as quick to gather. Their padding points at a spare tag that never learns.
@@ -88,8 +97,8 @@ def _learn_weights(model: WordModel, terms: sparse.csr_array, tagged: sparse.csr
     pace = (count / int(model.documents)) ** 0.25  # a few new documents must not overturn an earlier model
 
     squares, bias_squares, random = torch.full_like(weights, DAMPING), torch.ones_like(bias), np.random.default_rng(0)
-    for _ in range(EPOCHS):
-        for rows in np.array_split(random.permutation(count), min(count, max(FEWEST_STEPS, count // BATCH_SIZE))):
+    for order in (random.permutation(count), np.argsort(random.normal(-ages, JITTER * count))):
+        for rows in np.array_split(order, min(count, max(FEWEST_STEPS, count // BATCH_SIZE))):
             batch = terms[rows].tocoo()
             found = Found(*(torch.from_numpy(part).long() for part in batch.coords), torch.from_numpy(batch.data))
             values = model.weigh(found, len(rows)).values[:, None]
