@@ -79,9 +79,8 @@ def inspect_documents(
         "keywords": dict(merge_cases(tally.signs.spellings)),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
         "dates": None if dates is None else {"first": str(np.nanmin(dates)), "last": str(np.nanmax(dates))},
-        "examples": (tally.tagged + tally.untagged)[:EXAMPLES],
     }
-    report |= _describe_texts(tally.sample.texts, report["examples"])
+    report |= _describe_texts(tally.sample.texts, (tally.tagged + tally.untagged)[:EXAMPLES])
     return report | {
         "warnings": [*_row_warnings(report, tally), *tally.signs.warnings(), *_tag_warnings(report, reader)]
     }

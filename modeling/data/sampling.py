@@ -11,7 +11,7 @@ def sample_texts(texts: Sequence[str], size: int) -> list[str]:
     if len(texts) <= size:
         return list(texts[:])
     rows = np.sort(np.random.default_rng(0).choice(len(texts), size, replace=False)).tolist()
-    return [texts[row] for row in rows] if isinstance(texts, list | tuple) else list(texts[rows])  # type: ignore[call-overload]
+    return [texts[row] for row in rows] if isinstance(texts, list | tuple) else list(texts[rows])
 
 
 class TextSample:

@@ -11,6 +11,11 @@ _QUOTED_REPLY = re.compile(
     r"\n(?=[^\n]{0,200}(?:@|\d:\d\d|\d{4}|wrote|schrieb|écrit|escribió))[^\n]{1,200}[:：]\s{1,8}(?<=\n)>.*(?:\n>.*)*"
 )
 _ORIGINAL_MESSAGE = re.compile(r"\n(?:-{3,9} ?[^\W\d][\w '’]{3,40}-{3,9}|_{10,80})\s{1,8}\w{2,12} ?[:：] ?\S(?s:.*)")
+# Outlook's "From: ..., Sent: ..., To: ..., Subject: ...", in any language: a sender, a time, and more such fields.
+_MAIL_HEADERS = re.compile(
+    r"\n\*?\w{2,12} ?[:：][^\n@]{0,100}@.{1,100}\n\*?[\w ]{2,12}[:：].{0,60}\d:\d\d.{0,20}"
+    r"(?:\n\*?\w{1,12} ?[:：].*){2}(?s:.*)"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
 
 
@@ -31,6 +36,7 @@ def split_sentences(line: str) -> list[str]:
 def without_quoted_replies(text: str) -> str:
     """`text` less the earlier mail that it quotes. A forward with no words of its own stays whole."""
     own = _ORIGINAL_MESSAGE.sub("", _QUOTED_REPLY.sub("", text) if "\n>" in text else text)
+    own = _MAIL_HEADERS.sub("", own) if "@" in own else own
     return own if own.strip() else text
 
 
@@ -50,7 +56,8 @@ class Boilerplate:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any] | None) -> "Boilerplate":
-        return cls(**saved | {"hashes": frozenset(saved["hashes"])}) if saved else cls()
+        fields: dict[str, Any] = saved | {"hashes": frozenset(saved["hashes"])} if saved else {}
+        return cls(**fields)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"hashes": sorted(self.hashes)}

@@ -44,7 +44,7 @@ class TextReader:
         backend.enable_truncation(config.max_tokens)
         self.backend, self.max_tokens, self.saved_boilerplate = backend, config.max_tokens, config.boilerplate
         self.boilerplate = Boilerplate.from_dict(config.boilerplate)
-        self.special_tokens = special_tokens | {"pad_token": backend.id_to_token(config.pad_token_id)}
+        self.special_tokens: dict[str, Any] = special_tokens | {"pad_token": backend.id_to_token(config.pad_token_id)}
         self.special_ids = {backend.token_to_id(token) for token in self.special_tokens.values()}
         self.unknown_id = backend.token_to_id(special_tokens.get("unk_token", ""))
         self._empty = [config.pad_token_id]
@@ -110,7 +110,7 @@ class TextReader:
         return [(text[start:end].strip(), positions) for start, end, positions in words]
 
     def _is_content(self, token_id: int) -> bool:
-        token = "" if token_id in self.special_ids else self.backend.id_to_token(token_id)
+        token = "" if token_id in self.special_ids else self.backend.id_to_token(token_id) or ""
         return not _is_punctuation(token.lstrip(_SPACE_MARKS))
 
     def _is_mostly_unknown(self, text: str, ids: list[int]) -> bool:

@@ -36,8 +36,13 @@ def test_notices_greetings_and_signatures_go():
 
 
 def test_a_quoted_reply_goes_but_a_quoted_error_stays():
-    quotes = ["\nOn 3 May 2024, the desk wrote:\n> {}\n> Thanks", "\n-----Original Message-----\nFrom: desk\n\n{}"]
-    mail = [problem + quotes[row % 2].format(PROBLEMS[row - 1]) for row, problem in enumerate(PROBLEMS)]
+    quotes = [
+        "\nOn 3 May 2024, the desk wrote:\n> {}\n> Thanks",
+        "\n-----Original Message-----\nFrom: desk\n\n{}",
+        "\nVon: Desk <desk@example.org>\r\nGesendet: Freitag, 3. Mai 2024 10:02\r\nAn: me\r\nBetreff: Re\r\n\r\n{}",
+        "\nLe 3 mai 2024, <desk@example.org> a écrit :\r\n\r\n> {}\r\n> Merci",
+    ]
+    mail = [problem + quotes[row % 4].format(PROBLEMS[row - 1]) for row, problem in enumerate(PROBLEMS)]
     error = "The build stops with:\n> out of memory"
     assert stripped([*mail, error]) == [*PROBLEMS, error]
 

@@ -85,7 +85,7 @@ def test_the_fingerprint_follows_what_makes_the_vectors(trained_model):
     assert changed_by(lambda model: model.attention.score.weight.add_(1))
     assert changed_by(lambda model: model.encoder.prior.mul_(2))
     assert changed_by(lambda model: setattr(model.config, "max_tokens", 64))
-    assert changed_by(lambda model: setattr(model._backend.normalizer, "lowercase", False))
+    assert changed_by(lambda model: setattr(model.reader.backend.normalizer, "lowercase", False))
 
 
 def test_a_raised_token_limit_takes_effect(trained_model):
