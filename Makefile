@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install gpu
 
 demo: install
 	$(BIN)/keygen2vec demo
@@ -12,6 +12,9 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+gpu: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/gpu.py $(CORPUS)
 
 # mypy cannot follow setup.py's package_dir, so it reads a copy laid out as the package installs.
 lint: $(VENV)/.installed-dev

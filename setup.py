@@ -34,6 +34,7 @@ REQUIRED = [
     "scipy>=1.15",
     "stopwordsiso>=0.7",
     "tokenizers",
+    "tokie>=0.1.4,<0.2",
     "torch>=2.13,<3",
     "tqdm",
     "transformers>=5.27,<6",
@@ -52,15 +53,20 @@ BENCHMARK = [
     "setfit>=1.2,<2",
     "skeletoken>=0.6,<0.7",  # for model2vec's distilling, whose own extra asks for an older transformers
 ]
+ONNX = ["onnx>=1.18", "onnxruntime>=1.22", "onnxscript>=0.5"]
+SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
 DEV = [
+    "httpx",
     "hypothesis",
     "markdown-it-py",
     "mypy",
+    "openai",
     "openpyxl",
     "playwright",
     "pytest",
     "pytest-xdist",
     "ruff",
+    "schemathesis",
     "tensorboard",
     "types-python-dateutil",
     "types-PyYAML",
@@ -82,6 +88,12 @@ setup(
         "keygen2vec.configs": ["accelerate/*.yaml"],
     },
     install_requires=REQUIRED,
-    extras_require={"facets": FACETS, "benchmark": BENCHMARK, "dev": FACETS + BENCHMARK + DEV},
+    extras_require={
+        "facets": FACETS,
+        "benchmark": BENCHMARK,
+        "onnx": ONNX,
+        "serve": SERVE,
+        "dev": FACETS + BENCHMARK + ONNX + SERVE + DEV,
+    },
     entry_points={"console_scripts": ["keygen2vec = keygen2vec.scripts.cli:main"]},
 )

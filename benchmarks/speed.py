@@ -1,17 +1,21 @@
 """Our speed as a ratio to a peer's, side by side on the same threads. OMP_NUM_THREADS and RAYON_NUM_THREADS set those.
 
-    python benchmarks/speed.py CORPUS [--parts train,encode,best,paper]
+    python benchmarks/speed.py CORPUS [--parts train,encode,serve,best,paper]
 
-CORPUS is a folder with train and test splits. `encode` uses the models that `train` makes, so it runs that too.
+CORPUS is a folder with train and test splits. `encode` and `serve` use the models that `train` makes, so they run that
+too. `serve` needs ApacheBench (`ab`).
 """
 
 import argparse
+import json
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -21,18 +25,21 @@ from datasets import Dataset
 from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
-from keygen2vec import export_model2vec, load_documents, load_model, train
+from keygen2vec import KeyGen2VecModel, export_model2vec, export_onnx, load_documents, load_model, train
 from keygen2vec.backbone import Backbone
 from keygen2vec.benchmarking.baselines.fast_text import SETTINGS, as_line, write_examples
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
 from keygen2vec.data.pairs import count_tags, expand_pairs
+from keygen2vec.evaluation.clustering import score_clustering
 from keygen2vec.training.batching import epoch_batches
 from keygen2vec.training.keygen.presets import keygen_settings
 from keygen2vec.training.keygen.start import new_model
 from keygen2vec.training.keygen.task import KeyGenTask
 
-TRANSFORMER_TEXTS = 1000
+TRANSFORMER_TEXTS = 500
+SCORED_TEXTS = 2000
+CLIENTS, REQUESTS = 16, 2000
 TRANSFORMER_DOCUMENTS = 1280  # 20 batches
 PAPER_BATCHES = 20
 
@@ -73,30 +80,68 @@ def train_fast(corpus: Path, documents: Dataset, folder: Path) -> None:
 
 
 def encode_fast(texts: list[str], folder: Path) -> None:
-    model, peer = load_model(folder / "fast"), fasttext.load_model(str(folder / "fasttext.bin"))
+    model, peer = load_model(folder / "fast", "keygen2vec"), fasttext.load_model(str(folder / "fasttext.bin"))
     export_model2vec(model, folder / "model2vec")
     exported, lines = StaticModel.from_pretrained(folder / "model2vec"), [as_line(text) for text in texts]
-    minilm = rate(SentenceTransformer(Setup.backbone).encode, texts[:TRANSFORMER_TEXTS])
-    report("fast, encode", rate(model.encode, texts), minilm, "MiniLM", "texts/s")
     theirs = rate(lambda batch: [peer.get_sentence_vector(line) for line in batch], lines)
+    report("fast, encode", rate(model.encode, texts), theirs, "fastText", "texts/s")
+    plain = KeyGen2VecModel.from_pretrained(folder / "fast")
+    report("fast, encode under AutoModel", rate(plain.encode, texts), theirs, "fastText", "texts/s")
     report("fast in model2vec", rate(exported.encode, texts), theirs, "fastText", "texts/s")
-    report(
-        "fast, tags",
-        rate(model.generate_keywords, texts),
-        rate(partial(peer.predict, k=5), lines),
-        "fastText",
-        "texts/s",
-    )
+    theirs = rate(partial(peer.predict, k=5), lines)
+    report("fast, generate_keywords", rate(model.generate_keywords, texts), theirs, "fastText", "texts/s")
+    report("fast, suggest_tags", rate(model.suggest_tags, texts), theirs, "fastText", "texts/s")
 
 
-def compare_best(documents: Dataset, texts: list[str], folder: Path) -> None:
-    """One epoch each over the same documents, loading included."""
-    documents, texts = documents.shuffle(seed=0).take(TRANSFORMER_DOCUMENTS), texts[:TRANSFORMER_TEXTS]
+def load_server(model: Path, text: str, folder: Path) -> None:
+    """CLIENTS send one text each, again and again, to a server on loopback. Any failed request stops the benchmark."""
+
+    def requests_a_second(address: str, body: dict | None = None) -> float:
+        (folder / "body.json").write_text(json.dumps(body))
+        post = ["-p", str(folder / "body.json"), "-T", "application/json"] if body else []
+        command = ["ab", "-q", "-l", "-c", str(CLIENTS), "-n", str(REQUESTS), *post, address]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        if "Non-2xx" in printed or not re.search(r"Failed requests: +0\n", printed):
+            raise RuntimeError(printed)
+        return float(re.findall(r"Requests per second: +(\S+)", printed)[0])
+
+    command = [sys.executable, "-m", "keygen2vec", "serve", str(model), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(line for line in server.stderr or () if "Listening" in line).split()[-1]
+            for route, body in {"/v1/embeddings": {"input": text}, "/tags": {"texts": [text]}}.items():
+                rounds = [
+                    (requests_a_second(address + route, body), requests_a_second(f"{address}/health")) for _ in range(3)
+                ]
+                ours, bare = map(median, zip(*rounds, strict=True))
+                report(f"serve {route}", ours, bare, "/health", "requests/s")
+        finally:
+            server.terminate()
+
+
+def compare_best(documents: Dataset, test: dict[str, list], folder: Path) -> None:
+    """One epoch each over the same documents, loading included. Then the model in torch, in ONNX, and in 8 bits."""
+    documents = documents.shuffle(seed=0).take(TRANSFORMER_DOCUMENTS)
     ours = seconds(partial(train, documents, folder / "best", preset="best", epochs=1))
     theirs = seconds(partial(FineTunedEncoder(Setup(folder), epochs=1).fit, documents))
     report("best, an epoch", ours, theirs, "sentence-transformers", "s")
+    compare_onnx(folder / "best", test, folder)
+
+
+def compare_onnx(best: Path, test: dict[str, list], folder: Path) -> None:
+    model, texts = load_model(best, "keygen2vec"), test["text"][:TRANSFORMER_TEXTS]
+    export_onnx(model, folder / "onnx")
+    export_onnx(model, folder / "int8", quantize=True)
+    models = {"torch": model, "ONNX": load_model(folder / "onnx"), "int8 ONNX": load_model(folder / "int8")}
     theirs = rate(SentenceTransformer(Setup.backbone).encode, texts)
-    report("best, encode", rate(load_model(folder / "best").encode, texts), theirs, "sentence-transformers", "texts/s")
+    for name, own in models.items():
+        report(f"best, encode in {name}", rate(own.encode, texts), theirs, "sentence-transformers", "texts/s")
+    exact, small = (models[name].encode(test["text"]) for name in ("torch", "int8 ONNX"))
+    print(f"best in int8: mean cosine {(exact * small).sum(1).mean():.4f}")
+    if "topic" in test:
+        print(
+            "NMI in torch, and in int8:", *(f"{score_clustering(v, test['topic'])['nmi']:.4f}" for v in (exact, small))
+        )
 
 
 def compare_paper(documents: Dataset) -> None:
@@ -131,17 +176,20 @@ def compare_paper(documents: Dataset) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--parts", default="train,encode,best,paper")
+    parser.add_argument("--parts", default="train,encode,serve,best,paper")
     args = parser.parse_args()
     documents, parts = load_documents(args.corpus, split="train"), args.parts.split(",")
-    texts = load_documents(args.corpus, split="test")[:]["text"]
+    test = load_documents(args.corpus, split="test", topic="optional").shuffle(seed=0)
+    texts = test[:]["text"]
     with TemporaryDirectory() as name:
-        if "train" in parts or "encode" in parts:
+        if {"train", "encode", "serve"} & set(parts):
             train_fast(args.corpus, documents, Path(name))
         if "encode" in parts:
             encode_fast(texts, Path(name))
+        if "serve" in parts:
+            load_server(Path(name, "fast"), texts[0], Path(name))
         if "best" in parts:
-            compare_best(documents, texts, Path(name))
+            compare_best(documents, test[:SCORED_TEXTS], Path(name))
     if "paper" in parts:
         compare_paper(documents)
 

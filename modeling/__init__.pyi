@@ -12,8 +12,11 @@ from .evaluation.metric import metric_path as metric_path
 from .evaluation.model_scores import evaluate_model as evaluate_model
 from .evaluation.tag_trust import TagTrust as TagTrust
 from .evaluation.word_mover import word_mover_similarity as word_mover_similarity
+from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
+from .export.onnx_graph import export_onnx as export_onnx
 from .export.static_model import export_model2vec as export_model2vec
+from .hardware import using_device as using_device
 from .hub.upload import push_metric as push_metric
 from .hub.upload import push_model as push_model
 from .loading import load_model as load_model
@@ -38,6 +41,7 @@ from .search.records import Hit as Hit
 from .search.search_index import SearchHit as SearchHit
 from .search.search_index import SearchIndex as SearchIndex
 from .search.store import IndexBusy as IndexBusy
+from .serving.server import serve as serve
 from .tagging.audit import TagFinding as TagFinding
 from .tagging.audit import audit_tags as audit_tags
 from .tagging.labels import LabelFinding as LabelFinding

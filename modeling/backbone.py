@@ -12,6 +12,7 @@ from huggingface_hub import constants
 
 from .backbone_files import BackboneUnavailable, ignored_settings, load_checked
 from .errors import UserError, first_line
+from .hardware import own_device
 from .models.text_model import batches_by_length, hash_weights, pad
 from .token_vectors import distil_cached, estimate_others
 
@@ -31,6 +32,7 @@ class Backbone:
     def load(cls, name: str, other_cure: str = "or give its folder") -> "Backbone":
         """Refuse an encoder that would train on random layers, or fail later."""
         backbone = cls(*load_checked(name, other_cure))
+        backbone.model.to(own_device())
         backbone._probe(name)
         if ignored := " or ".join(ignored_settings(name)):
             logger.warning(f"The backbone {name} is run on the plain text and mean-pooled, without its {ignored}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
@@ -12,6 +12,7 @@ from transformers.utils import logging as transformers_logging
 
 from .errors import UserError, first_line, option
 from .hardware import own_device
+from .quick_reader import with_quick_reader
 
 if TYPE_CHECKING:
     from .models.modeling_keygen2vec import KeyGen2VecModel
@@ -38,38 +39,43 @@ def load_model(name: str | Path, kind: Literal["multifacet"]) -> "MultiFacetMode
 @overload
 def load_model(name: str | Path, kind: None = None) -> "KeyGen2VecModel | MultiFacetModel": ...
 def load_model(name: str | Path, kind: str | None = None) -> "KeyGen2VecModel | MultiFacetModel":
-    """A trained model, ready to use, on the GPU if there is one.
+    """A trained model, or an ONNX export of one, ready to use. `using_device` chooses where it runs.
 
     Args:
         name: its folder or Hub id.
         kind: "keygen2vec" or "multifacet", to refuse the other.
     """
-    found = _model_type(name)
+    saved = _saved_config(name)
+    found = saved.get("model_type", "nameless")
     if found not in MODEL_CLASSES:
         raise UserError(f"{name} is a {found} model, not one of ours. Make one with `keygen2vec train`.")
     if kind and found != kind:
         raise UserError(f"{name} is a {found} model, and this needs a {kind} model, from `{TRAINED_BY[kind]}`.")
     model_class = getattr(import_module(f".models.modeling_{found}", __package__), MODEL_CLASSES[found])
+    if saved.get("encoder") == "onnx":
+        model_class = import_module(".onnx_model", __package__).OnnxModel
     try:
         with without_progress_bars():
             model, report = model_class.from_pretrained(name, output_loading_info=True)
+    except UserError:
+        raise
     except (SafetensorError, RuntimeError) as error:
         raise UserError(f"The weights of {name} are damaged ({first_line(error)}). Copy or fetch it again.") from error
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load {name}: {first_line(error)}") from error
     if odd := [*report["missing_keys"], *report["unexpected_keys"]]:
         raise UserError(f"The weights of {name} do not fit its config.json, at {min(odd)}. Copy or fetch it again.")
-    return model.to(own_device())
+    return with_quick_reader(model).to(own_device())
 
 
-def _model_type(name: str | Path) -> str:
+def _saved_config(name: str | Path) -> dict[str, Any]:
     path = Path(name)
     if path.exists() and not (path / "config.json").is_file():
         if (path / "checkpoint.pt").exists():
             raise UserError(f"{name} holds an unfinished run. To finish it, train with {option('resume', True)}.")
         raise UserError(f"{name} is not a model's folder: it has no config.json.")
     try:
-        return PreTrainedConfig.get_config_dict(str(name))[0].get("model_type", "nameless")
+        return PreTrainedConfig.get_config_dict(str(name))[0]
     except (OSError, ValueError) as error:
         if path.exists():
             raise UserError(f"{path / 'config.json'} is damaged. Copy or fetch the model again.") from error

@@ -25,6 +25,11 @@ def share(value: str) -> float:
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model's folder or Hub id")
+    add_device(parser)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="NAME", help="cpu, cuda, cuda:1 or mps (default: a CUDA GPU, or the CPU)")
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -72,5 +77,6 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", metavar="N", type=positive_int, help="the most passes, even over a small corpus")
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
     parser.add_argument("--stream", action="store_true", help="read DATA anew each epoch, and store none of it")
+    add_device(parser)
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
     parser.add_argument("--private", action="store_true", help="push only to a private repository")

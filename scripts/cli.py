@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NoReturn
 
@@ -60,6 +61,14 @@ def report_to_stderr() -> None:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
+def _on_device(device: str | None) -> AbstractContextManager[None]:
+    if device is None:
+        return nullcontext()  # some commands never import torch
+    from ..hardware import using_device
+
+    return using_device(device)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
@@ -69,7 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     wording = ON_COMMAND_LINE.set(True)
     try:
         args = build_parser().parse_args(argv)
-        args.run(args)
+        with _on_device(getattr(args, "device", None)):
+            args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # `| head` has read enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

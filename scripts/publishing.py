@@ -1,7 +1,6 @@
 """What both training commands do around the training itself."""
 
 import argparse
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,13 +11,14 @@ from .terminal import printable
 def published(args: argparse.Namespace) -> Iterator[None]:
     """Check --push-to-hub and claim --out while the block trains. Then one process names the folder and pushes."""
     from ..hub.upload import check_can_push, push_model
+    from ..processes import is_main
     from ..training.run import claim_run
 
     if args.push_to_hub:
         check_can_push(args.push_to_hub)
     with claim_run(args.out, args.resume):
         yield
-    if os.environ.get("RANK", "0") == "0":
+    if is_main():
         print(f"Saved the model to {printable(str(args.out))}")
         if args.push_to_hub:
             print(f"Pushed it to {push_model(args.out, args.push_to_hub, private=args.private)}")

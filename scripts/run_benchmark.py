@@ -13,7 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--methods", metavar="NAME,...", type=_names, help="such as fast,minilm,fasttext (default: all the main ones)"
     )
     parser.add_argument(
-        "--studies", metavar="NAME,...", type=_names, default=[], help="any of noise, lda, cross-cutting, pictures"
+        "--studies",
+        metavar="NAME,...",
+        type=_names,
+        default=[],
+        help="any of noise, lda, cross-cutting, few-shot, pictures",
     )
     parser.add_argument("--seeds", metavar="N", type=positive_int, default=1, help="runs of each method (default: 1)")
     parser.add_argument("--backbone", metavar="NAME", help="the Hub encoder or folder to use in place of MiniLM")

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     for group in cluster_documents(model, seen, clusters=GROUPS).clusters:
         print(f"{group.size:>4}  {group.name}\n        {printable(group.examples[0]['text'], 100)}")
     print("\nTags suggested for questions that it has not seen:\n")
-    for text, tags in zip(unseen, model.generate_keywords(unseen, top_k=3), strict=True):
+    for text, tags in zip(unseen, model.suggest_tags(unseen, top_k=3), strict=True):
         print(f"  {text}\n        {', '.join(f'{tag} ({score:.2f})' for tag, score in tags)}")
     print("\nThese questions are easy, so this says nothing of real scores. Now try your own:\n")
     print("  keygen2vec train YOUR_FILE.csv --out model\n  keygen2vec cluster model YOUR_FILE.csv --out topics")

@@ -1,10 +1,11 @@
 """Write a vector for each document."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 
 from .arguments import add_data, add_model, columns_from
-from .terminal import printable, with_progress
+from .terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,15 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..coverage import reporting_unread
-    from ..data.documents import counting_empty_texts, iter_documents
-    from ..export.embedding_files import claim_embeddings, write_embeddings
+    from ..export.embedding_files import claim_embeddings, embed_documents
+    from ..processes import is_main
 
-    with claim_embeddings(args.out, inputs=[args.data]):
+    with claim_embeddings(args.out, inputs=[args.data]) if is_main() else nullcontext():
         from ..loading import load_model
 
-        model = load_model(args.model)
-        batches = iter_documents(args.data, columns_from(args, model), split=args.split, keywords="ignored")
-        batches = reporting_unread(model, counting_empty_texts(batches))
-        rows = write_embeddings(model, with_progress(batches, "embedding"), args.out)
-    print(f"Wrote {rows} vectors to {printable(str(args.out))}")
+        rows = embed_documents(
+            load_model(args.model), args.data, args.out, columns=columns_from(args), split=args.split
+        )
+    if is_main():
+        print(f"Wrote {rows} vectors to {printable(str(args.out))}")

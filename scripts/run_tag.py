@@ -4,12 +4,13 @@ import argparse
 import logging
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UserError
 from .arguments import add_data, add_model, columns_from, corpus_from, positive_int, share
-from .terminal import print_json, printable, with_progress
+from .terminal import print_json, printable
 
 if TYPE_CHECKING:
     from ..models.modeling_keygen2vec import KeyGen2VecModel
@@ -55,25 +56,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
     from ..outputs import claim_folder
+    from ..processes import is_main
     from ..tagging.added_tags import add_tags, save_with_added_tags
 
     mode = next((name for name in NOT_WITH if getattr(args, name)), "suggest")
     if clash := [name for name in NOT_WITH.get(mode, ()) if getattr(args, name) is not None]:
         cure = "Use --threshold." if mode == "audit" else "Leave it out."
         raise UserError(f"--{clash[0].replace('_', '-')} does not go with --{mode}. {cure}")
-    with _claim(args, mode), claim_folder(args.save_model) if args.save_model else nullcontext():
+    if not is_main() and mode != "suggest":
+        return  # only suggestions are shared among processes
+    saves = args.save_model and is_main()
+    with _claim(args, mode), claim_folder(args.save_model) if saves else nullcontext():
         model = load_model(args.model, "keygen2vec")
         if args.add_tag:
             add_tags(model, {name: about.strip() for name, _, about in (tag.partition("=") for tag in args.add_tag)})
         {"suggest": _suggest, "audit": _audit, "report": _report, "labels": _labels}[mode](model, args)
-        if args.save_model:
+        if saves:
             save_with_added_tags(model, args.model, args.save_model)
 
 
 def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
     from ..data.writers import claim_table
+    from ..processes import is_main
 
-    if args.out is None:
+    if args.out is None or not is_main():
         return nullcontext()
     if mode == "report":
         from ..tagging.report_page import claim_report
@@ -91,31 +97,31 @@ def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
 def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
     from ..data import iter_documents
     from ..data.writers import write_table
+    from ..processes import is_main, shared_work
     from ..tagging.suggestions import as_table, tag_batches
     from ..tagging.thresholds import describe_threshold, tag_thresholds
 
     threshold = args.threshold if args.precision is None else tag_thresholds(model, args.precision, top_k=args.top_k)
     if threshold:
         logger.info(describe_threshold(model, threshold, args.top_k))
-    batches = iter_documents(
+    read = partial(
+        iter_documents,
         args.data,
         columns_from(args, model),
         split=args.split,
         keywords="ignored",
         other_columns="all" if args.out else False,
     )
-    tagged = tag_batches(
-        model, with_progress(batches, "tagging"), top_k=args.top_k, threshold=threshold or 0.0, explain=args.explain
-    )
-    if args.out:
-        rows = write_table(
-            args.out, (as_table(batch["columns"], found, explain=args.explain) for batch, found in tagged)
-        )
-        logger.info(f"Wrote {rows:,} documents with their tags to {args.out}.")
-        return
-    for batch, found in tagged:
-        for name, tags in zip(batch["id"], found, strict=True):
-            print_json({"id": name, "tags": tags})
+    with shared_work(args.data, args.out) as shared:
+        options = {"top_k": args.top_k, "threshold": threshold or 0.0, "explain": args.explain}
+        tagged = tag_batches(model, read, **options, shared=shared)
+        if args.out and is_main():
+            tables = (as_table(batch["columns"], found, explain=args.explain) for batch, found in tagged)
+            logger.info(f"Wrote {write_table(args.out, tables):,} documents with their tags to {args.out}.")
+            return
+        for batch, found in tagged:
+            for name, tags in zip(batch["id"], found, strict=True):
+                print_json({"id": name, "tags": tags})
 
 
 def _audit(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:

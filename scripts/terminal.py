@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Control codes and the marks that reverse the reading direction.
@@ -18,13 +17,3 @@ def printable(text: str, width: int | None = None) -> str:
 def print_json(value: Any, indent: int | None = None) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     print(_CONTROLS.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text))
-
-
-def with_progress(batches: Iterable[dict[str, list]], doing: str) -> Iterator[dict[str, list]]:
-    """Count documents on standard error, if it is a terminal."""
-    from tqdm import tqdm
-
-    with tqdm(desc=doing, unit=" documents", disable=None, leave=False, delay=2) as bar:
-        for batch in batches:
-            yield batch
-            bar.update(len(batch["text"]))

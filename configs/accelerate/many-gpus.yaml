@@ -5,4 +5,4 @@ use_cpu: false
 gpu_ids: all
 num_processes: 2
 num_machines: 1
-mixed_precision: bf16
+mixed_precision: "no"     # leaves it to the preset, whose `auto` takes bf16 only where the hardware has it

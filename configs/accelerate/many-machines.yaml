@@ -11,4 +11,4 @@ main_process_ip: 127.0.0.1
 main_process_port: 29500
 rdzv_backend: static
 same_network: true
-mixed_precision: bf16
+mixed_precision: "no"     # leaves it to the preset, whose `auto` takes bf16 only where the hardware has it

@@ -1,8 +1,8 @@
-# The first GPU. Untested on a GPU. Use fp16 on cards without bfloat16, such as the T4 and V100.
+# The first GPU of those in CUDA_VISIBLE_DEVICES. Untested on a GPU.
 compute_environment: LOCAL_MACHINE
 distributed_type: "NO"
 use_cpu: false
-gpu_ids: "0"
+gpu_ids: all
 num_processes: 1
 num_machines: 1
-mixed_precision: bf16
+mixed_precision: "no"     # leaves it to the preset, whose `auto` takes bf16 only where the hardware has it

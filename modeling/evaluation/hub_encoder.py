@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..backbone import Backbone
 from ..errors import option
-from ..hardware import has_fast_bfloat16, own_device
+from ..hardware import has_fast_bfloat16
 
 MAX_TOKENS = 128
 
@@ -15,7 +15,7 @@ MAX_TOKENS = 128
 class HubEncoder:
     def __init__(self, name: str) -> None:
         self.backbone = Backbone.load(name, f"or do without it by {option('baselines', 'fast')}")
-        self.backbone.model.to(own_device(), torch.bfloat16 if has_fast_bfloat16() else torch.float32)  # BERT is slow
+        self.backbone.model.to(torch.bfloat16 if has_fast_bfloat16() else torch.float32)  # BERT is slow
         self._pooled: dict[str, Tensor] = {}
 
     def token_states(self, texts: Sequence[str]) -> list[Tensor]:

@@ -3,8 +3,10 @@
 import logging
 from typing import Any
 
+from ..coverage import report_unread
 from ..data import Columns, list_splits, load_documents
 from ..data.sources import Source
+from ..data.tag_changes import change_tags
 from ..errors import UserError, option
 from .clustering import score_clustering
 from .tagging import score_tagging
@@ -32,6 +34,7 @@ def evaluate_model(
     split = split or scoring_split(documents)
     rows = load_documents(documents, (columns or Columns()).remembering(model), split=split, topic="optional")[:]
     logger.info("Scoring %d documents%s.", len(rows["text"]), f" of the {split} split" if split else "")
+    report_unread(model, rows["text"])
     scores: dict[str, float] = {}
     texts, topics = _labelled(rows, "topic")
     if texts:
@@ -39,13 +42,20 @@ def evaluate_model(
     if hasattr(model, "generate_keywords"):
         texts, keywords = _labelled(rows, "keywords")
         if texts:
-            scores |= score_tagging(model.generate_keywords(texts), keywords)
+            scores |= _tag_scores(model, texts, keywords)
     if not scores:
         raise UserError(
             "The documents have nothing to score this model against. "
             f"Name a column with {option('topic')} or {option('keywords')}."
         )
     return scores
+
+
+def _tag_scores(model: Any, texts: list[str], keywords: list[list[str]]) -> dict[str, float]:
+    """Of the tags that `tag` gives. A model with no calibration, or a stand-in for one, has only its scores."""
+    if getattr(model, "suggester", None) is None:
+        return score_tagging(model.generate_keywords(texts), keywords)
+    return score_tagging(model.suggest_tags(texts), change_tags(keywords, model.config.tag_changes))
 
 
 def _labelled(rows: dict[str, list], column: str) -> tuple[list[str], list]:

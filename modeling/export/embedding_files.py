@@ -1,7 +1,8 @@
 """Writing documents' vectors to a file, a batch at a time, so that memory stays flat."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..coverage import reporting_unread
+from ..data.columns import Columns
+from ..data.documents import counting_empty_texts, iter_documents
+from ..data.progress import with_progress
+from ..data.sources import Source
 from ..data.writers import check_outside_data
 from ..errors import UserError, option
 from ..outputs import claim_file, staged_file
+from ..processes import ARRAY, is_main, shared_work
 
 Encoded = Iterator[tuple[list[str], np.ndarray]]
 
@@ -24,12 +31,31 @@ def claim_embeddings(path: Path, *, inputs: Sequence[object] = ()) -> AbstractCo
     return claim_file(path, _holds_embeddings, inputs=inputs)
 
 
-def write_embeddings(model: Any, batches: Iterable[dict[str, list]], path: Path) -> int:
-    """One row for each document, in order: a matrix in `.npy`, or `id` and `embedding` in `.parquet`."""
-    write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
-    with claim_embeddings(path), staged_file(path) as staged:
-        encoded = ((batch["id"], model.encode(batch["text"])) for batch in batches)
-        return write(encoded, model.encode([]).shape[1], staged)
+def embed_documents(
+    model: Any, documents: Source, out: str | Path, *, columns: Columns | None = None, split: str | None = None
+) -> int:
+    """Write a vector for each document, in order and in flat memory, and return how many.
+
+    Under `accelerate launch` the processes share the rows. The first one writes, and the others return 0.
+
+    Args:
+        model: a trained model of either kind.
+        documents: any source that `load_documents` takes.
+        out: a `.npy` for a matrix, or a `.parquet` for the columns `id` and `embedding`.
+        columns: which columns to read, if not the usual ones or those that the model remembers.
+        split: the split to read. None reads all.
+    """
+    path, columns = Path(out), (columns or Columns()).remembering(model)
+    read = partial(iter_documents, documents, columns, split=split, keywords="ignored")
+    with shared_work(documents, path, partial(claim_embeddings, path, inputs=[documents])) as shared:
+        model.warn_of_cuts = False  # the share that is cut is told at the end
+        encode = shared.prepare(model.encode, lambda: (batch["text"] for batch in read()), model.fingerprint, ARRAY)
+        if not is_main():
+            return 0
+        batches = with_progress(reporting_unread(model, counting_empty_texts(read())), "embedding")
+        write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
+        with staged_file(path) as staged:
+            return write(((batch["id"], encode(batch["text"])) for batch in batches), model.encode([]).shape[1], staged)
 
 
 def _holds_embeddings(path: Path) -> bool:

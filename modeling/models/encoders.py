@@ -4,13 +4,16 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .text_model import build_backbone
+from .text_reader import Tokens
 
 
 class Encoded(NamedTuple):
@@ -59,6 +62,19 @@ class StaticEncoder(TokenEncoder):
 
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
         return Encoded(self.embeddings(input_ids), self.prior[input_ids] + padding_bias(mask))
+
+    def pool(self, tokens: Tokens, score: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+        """Attention's weighted mean for each text, with no padding. Each distinct token is scored once."""
+        table, (ids, lengths) = self.embeddings.weight, tokens
+        is_present, starts = np.zeros(len(table), bool), lengths.cumsum() - lengths
+        is_present[ids] = True
+        present, odds = torch.from_numpy(np.flatnonzero(is_present)).to(table.device), np.empty(len(table))
+        odds[is_present] = (score(table.index_select(0, present)) + self.prior[present]).cpu().double().exp()
+        shares = odds[ids]
+        shares /= np.add.reduceat(shares, starts).repeat(lengths)
+        on_device = (torch.from_numpy(array).to(table.device) for array in (ids, starts, shares.astype(np.float32)))
+        rows, offsets, weights = on_device
+        return F.embedding_bag(rows, table.detach(), offsets, mode="sum", per_sample_weights=weights.to(table.dtype))
 
 
 class TransformerEncoder(TokenEncoder):

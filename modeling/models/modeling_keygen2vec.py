@@ -126,8 +126,8 @@ class KeyGen2VecModel(TagModel):
         """Unit vectors as float32 (texts, hidden). One string counts as a list of one."""
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
-        for rows, input_ids, mask in self.token_batches(texts, batch_size):
-            vectors[rows] = F.normalize(self.first_context(input_ids, mask).float()).cpu().numpy()
+        for rows, contexts in self._context_batches(texts, batch_size):
+            vectors[rows] = F.normalize(contexts, out=contexts).cpu().numpy()
         return vectors
 
     @inference
@@ -142,9 +142,7 @@ class KeyGen2VecModel(TagModel):
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
         texts, tags = as_texts(texts), self.config.tags
         suggestions: list[list[tuple[str, float]]] = [[] for _ in texts]
-        for rows, input_ids, mask in self.token_batches(texts, batch_size):
-            memory = self._read(input_ids, mask)
-            scores, numbers = self.head.search(self.attention, memory, min(top_k, len(tags)))
+        for rows, scores, numbers in self._likeliest(texts, min(top_k, len(tags)), batch_size):
             for row, found, chances in zip(rows, numbers.tolist(), scores.exp().tolist(), strict=True):
                 suggestions[row] = [(tags[n], p) for n, p in zip(found, chances, strict=True) if p >= threshold]
         return suggestions
@@ -209,6 +207,27 @@ class KeyGen2VecModel(TagModel):
         scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
         weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
         return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
+
+    def _context_batches(self, texts: list[str], batch_size: int) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+        """Row numbers, and their `first_context` as float32. A static encoder needs no padding, so it takes more."""
+        if isinstance(self.encoder, StaticEncoder):
+            for start, tokens in self.token_windows(texts, batch_size):
+                contexts = self.encoder.pool(tokens, self.attention.first_scores)
+                yield np.arange(start, start + len(contexts)), contexts.float()
+        else:
+            for rows, input_ids, mask in self.token_batches(texts, batch_size):
+                yield np.array(rows), self.first_context(input_ids, mask).float()
+
+    def _likeliest(
+        self, texts: list[str], count: int, batch_size: int
+    ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
+        """Row numbers, and the log probabilities and numbers of each one's best tags."""
+        if isinstance(self.head, TagSoftmax):
+            for places, contexts in self._context_batches(texts, batch_size):
+                yield places.tolist(), *self.head.best(contexts.to(self.dtype), count)
+        else:
+            for rows, input_ids, mask in self.token_batches(texts, batch_size):
+                yield rows, *self.head.search(self.attention, self._read(input_ids, mask), count)
 
     def _read(self, input_ids: torch.Tensor, mask: torch.Tensor, *, token_states: bool = False) -> Memory:
         """Unless the token states are asked for, a softmax head's memory holds the context alone."""

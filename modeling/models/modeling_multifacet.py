@@ -214,8 +214,8 @@ class MultiFacetModel(TextModel):
         chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER)
         return [texts[position] for position in sorted(positions[row] for row in chosen)]
 
-    def tokenize(self, texts: list[str]) -> list[list[int]]:
-        return super().tokenize([unicodedata.normalize("NFC", text) for text in texts])
+    def normalized(self, texts: list[str]) -> list[str]:
+        return [unicodedata.normalize("NFC", text) for text in texts]
 
     def _score(self, a: list[str], b: list[str], method: str, importance: bool) -> Tensor:
         if method in AVERAGES:

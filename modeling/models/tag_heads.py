@@ -16,6 +16,7 @@ from .tag_trie import END, ROOT, TagTrie
 from .text_model import pad
 
 MIN_BEAM = 16
+LOGITS_AT_ONCE = 2_000_000
 
 
 class Sampling(NamedTuple):
@@ -72,8 +73,15 @@ class TagSoftmax(nn.Module):
         )
         return -(logits + stands_for).log_softmax(-1)[documents, places]
 
-    def search(self, attention: Attention, memory: Memory, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.output(memory.context).float().log_softmax(-1).topk(top_k)
+    def best(self, contexts: torch.Tensor, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Log probabilities and tag numbers, both (documents, top_k). Logits are made a block at a time."""
+        weight, bias = self.output.linear.weight, self.output.linear.bias
+        if self.output.scale:
+            contexts, weight = self.output.scale * F.normalize(contexts), F.normalize(weight)
+        blocks = contexts.split(max(64, LOGITS_AT_ONCE // len(weight)))
+        found = [F.linear(block, weight, bias).float().log_softmax(-1).topk(top_k) for block in blocks]
+        scores, numbers = zip(*found, strict=True)
+        return torch.cat(scores), torch.cat(numbers)
 
 
 class TagDecoder(nn.Module):

@@ -16,7 +16,7 @@ import torch
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput
 
-from .text_reader import TextReader, WordSpans
+from .text_reader import TextReader, Tokens, WordSpans
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -44,12 +44,13 @@ def as_texts(texts: str | Iterable[Any]) -> list[str]:
     """A list of strings from one string or any sequence, such as a pandas Series. Missing values become ""."""
     if hasattr(texts, "columns") or hasattr(texts, "column_names") or getattr(texts, "ndim", 1) > 1:
         raise ValueError('Expected one column of texts, not a table. Pass something like table["text"].')
-    return [_as_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    values = [texts] if isinstance(texts, str) else texts
+    return [text if type(text) is str and text.isascii() else _as_text(text) for text in values]
 
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()  # half an emoji stops tokenizers
+        return value.encode(errors="replace").decode()  # half an emoji stops tokenizers
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
 
 
@@ -62,7 +63,7 @@ def pad(sequences: Sequence[Sequence[int]], value: int) -> tuple[torch.Tensor, t
     return torch.from_numpy(ids), torch.from_numpy(mask).long()
 
 
-def batches_by_length(lengths: Sequence[int], batch_size: int) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[int] | np.ndarray, batch_size: int) -> Iterator[list[int]]:
     """Row numbers, longest first so that little is padded, in batches that also fit a budget of tokens."""
     order = np.argsort(lengths, kind="stable")[::-1]
     descending, start = np.asarray(lengths)[order], 0
@@ -141,7 +142,7 @@ class TextModel(PreTrainedModel):
         if (reader := self._reader) is None:
             raise ValueError("This model has no tokenizer. Load it with from_pretrained, or call set_tokenizer.")
         if reader.max_tokens != self.config.max_tokens or reader.saved_boilerplate != self.config.boilerplate:
-            reader = self._reader = TextReader(reader.backend, reader.special_tokens, self.config)
+            reader = self._reader = type(reader)(reader.backend, reader.special_tokens, self.config)
         return reader
 
     def set_tokenizer(self, tokenizer: PreTrainedTokenizerFast) -> None:
@@ -173,10 +174,10 @@ class TextModel(PreTrainedModel):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A model that format 1 pickled lacks what was added since, so it is built anew around its weights."""
         super().__setstate__(state)
-        if self.tokenizer is not None and "_backend_limit" not in state:
+        if state.get("tokenizer") is not None:
             rebuilt = type(self)(self.config.from_dict(dict(vars(self.config))))
             rebuilt.load_state_dict(self.state_dict())
-            rebuilt.set_tokenizer(self.tokenizer)
+            rebuilt.set_tokenizer(vars(self).pop("tokenizer"))
             super().__setstate__(vars(rebuilt.to(self.device).eval()))
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> ModelOutput:
@@ -201,11 +202,26 @@ class TextModel(PreTrainedModel):
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         """Each text's token ids, without its boilerplate: at least one, and at most `config.max_tokens`."""
-        ids = self.reader.token_ids(texts)
-        if self.warn_of_cuts and max(map(len, ids), default=0) >= self.config.max_tokens:
+        ids = self.reader.token_ids(self.normalized(texts))
+        self._warn_of_cut(max(map(len, ids), default=0))
+        return ids
+
+    def normalized(self, texts: list[str]) -> list[str]:
+        return texts
+
+    def token_windows(self, texts: list[str], batch_size: int) -> Iterator[tuple[int, Tokens]]:
+        """The first row and the tokens of each run of texts. Runs bound the memory that tokens take."""
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be 1 or more, not {batch_size}.")
+        for start in range(0, len(texts), 32 * batch_size):
+            tokens = self.reader.tokens(self.normalized(texts[start : start + 32 * batch_size]))
+            self._warn_of_cut(tokens.lengths.max())
+            yield start, tokens
+
+    def _warn_of_cut(self, longest: int) -> None:
+        if self.warn_of_cuts and longest >= self.config.max_tokens:
             self.warn_of_cuts = False
             logger.warning("Some texts are long: only their first %d tokens are read.", self.config.max_tokens)
-        return ids
 
     def unreadable(self, texts: str | Iterable[str], ids: list[list[int]] | None = None) -> np.ndarray:
         """True for each text that is empty, or mostly unknown to the tokenizer, so that its vector means nothing.
@@ -230,14 +246,14 @@ class TextModel(PreTrainedModel):
         self, texts: list[str], batch_size: int
     ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
         """Row numbers, `input_ids` and `attention_mask` for batches of texts of like length."""
-        if batch_size < 1:
-            raise ValueError(f"batch_size must be 1 or more, not {batch_size}.")
-        window = 32 * batch_size  # bounds the memory that token lists take
-        for start in range(0, len(texts), window):
-            ids = self.tokenize(texts[start : start + window])
-            for rows in batches_by_length([len(row) for row in ids], batch_size):
-                input_ids, mask = pad([ids[row] for row in rows], self.config.pad_token_id)
-                yield [start + row for row in rows], input_ids.to(self.device), mask.to(self.device)
+        for start, (ids, lengths) in self.token_windows(texts, batch_size):
+            firsts = lengths.cumsum() - lengths
+            for rows in batches_by_length(lengths, batch_size):
+                places = np.arange(lengths[rows[0]])
+                mask = places < lengths[rows, None]
+                padded = np.where(mask, ids.take(firsts[rows, None] + places, mode="clip"), self.config.pad_token_id)
+                input_ids, real = (torch.from_numpy(array).to(self.device, torch.long) for array in (padded, mask))
+                yield [start + row for row in rows], input_ids, real
 
     def cut_to_limit(self, input_ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Cut a batch that was tokenized without truncation as `tokenize` would have, keeping the closing token."""

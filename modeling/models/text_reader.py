@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,17 @@ WordSpans = Callable[[str], Sequence[tuple[int, int]]]
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _SPACE_MARKS = "▁Ġ"  # how SentencePiece and byte-level tokens spell a space
+
+
+class Tokens(NamedTuple):
+    """Several texts' token ids laid end to end, and how many each text has."""
+
+    ids: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Tokens":
+        return cls(np.fromiter(chain.from_iterable(rows), np.int64), np.fromiter(map(len, rows), np.int64, len(rows)))
 
 
 class Unread(NamedTuple):
@@ -73,6 +85,9 @@ class TextReader:
     def token_ids(self, texts: list[str]) -> list[list[int]]:
         texts = list(map(self.boilerplate.strip, texts)) if self.boilerplate else texts
         return [encoding.ids or [*self._empty] for encoding in self.backend.encode_batch_fast(texts)]
+
+    def tokens(self, texts: list[str]) -> Tokens:
+        return Tokens.of(self.token_ids(texts))
 
     def count_unread(self, texts: list[str]) -> Unread:
         texts = list(map(self.boilerplate.strip, texts))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -9,12 +10,14 @@ from uuid import uuid4
 from ..data.columns import Columns
 from ..data.corpus import Corpus, Documents, Encoder
 from ..outputs import claim_folder, staged_file, staged_folder
+from ..processes import is_main, shared_work
 from . import ranking
 from .detail import DetailEncoder
-from .features import Featurizer
+from .features import Features, Featurizer
 from .fitting import fit_to_links
 from .index import Index, distinct_documents
 from .links import Links
+from .records import Document
 from .retrieval import PARTS_FOLDER, Learnt, Snapshot
 from .store import FILE_NAME
 from .transformer import DEFAULT_TRANSFORMER, Transformer
@@ -55,7 +58,7 @@ def build_index(
         split: The split to read, or several, as in "train+test".
     """
     folder, columns = Path(out).expanduser(), (columns or Columns()).remembering(model)
-    with claim_folder(folder, OWN_FILES, inputs=[documents]):
+    with shared_work(documents, folder, partial(claim_folder, folder, OWN_FILES, inputs=[documents])) as shared:
         if (folder / MARK_FILE).exists():
             check_format(folder)
         stored = distinct_documents(Corpus.of(documents, columns, split))
@@ -65,10 +68,10 @@ def build_index(
         if encoder:
             encoder.encode([""])  # a wrong name should fail before the work
         featurizer, features = Featurizer.learn(
-            DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate
+            DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate, shared=shared
         )
         if encoder:
-            features = features.with_meanings(encoder.read(texts, featurizer.cleaner))
+            features = features.with_meanings(encoder.read(texts, featurizer.cleaner, shared))
         learnt = Learnt("", featurizer, ranking.WITH_TRANSFORMER if encoder else ranking.DEFAULT, encoder)
         settings: dict[str, Any] = {
             "columns": columns.names(),
@@ -77,16 +80,29 @@ def build_index(
             "date_order": columns.date_order,
         }
 
-        with staged_file(folder / MARK_FILE) as path:
-            path.write_text(json.dumps({"kind": KIND, "format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
-        with writer(folder, WAIT, create=True) as store:
-            write_all(store, learnt, stored, features, settings | {"transformer": encoder and _save(encoder, folder)})
-            if links:
-                ranker = fit_to_links(Snapshot(store, store.settings()), stored, links)
-                store.change_settings(
-                    ranker=asdict(ranker), fitted_to=sorted(links.linked)[:2000] if ranker != learnt.ranker else []
-                )
+        if is_main():
+            _write(folder, learnt, stored, features, settings, links)
     return Index(folder)
+
+
+def _write(
+    folder: Path,
+    learnt: Learnt,
+    stored: list[Document],
+    features: Features,
+    settings: dict[str, Any],
+    links: Links | None,
+) -> None:
+    encoder = learnt.transformer
+    with staged_file(folder / MARK_FILE) as path:
+        path.write_text(json.dumps({"kind": KIND, "format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
+    with writer(folder, WAIT, create=True) as store:
+        write_all(store, learnt, stored, features, settings | {"transformer": encoder and _save(encoder, folder)})
+        if links:
+            ranker = fit_to_links(Snapshot(store, store.settings()), stored, links)
+            store.change_settings(
+                ranker=asdict(ranker), fitted_to=sorted(links.linked)[:2000] if ranker != learnt.ranker else []
+            )
 
 
 def _save(encoder: Transformer, folder: Path) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
+from ..processes import ALONE, Codec, SharedWork
 from .bags import COLUMNS, count_bags, tf_idf
 from .cleaning import Cleaner, split_title
 from .detail import DetailEncoder, idf, unit
@@ -18,6 +20,7 @@ from .terms import terms_of
 
 BATCH_SIZE = 4096
 TYPICAL_VALUE = 25  # a fifth of the largest that int8 holds
+CSR_PARTS = ("data", "indices", "indptr")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,19 @@ class _Counts(NamedTuple):
     title_tokens: sparse.csr_array
     body_tokens: sparse.csr_array
 
+    def to_bytes(self) -> bytes:
+        parts = {f"{row} {name}": getattr(counts, name) for row, counts in enumerate(self) for name in CSR_PARTS}
+        return safetensors.save(parts | {"shapes": np.array([counts.shape for counts in self])})
+
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> "_Counts":
+        arrays = safetensors.load(saved)
+        parts = (
+            (tuple(arrays[f"{row} {name}"] for name in CSR_PARTS), tuple(shape))
+            for row, shape in enumerate(arrays["shapes"])
+        )
+        return cls(*(sparse.csr_array(*part) for part in parts))
+
 
 @dataclass(frozen=True)
 class Featurizer:
@@ -66,11 +82,15 @@ class Featurizer:
 
     @classmethod
     def learn(
-        cls, start: DetailEncoder, texts: Sequence[str], *, keep_boilerplate: bool = False
+        cls, start: DetailEncoder, texts: Sequence[str], *, keep_boilerplate: bool = False, shared: SharedWork = ALONE
     ) -> tuple["Featurizer", Features]:
         """A featurizer for `texts`, and their features."""
         blank = cls(start, Cleaner() if keep_boilerplate else Cleaner.learn(texts))
-        batches = list(blank._count(texts))
+        codec = Codec(_Counts.to_bytes, _Counts.from_bytes)
+        count = shared.prepare(
+            blank._count, lambda: _batches(texts), lambda: sha256(blank.to_bytes()).hexdigest(), codec
+        )
+        batches = list(map(count, _batches(texts)))
         keys, frequencies = np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
         titles = sparse.vstack([batch.title_tokens for batch in batches], "csr")
         bodies = sparse.vstack([batch.body_tokens for batch in batches], "csr")
@@ -84,7 +104,7 @@ class Featurizer:
         return featurizer, _join([featurizer._weigh(batches.pop(0)) for _ in range(len(batches))])
 
     def __call__(self, texts: Sequence[str]) -> Features:
-        return _join([self._weigh(batch) for batch in self._count(texts)])
+        return _join([self._weigh(self._count(batch)) for batch in _batches(texts)])
 
     def frequency(self, keys: np.ndarray) -> np.ndarray:
         """How many documents had each column. One that was rare or unseen counts as 1."""
@@ -112,22 +132,26 @@ class Featurizer:
         cleaner = Cleaner.from_dict(settings["cleaner"])
         return cls(detail, cleaner, arrays["keys"], arrays["frequencies"], settings["total"])
 
-    def _count(self, texts: Sequence[str]) -> Iterator[_Counts]:
-        starts = range(0, len(texts), BATCH_SIZE)
-        for start in tqdm(starts, "Reading", disable=None, leave=False) if len(starts) > 1 else starts:
-            parts = [split_title(self.cleaner.strip(text)) for text in texts[start : start + BATCH_SIZE]]
-            titles, bodies = map(list, zip(*parts, strict=True))
-            title_terms, body_terms = list(map(terms_of, titles)), list(map(terms_of, bodies))
-            yield _Counts(
-                count_bags(titles, title_terms, body_terms),
-                self.detail.tokenize(titles, title_terms),
-                self.detail.tokenize(bodies, body_terms),
-            )
+    def _count(self, texts: list[str]) -> _Counts:
+        parts = [split_title(self.cleaner.strip(text)) for text in texts]
+        titles, bodies = map(list, zip(*parts, strict=True))
+        title_terms, body_terms = list(map(terms_of, titles)), list(map(terms_of, bodies))
+        return _Counts(
+            count_bags(titles, title_terms, body_terms),
+            self.detail.tokenize(titles, title_terms),
+            self.detail.tokenize(bodies, body_terms),
+        )
 
     def _weigh(self, counts: _Counts) -> Features:
         bags = tf_idf(counts.bags, idf(self.frequency(counts.bags.indices), self.total))
         details = quantize(self.detail.encode(counts.title_tokens, counts.body_tokens))
         return Features(bags, details, details[:, :0])
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
+    starts = range(0, len(texts), BATCH_SIZE)
+    for start in tqdm(starts, "Reading", disable=None, leave=False) if len(starts) > 1 else starts:
+        yield list(texts[start : start + BATCH_SIZE])
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:

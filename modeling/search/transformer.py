@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import option
+from ..processes import ALONE, ARRAY, SharedWork
 from .cleaning import Cleaner
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
 FEW_TEXTS = 100
+PART_SIZE = 2048
 
 
 class Transformer:
@@ -26,17 +28,17 @@ class Transformer:
     @cached_property
     def backbone(self) -> "Backbone":
         from ..backbone import Backbone
-        from ..hardware import own_device
 
-        backbone = Backbone.load(self.name, f"or do without {option('transformer')}")
-        backbone.model.to(own_device())
-        return backbone
+        return Backbone.load(self.name, f"or do without {option('transformer')}")
 
-    def read(self, texts: Iterable[str], cleaner: Cleaner) -> np.ndarray:
+    def read(self, texts: Iterable[str], cleaner: Cleaner, shared: SharedWork = ALONE) -> np.ndarray:
         """Many vectors go through the cache, so that a build that is stopped loses little."""
         from ..vectors import encode_cached
 
         openings = list(map(cleaner.preview, texts))
+        if shared is not ALONE:
+            parts = [openings[start : start + PART_SIZE] for start in range(0, len(openings), PART_SIZE)]
+            return np.vstack(list(map(shared.prepare(self.encode, lambda: parts, self.fingerprint, ARRAY), parts)))
         return encode_cached(self, openings) if len(openings) > FEW_TEXTS else self.encode(openings)
 
     def encode(self, texts: list[str]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Tags for documents, as the records that `keygen2vec tag` prints and the table that it writes."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from ..coverage import reporting_unread
 from ..data import Columns, iter_documents
 from ..data.other_columns import free_name
+from ..data.progress import with_progress
 from ..data.sources import Source
 from ..data.words import word_spans
 from ..errors import UserError
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..models.text_model import as_texts
+from ..models.text_model import as_texts, hash_weights
+from ..processes import ALONE, JSON, SharedWork, is_main
 
 logger = logging.getLogger(__name__)
 
@@ -59,18 +62,35 @@ def tag_documents(
         columns: which columns to read, if not the usual ones or those that the model remembers.
         split: the split to read. None reads all.
     """
-    batches = iter_documents(documents, (columns or Columns()).remembering(model), split=split, keywords="ignored")
-    for batch, found in tag_batches(model, batches, top_k=top_k, threshold=threshold, explain=explain):
+    read = partial(
+        iter_documents, documents, (columns or Columns()).remembering(model), split=split, keywords="ignored"
+    )
+    for batch, found in tag_batches(model, read, top_k=top_k, threshold=threshold, explain=explain):
         yield from ({"id": name, "tags": tags} for name, tags in zip(batch["id"], found, strict=True))
 
 
 def tag_batches(
-    model: KeyGen2VecModel, batches: Iterable[dict[str, list]], *, top_k: int, threshold: Threshold, explain: bool
+    model: KeyGen2VecModel,
+    read: Callable[[], Iterable[dict[str, list]]],
+    *,
+    top_k: int,
+    threshold: Threshold,
+    explain: bool,
+    shared: SharedWork = ALONE,
 ) -> Iterator[tuple[dict[str, list], list[list[dict[str, Any]]]]]:
-    """Each batch with its documents' tags. At the end, says how many texts could get none."""
+    """Each batch of `read()` with its documents' tags. At the end, says how many texts could get none."""
+    model.warn_of_cuts = False  # the share that is cut is told at the end
+    tag = shared.prepare(
+        partial(_tag, model, top_k=top_k, threshold=threshold, explain=explain),
+        lambda: (batch["text"] for batch in read()),
+        lambda: [model.fingerprint(), hash_weights(model), model.config.to_json_string(), top_k, threshold, explain],
+        JSON,
+    )
+    if shared is not ALONE and not is_main():
+        return
     total = empty = unread = 0
-    for batch in reporting_unread(model, batches):
-        found, skipped = _tag(model, batch["text"], top_k, threshold, explain)
+    for batch in with_progress(reporting_unread(model, read()), "tagging"):
+        found, skipped = tag(batch["text"])
         total, unread = total + len(found), unread + skipped
         empty += sum(not text.strip() for text in batch["text"])
         yield batch, found

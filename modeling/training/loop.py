@@ -17,10 +17,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import broadcast
 from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..errors import UserError, option
+from ..hardware import repeatable_kernels
 from .batching import batches_from, epoch_batches
 from .run import Run
 from .task import StreamedExamples, Task
@@ -41,7 +43,8 @@ class Progress:
 def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> None:
     """Train `task.model` in place, and leave it in evaluation mode."""
     run.bind_data([task.train, task.dev], streamed.stream.digests if streamed else [])
-    _Loop(task, run, streamed).train()
+    with repeatable_kernels():
+        _Loop(task, run, streamed).train()
 
 
 class _Loop:
@@ -71,6 +74,7 @@ class _Loop:
             fused=True,
         )
         self.model, self.optimizer = self.accelerator.prepare(task.model, optimizer)
+        broadcast(list(task.model.buffers()))  # once, as other hardware may have rounded them differently
         if run.checkpoint is not None:
             self.restore(run.checkpoint)
             run.checkpoint = None  # frees its tensors

@@ -6,7 +6,6 @@ import os
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,15 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import set_seed
+from accelerate.utils import patch_environment, set_seed
 from datasets import Dataset
 
 from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, option
-from ..hardware import has_cuda, has_fast_bfloat16
+from ..hardware import has_fast_bfloat16, own_device
 from ..loading import without_progress_bars
 from ..outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
+from ..processes import LONGEST_WAIT, is_main
 from .settings import Settings, TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,6 @@ logger = logging.getLogger(__name__)
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_FORMAT = 1
 LOGS = "logs"
-LONGEST_WAIT = timedelta(hours=6)  # the other processes wait while the first makes a word space
 # These change how a run is carried out, not what it learns, so a resumed run may differ in them.
 FREE_SETTINGS = {"training.accumulation_steps", "training.checkpoint_seconds", "training.trackers"}
 
@@ -107,7 +106,7 @@ class Run:
 @contextmanager
 def claim_run(out: Path, resume: bool) -> Iterator[None]:
     """Check `out`, and keep other runs from it while the block lasts. The first process holds it for all."""
-    with lock_folder(out) if os.environ.get("RANK", "0") == "0" else nullcontext():
+    with lock_folder(out) if is_main() else nullcontext():
         check_run_folder(out, resume)
         yield
 
@@ -153,18 +152,21 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
     if precision == "auto":
         precision = "bf16" if has_fast_bfloat16() else "no"
     launched = int(os.environ.get("WORLD_SIZE", "1"))
-    AcceleratorState._reset_state()  # it is a singleton, and would hold a second run to the first one's precision
-    accelerator = Accelerator(
-        mixed_precision=precision,
-        # Unless told that they share CPUs, launched processes would each train alone and all write to `out`.
-        cpu=launched > 1 and not has_cuda(),
-        log_with=list(settings.trackers) or None,
-        project_dir=logs,
-        kwargs_handlers=[
-            DistributedDataParallelKwargs(find_unused_parameters=True),
-            InitProcessGroupKwargs(backend=None, timeout=LONGEST_WAIT),
-        ],
-    )
+    # The state is a singleton, and would hold a second run to the first one's precision and device.
+    AcceleratorState._reset_state(reset_partial_state=launched == 1)
+    with patch_environment(accelerate_torch_device=own_device()):
+        accelerator = Accelerator(
+            mixed_precision=precision,
+            # Unless told that they share CPUs, launched processes would each train alone and all write to `out`.
+            cpu=own_device().type == "cpu",
+            log_with=list(settings.trackers) or None,
+            project_dir=logs,
+            kwargs_handlers=[
+                # No buffer changes in training, and the facets' word space is too large to send at each step.
+                DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+                InitProcessGroupKwargs(backend=None, timeout=LONGEST_WAIT),
+            ],
+        )
     if accelerator.num_processes != launched:
         raise UserError(f"{launched} processes were launched, but Accelerate joined {accelerator.num_processes}.")
     return accelerator

@@ -2,12 +2,7 @@
 
 import errno
 import json
-import os
 import signal
-import socket
-import subprocess
-import sys
-from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -17,6 +12,7 @@ from facet_support import glove_file, prose_file
 from facet_support import tiny as tiny_facets
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from launching import launch_two
 from safetensors.torch import load_file
 from support import make_documents, write_jsonl
 from training_support import Killed, assert_same_weights, kill, names_in, on_step, tiny
@@ -27,37 +23,11 @@ from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen.task import teacher_forcing
 from keygen2vec.training.run import Run
 
-LAUNCH_CONFIGS = files("keygen2vec.configs") / "accelerate"
-
-
-@pytest.mark.parametrize(("name", "processes"), [("cpu", 1), ("one-gpu", 1), ("many-gpus", 2), ("many-machines", 2)])
-def test_accelerate_reads_the_launch_configs(name, processes):
-    from accelerate.commands.config.config_args import load_config_from_file
-
-    config = load_config_from_file(str(LAUNCH_CONFIGS / f"{name}.yaml"))
-    assert (config.num_processes, config.use_cpu) == (processes, name == "cpu")
-
 
 def assert_two_processes_match_one(words, config, tmp_path):
     config["training"]["accumulation_steps"] = 3
     (tmp_path / "config.yaml").write_text(json.dumps(config))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = ["-m", "accelerate.commands.launch", "--config_file", LAUNCH_CONFIGS / "many-gpus.yaml"]
-    launch += ["--mixed_precision", "no", "--main_process_port", str(port)]
-    command = ["-m", "keygen2vec", *words, "--out", "two", "--config", "config.yaml"]
-    environment = os.environ | {
-        "CUDA_VISIBLE_DEVICES": "",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    }
-    done = subprocess.run(
-        [sys.executable, *launch, "--main_process_ip", "127.0.0.1", *command],
-        cwd=tmp_path,
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
+    done = launch_two(["-m", "keygen2vec", *words, "--out", "two", "--config", "config.yaml"], tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Saved the model") == 1
     assert_same_weights(tmp_path / "one", tmp_path / "two", 1e-5)

@@ -65,7 +65,8 @@ def keygen_settings(
 
 def preset_after(earlier: KeyGen2VecModel, preset: str, backbone: str | None) -> str:
     """A model that goes on training keeps its encoder."""
-    recipe = RECIPES[earlier.config.encoder]
+    if (recipe := RECIPES.get(earlier.config.encoder)) is None:
+        raise UserError(f"An export cannot be trained. Give {option('start_from')} the model that it was made from.")
     if backbone or (preset != "auto" and _recipe_of(preset) is not recipe):
         raise UserError(
             f"The model to start from is a {recipe.preset} model and stays one. "

@@ -15,6 +15,7 @@ from ...models.configuration_keygen2vec import KeyGen2VecConfig
 from ...models.encoders import StaticEncoder, TransformerEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.text_model import FORMAT_VERSION
+from ...quick_reader import with_quick_reader
 from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
 from .token_table import starting_table
 
@@ -105,7 +106,7 @@ def assemble(tokenizer: PreTrainedTokenizerFast, fields: dict[str, Any]) -> KeyG
     fields = {**fields, "vocab_size": len(tokenizer), "format_version": FORMAT_VERSION}
     model = KeyGen2VecModel(KeyGen2VecConfig(**fields))
     model.set_tokenizer(tokenizer)
-    return model
+    return with_quick_reader(model)
 
 
 def _fields(settings: ModelSettings, **found: Any) -> dict[str, Any]:
