@@ -1,0 +1,74 @@
+"""Joining the texts of concurrent requests into one call of the model."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from . import limits
+
+Work = Callable[..., Sequence[Any]]  # (texts, *options) -> a result for each text
+
+
+@dataclass
+class Waiting:
+    call: tuple[Work, tuple[Hashable, ...]]
+    texts: list[str]
+    answer: asyncio.Future
+
+
+class Batcher:
+    """Runs one batch at a time. What arrives meanwhile makes the next, so no request waits for a timer.
+
+    Args:
+        inline_characters: a batch this small runs on the event loop, as handing it to a thread would take longer.
+    """
+
+    def __init__(self, inline_characters: int = 0) -> None:
+        self._inline_characters = inline_characters
+        self._waiting: list[Waiting] = []
+        self._thread = ThreadPoolExecutor(1, "keygen2vec-model")
+        self._draining: asyncio.Task | None = None
+
+    async def run(self, work: Work, texts: list[str], *options: Hashable) -> Sequence[Any]:
+        """`work(texts, *options)`, in one call with all other texts that wait for the same."""
+        if not texts:
+            return []
+        waiting = Waiting((work, options), texts, asyncio.get_running_loop().create_future())
+        self._waiting.append(waiting)
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return await waiting.answer
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(0)  # lets in the requests that have already arrived
+            batch, rest, size = [], [], 0
+            for waiting in self._waiting:
+                if waiting.call == self._waiting[0].call and size < limits.TEXTS:
+                    batch.append(waiting)
+                    size += len(waiting.texts)
+                else:
+                    rest.append(waiting)
+            self._waiting = rest
+            await self._answer(batch)
+
+    async def _answer(self, batch: list[Waiting]) -> None:
+        (work, options), texts = batch[0].call, [text for waiting in batch for text in waiting.texts]
+        try:
+            if sum(map(len, texts)) < self._inline_characters:
+                results = work(texts, *options)
+            else:
+                results = await asyncio.wrap_future(self._thread.submit(work, texts, *options))
+        except Exception as error:
+            if len(batch) > 1:  # only the request that caused it is to fail
+                for waiting in batch:
+                    await self._answer([waiting])
+            elif not batch[0].answer.done():
+                batch[0].answer.set_exception(error)
+            return
+        for waiting in batch:
+            own, results = results[: len(waiting.texts)], results[len(waiting.texts) :]
+            if not waiting.answer.done():
+                waiting.answer.set_result(own)

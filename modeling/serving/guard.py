@@ -1,0 +1,90 @@
+"""What a request must pass before a route sees it: the key or the host, the size, and a place in the queue."""
+
+import asyncio
+import logging
+import traceback
+from hmac import compare_digest
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from . import limits
+
+logger = logging.getLogger(__name__)
+
+KEY_VARIABLE = "KEYGEN2VEC_API_KEY"
+OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")  # they show nothing of the user's
+
+
+def failure(status: int, message: str) -> JSONResponse:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+    error = {"message": message.encode(errors="replace").decode(), "type": kind, "param": None, "code": None}
+    return JSONResponse({"error": error}, status, headers.get(status))
+
+
+class Guard:
+    """
+    Args:
+        app: the routes.
+        api_key: what `Authorization: Bearer` must give, if anything.
+        hosts: the only names that requests may be addressed to. Without a key, this keeps out a web page that has
+            pointed its own name at this machine.
+    """
+
+    def __init__(self, app: ASGIApp, api_key: str | None, hosts: tuple[str, ...] | None) -> None:
+        self.app, self.hosts, self.open_requests = app, hosts, 0
+        self.key = api_key.encode() if api_key else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or (scope["path"] in OPEN_PATHS and scope["method"] in ("GET", "HEAD")):
+            return await self.app(scope, receive, send)
+        if refusal := self._refusal(Headers(scope=scope)):
+            return await refusal(scope, receive, send)
+        self.open_requests += 1
+        try:
+            await self._pass_on(scope, receive, send)
+        except Exception as error:  # its message may quote a user's text, so only its place is logged
+            places = traceback.extract_tb(error.__traceback__)[-4:]
+            logger.error("%s at %s", type(error).__name__, " > ".join(f"{p.filename}:{p.lineno}" for p in places))
+            await failure(500, f"The server failed with {type(error).__name__}.")(scope, receive, send)
+        finally:
+            self.open_requests -= 1
+
+    def _refusal(self, headers: Headers) -> JSONResponse | None:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if self.key and not (scheme.lower() == "bearer" and compare_digest(token.encode("latin-1"), self.key)):
+            return failure(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+        host = headers.get("host", "").lower()
+        if self.hosts and host not in self.hosts and host.rpartition(":")[0] not in self.hosts:
+            return failure(403, f"With no key, this server answers only to {self.hosts[0]}. Set {KEY_VARIABLE}.")
+        if int(headers.get("content-length", "0")) > limits.BODY_BYTES:
+            return _too_large()
+        if self.open_requests >= limits.OPEN_REQUESTS:
+            return failure(429, f"{limits.OPEN_REQUESTS} requests are already waiting. Try again in a moment.")
+        return None
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A body that comes in chunks states no length, so it is counted as it arrives."""
+        body = bytearray()
+        message: Message = {"more_body": True}
+        try:
+            async with asyncio.timeout(limits.BODY_SECONDS):
+                while message.get("more_body") and len(body) <= limits.BODY_BYTES:
+                    message = await receive()
+                    body += message.get("body", b"")
+        except TimeoutError:
+            return await failure(408, f"The body took over {limits.BODY_SECONDS} seconds.")(scope, receive, send)
+        if len(body) > limits.BODY_BYTES:
+            return await _too_large()(scope, receive, send)
+        unread = [message | {"body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self.app(scope, replay, send)
+
+
+def _too_large() -> JSONResponse:
+    return failure(413, f"The body has over {limits.BODY_BYTES:,} bytes. Send fewer or shorter texts.")
