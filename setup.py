@@ -29,6 +29,7 @@ REQUIRED = [
     "python-dateutil>=2.9",
     "pyyaml>=6",
     "regex",
+    "rjieba>=0.2.2,<1",
     "safetensors",
     "scikit-learn>=1.9,<2",
     "scipy>=1.15",

@@ -10,11 +10,12 @@ OPENING_CHARACTERS = 2_000
 LONGEST_WORD = 40
 LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share of all words
 
-# Scripts that are written without spaces are cut into words by ICU's dictionaries.
+# Scripts that are written without spaces are cut into words by dictionary.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = rf"[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]++"
 _UNSPACED_RUN = regex.compile(_RUN, regex.V1)
 _WORD = regex.compile(rf"(?V1)[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]++[+#]*|[+#]++)|{_RUN}")
+_HAN = regex.compile(r"\p{Han}+")
 _ASCII_WORD = re.compile(r"[a-z](?:[a-z0-9]+[+#]*|[+#]+)")  # the same on ASCII text, and faster
 _NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
 _NOT_PROSE_SIGNS = ("://", "<", "'", "’")
@@ -36,7 +37,7 @@ def split_words(text: str, limit: int | None = OPENING_CHARACTERS) -> list[str]:
 
 def space_words(text: str) -> str:
     """`text` with spaces around each word of a script that has none, for tools that split at spaces."""
-    return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(WordBreaker(run[0], 'und'))} ", text)
+    return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(_dictionary_words(run[0]))} ", text)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
@@ -53,7 +54,16 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 def _cut(run: str) -> list[str]:
     if not _UNSPACED_RUN.match(run):
         return [run]
-    return [word for word in WordBreaker(run, "und") if _UNSPACED_WORD.match(word)]
+    return [word for word in _dictionary_words(run) if _UNSPACED_WORD.match(word)]
+
+
+def _dictionary_words(run: str) -> list[str]:
+    """ICU leaves most names in simplified Chinese as single characters, which jieba joins."""
+    if _HAN.fullmatch(run) and b"?" not in run.encode("gb2312", "replace"):
+        import rjieba
+
+        return rjieba.cut(run)
+    return list(WordBreaker(run, "und"))
 
 
 def find_stop_words(counts: Counter[str]) -> set[str]:
