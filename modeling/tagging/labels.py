@@ -32,7 +32,7 @@ PROBLEMS = {
     "unpredictable": "Tags that text cannot predict",
     "rare": "Tags used once",
 }
-IMPLIED_SHARE, IMPLIED_BOUND = 0.95, 0.85
+IMPLIED_SHARE, IMPLIED_BOUND = 0.95, 0.77
 QUIET_SHARE = 0.2  # of the documents, the newest, in which a dead tag has not occurred
 MISSED_USES = 5  # that a dead tag would have had since, at its earlier rate
 

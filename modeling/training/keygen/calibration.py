@@ -156,10 +156,9 @@ def _cross_fitted(
 def _bounds(model: KeyGen2VecModel, familiarity: Familiarity, held_out: torch.Tensor) -> torch.Tensor:
     tokens = torch.randint(model.config.vocab_size, (200, 4), generator=torch.Generator().manual_seed(0))
     nonsense = F.normalize(model.first_context(tokens.to(model.device), torch.ones_like(tokens).to(model.device)))
-    high = familiarity.nearness(held_out).quantile(UNUSUAL_SHARE, interpolation="lower")
-    # A few held-out documents show little of how unusual one may be.
-    low = familiarity.nearness(nonsense.float().cpu()).median().clamp(max=high - 0.1)
-    return torch.stack([low, high - (high - low) / (len(held_out) + 1)])
+    # Among a few held-out documents the furthest one or two are chance, and would let nonsense through.
+    high = familiarity.nearness(held_out).quantile(min(0.5, UNUSUAL_SHARE + 2 / len(held_out)))
+    return torch.stack([familiarity.nearness(nonsense.float().cpu()).median().clamp(max=high - 0.1), high])
 
 
 def _by_name_examples(

@@ -22,6 +22,7 @@ from .used_rows import training_used_rows
 logger = logging.getLogger(__name__)
 
 MOST_PASSES = 8
+FEWEST_STEPS = 6
 RATE_SHARE = 0.5  # of the first run's learning rates
 
 
@@ -30,7 +31,7 @@ class _Unsaved(Run):
 
     def __init__(self, run: Run) -> None:
         vars(self).update(vars(run), identity={}, checkpoint=None)
-        changes = {"epochs": 1, "min_steps": 0, "patience": 0, "schedule": "linear", "warmup": 0.2}
+        changes = {"epochs": 1, "min_steps": FEWEST_STEPS, "patience": 0, "schedule": "linear", "warmup": 0.2}
         self.settings = run.settings.model_copy(update=changes)
         self.accelerator.log_with, self.accelerator.trackers = [], []
 
