@@ -113,7 +113,9 @@ def judge_tags(record: Record, thresholds: np.ndarray, precision: float) -> list
     automated = np.isfinite(thresholds)
     suggested, right = record.counts(np.where(automated, thresholds, 0.5))
     lowest, highest = bounds(right, suggested)
-    proven = (right >= precision * suggested) & (lowest >= precision - SAFETY_MARGIN) & (suggested >= ENOUGH_SUGGESTIONS)
+    proven = (
+        (right >= precision * suggested) & (lowest >= precision - SAFETY_MARGIN) & (suggested >= ENOUGH_SUGGESTIONS)
+    )
     refuted = (highest < precision) | (~automated & (record.support >= ENOUGH_SUGGESTIONS))
     verdicts = np.select([automated & proven, refuted], ["yes", "no"], "unsure")
     return [

@@ -11,7 +11,8 @@ from torch import nn
 from torch.nn import functional as F
 
 SHORTLIST = 24
-FEATURES = 22
+FEATURES = 23
+PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few that it is most often used with
 STAND_IN = 15  # the feature that is 1 where a stand-in gave the own score, which happens in training only
 HIDDEN = 32
 HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
@@ -34,6 +35,8 @@ class Usage(nn.Module):
     documents: torch.Tensor
     companions: torch.Tensor
     quiet: torch.Tensor
+    partners: torch.Tensor
+    together: torch.Tensor
 
     def __init__(self, tags: int) -> None:
         super().__init__()
@@ -41,6 +44,8 @@ class Usage(nn.Module):
         self.register_buffer("documents", torch.zeros(len(HALF_LIVES), 1))
         self.register_buffer("companions", torch.zeros(tags))
         self.register_buffer("quiet", torch.zeros(tags))  # the documents since its last use
+        self.register_buffer("partners", torch.zeros(tags, PARTNERS, dtype=torch.int32))
+        self.register_buffer("together", torch.zeros(tags, PARTNERS, dtype=torch.int32))  # documents with both
 
     def forward(self) -> torch.Tensor:
         """(tags, 6): the log share of documents, its two recent changes, thinness, companions, and silence."""
@@ -53,11 +58,18 @@ class Usage(nn.Module):
         silence = (self.quiet * share - 2).clamp(min=0).log1p()  # the uses missed since the last, beyond chance
         return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions, silence], 1)
 
+    def implied(self, tags: torch.Tensor, strengths: torch.Tensor) -> torch.Tensor:
+        """How strongly the first of each text's `tags` imply each of them, as `battery` does `hardware`."""
+        sources = tags[:, :SOURCES]
+        votes = strengths[:, :SOURCES, None] * self.together[sources] / (self.uses[0, sources, None] + 1)
+        return ((tags[..., None] == self.partners[sources].flatten(1)[:, None]) * votes.flatten(1)[:, None]).amax(-1)
 
-def shortlist(signals: Signals, usage: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+
+def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
+    of_tags = usage()
     rough = (
-        (signals.own + (2 * usage[:, 1] - usage[:, 5]))
+        (signals.own + (2 * of_tags[:, 1] - of_tags[:, 5]))
         .add_(signals.words, alpha=0.5)
         .addcmul_(signals.name, signals.name, value=4)
     )
@@ -77,7 +89,8 @@ def shortlist(signals: Signals, usage: torch.Tensor, count: int) -> tuple[torch.
         torch.arange(1, tags.shape[1] + 1, device=tags.device).reciprocal().expand_as(own),
         torch.zeros_like(own),  # STAND_IN
     ]
-    return tags, torch.cat([torch.stack(features, -1), usage[tags]], -1)
+    implied = usage.implied(tags, torch.maximum(own.exp(), words.sigmoid()))
+    return tags, torch.cat([torch.stack(features, -1), of_tags[tags], implied[..., None] ** 2], -1)
 
 
 class Mixer(nn.Module):

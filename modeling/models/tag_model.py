@@ -130,7 +130,10 @@ class TagModel(TextModel):
                     logits = self.suggester.by_name(features.to(self.suggester.by_name.weight.dtype))[..., 0]
                     places = torch.arange(len(added), device=self.device) + len(self.config.tags)
                     numbers = torch.cat([numbers, places.expand(len(rows), -1)], 1)
-                    chances, scores = torch.cat([chances, logits.sigmoid().clamp(max=SUREST_ADDED)], 1), F.pad(scores, (0, len(added)))
+                    chances, scores = (
+                        torch.cat([chances, logits.sigmoid().clamp(max=SUREST_ADDED)], 1),
+                        F.pad(scores, (0, len(added))),
+                    )
                 chances, best = chances.sort(descending=True, stable=True)
                 numbers, scores = numbers.gather(1, best), scores.gather(1, best)
             for result, found in zip(ranked, (numbers, chances, scores), strict=True):

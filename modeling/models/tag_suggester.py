@@ -113,7 +113,7 @@ class TagSuggester(nn.Module):
     def forward(self, texts: HashedTexts, own: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
         """At least `count` tags for each text and their probabilities, in no order. `own` is the log of the scores."""
         signals = Signals(own, self.words(texts), *self.names(texts))
-        tags, features = shortlist(signals, self.usage(), max(count, SHORTLIST))
+        tags, features = shortlist(signals, self.usage, max(count, SHORTLIST))
         probabilities = self.mixer(features).sigmoid()
         # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
         listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]

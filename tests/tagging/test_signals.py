@@ -64,6 +64,13 @@ def test_recent_use_is_counted_by_date_and_carried_forward():
     assert count_usage(whole[0], np.zeros(1000))()[:, 1:3].abs().max() < 0.01
 
 
+def test_a_tag_speaks_for_those_that_it_comes_with():
+    tagged = Examples([""] * 30, [["battery", "hardware"]] * 9 + [["hardware"]] * 21).tagged(["battery", "hardware"])
+    usage = count_usage(tagged[5:], np.zeros(25), count_usage(tagged[:5], np.zeros(5)))
+    implied = usage.implied(torch.tensor([[0, 1], [1, 0]]), torch.tensor([[1.0, 0.0], [1.0, 0.0]]))
+    torch.testing.assert_close(implied, torch.tensor([[0, 9 / 10], [0, 9 / 31]]))
+
+
 def test_the_sketch_tells_a_learnt_set_but_no_single_document():
     texts = [f"text {number}" for number in range(6000)]
     sketch = sketch_texts(texts[1000:5000], sketch_texts(texts[:1000]))

@@ -124,7 +124,7 @@ def _with_signals(model: KeyGen2VecModel, examples: Examples, earlier: TagSugges
 def _shortlists(suggester: TagSuggester, examples: Examples, own: torch.Tensor) -> Shortlists:
     hashed, seen = HashedTexts(examples.texts), suggester.usage.uses[0] > 0
     signals = Signals(own.masked_fill(~seen, -1e4), suggester.words(hashed), *suggester.names(hashed))
-    tags, features = shortlist(signals, suggester.usage(), SHORTLIST)
+    tags, features = shortlist(signals, suggester.usage, SHORTLIST)
     right = torch.from_numpy(examples.tagged(suggester.tags).toarray() > 0).gather(1, tags)
     return Shortlists(tags, features, right, seen[tags])
 

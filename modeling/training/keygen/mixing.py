@@ -11,13 +11,13 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional as F
 
-from ...models.tag_mixer import HALF_LIVES, Mixer, Usage
+from ...models.tag_mixer import HALF_LIVES, PARTNERS, Mixer, Usage
 from ...models.tag_suggester import NAME_FEATURES
 
 M = TypeVar("M", bound=nn.Module)
 
 # Where a fit starts, and stays if there is little evidence: weights in the order of the features, then the bias.
-MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5}, 1.0
+MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5, 22: 2.0}, 1.0
 NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
@@ -92,7 +92,21 @@ def count_usage(tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | Non
         usage.documents += faded * earlier.documents
         usage.quiet[:known] += earlier.quiet * torch.from_numpy(np.isinf(quiet[:known]))
         usage.companions[:known] += earlier.companions
+    _keep_partners(usage, tagged.T @ tagged, earlier or Usage(0))
     return usage
+
+
+def _keep_partners(usage: Usage, together: sparse.csr_array, earlier: Usage) -> None:
+    cells = np.arange(earlier.partners.numel()) // PARTNERS, earlier.partners.flatten().numpy()
+    together = together + sparse.csr_array((earlier.together.flatten().numpy(), cells), together.shape)
+    pairs = together.tocoo()
+    # A pair that only one document had says little, and too much about that document.
+    kept = np.flatnonzero((pairs.row != pairs.col) & (pairs.data > 1))
+    kept = kept[np.lexsort((-pairs.data[kept], pairs.row[kept]))]
+    places = np.arange(len(kept)) - pairs.row[kept].searchsorted(pairs.row[kept])
+    kept, places = kept[places < PARTNERS], places[places < PARTNERS]
+    usage.partners.numpy()[pairs.row[kept], places] = pairs.col[kept]
+    usage.together.numpy()[pairs.row[kept], places] = pairs.data[kept]
 
 
 def find_centres(vectors: np.ndarray) -> torch.Tensor:
