@@ -14,6 +14,8 @@ logger = logging.getLogger(__name__)
 
 GROUPS = 10
 UNSEEN = 5
+# Few passes, over the upper layers alone: these questions are easy, and a first try should be quick.
+QUICK = {"training": {"epochs": 3}, "keywords": {"frozen_share": 0.5}}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +52,7 @@ def _train(questions: Any, out: Path) -> Any:
     from ..training.keygen.trainer import train
 
     try:
-        return train(questions, out, preset="best")
+        return train(questions, out, preset="best", config=QUICK)
     except BackboneUnavailable:
         logger.warning("The pretrained encoder cannot be downloaded, so the demo learns from scratch, and less well.")
         return train(questions, out, preset="paper")
