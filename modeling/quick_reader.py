@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import tokie
 
-from .models.text_model import TOKENIZER_PROBES, TextModel
+from .models.text_model import TextModel
 from .models.text_reader import TextReader, Tokens
 
 M = TypeVar("M", bound=TextModel)
@@ -18,12 +19,13 @@ M = TypeVar("M", bound=TextModel)
 # tokie takes half a second to load, which `tokenizers` would need for about this many characters.
 WORTH_LOADING = 400_000
 # On other characters, and on special tokens written out, the two libraries can differ.
-_UNUSUAL = re.compile(r"[^\t\n -~]")
+USUAL = "".join(map(chr, [9, 10, *range(0x20, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100), *range(0x2010, 0x2028)]))
+_UNUSUAL = re.compile(f"[^{re.escape(USUAL)}]")
 _BERT_PARTS = {"model": "WordPiece", "normalizer": "BertNormalizer", "pre_tokenizer": "BertPreTokenizer"}
 
 
 class QuickReader(TextReader):
-    """Gives a BERT vocabulary's plain ASCII texts to tokie, and all else to `tokenizers`."""
+    """Gives a BERT vocabulary's texts in Latin-1 to tokie, and all else to `tokenizers`."""
 
     _characters_seen = 0
 
@@ -50,14 +52,16 @@ class QuickReader(TextReader):
         saved = json.loads(self.backend.to_str())
         if any((saved[part] or {}).get("type") != kind for part, kind in _BERT_PARTS.items()):
             return None
-        if not all(token["content"].startswith("[") and token["special"] for token in saved["added_tokens"]):
+        if not self.backend.encode("").ids or not all(
+            token["content"].startswith("[") and token["special"] for token in saved["added_tokens"]
+        ):
             return None
         with TemporaryDirectory() as folder:
             self.backend.save(str(Path(folder, "tokenizer.json")))
             quick = tokie.Tokenizer.from_json(str(Path(folder, "tokenizer.json")))
         quick.no_padding()
         quick.enable_truncation(self.max_tokens)
-        probes = ["", *filter(str.isascii, TOKENIZER_PROBES), "a" * 101, "Word " * self.max_tokens]
+        probes = ["", *(f"a{character}B {character}" for character in USUAL), "a" * 101, "Word " * self.max_tokens]
         return quick if all(quick.encode(probe).ids == self.backend.encode(probe).ids for probe in probes) else None
 
     @cached_property
@@ -67,24 +71,23 @@ class QuickReader(TextReader):
     def _quick_tokens(self, texts: list[str]) -> Tokens:
         assert self._quick is not None
         read = list(map(self.boilerplate.strip, texts)) if self.boilerplate else [*texts]
-        others = [row for row, text in enumerate(read) if not self._is_plain(text)]
+        others = [
+            row
+            for row, text in enumerate(read)
+            if not (text.isascii() and text.isprintable() and "[" not in text) and self._is_unusual(text)
+        ]
         for row in others:
             read[row] = ""
         ids, lengths = (array.astype(np.int64) for array in self._quick.encode_batch_flat(read))  # type: ignore[attr-defined]
-        if not (others := sorted({*others, *np.flatnonzero(lengths == 0).tolist()})):
+        if not others:
             return Tokens(ids, lengths)
-        exact = Tokens.of(super().token_ids([texts[row] for row in others]))
-        is_plain = np.ones(len(texts), bool)
-        is_plain[others] = False
-        plain_ids, lengths[others] = ids[is_plain.repeat(lengths)], exact.lengths
-        merged, from_plain = np.empty(lengths.sum(), np.int64), is_plain.repeat(lengths)
-        merged[from_plain], merged[~from_plain] = plain_ids, exact.ids
-        return Tokens(merged, lengths)
+        ends, exact = lengths.cumsum(), super().token_ids([texts[row] for row in others])
+        kept = np.split(ids, np.column_stack([ends[others] - lengths[others], ends[others]]).ravel())[::2]
+        lengths[others] = list(map(len, exact))
+        return Tokens(np.concatenate([*chain.from_iterable(zip(kept, exact, strict=False)), kept[-1]]), lengths)
 
-    def _is_plain(self, text: str) -> bool:
-        if not text.isascii() or not (text.isprintable() or _UNUSUAL.search(text) is None):
-            return False
-        return "[" not in text or not any(spelling in text for spelling in self._special_spellings)
+    def _is_unusual(self, text: str) -> bool:
+        return bool(_UNUSUAL.search(text)) or any(spelling in text for spelling in self._special_spellings)
 
 
 def with_quick_reader(model: M) -> M:

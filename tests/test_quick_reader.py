@@ -9,7 +9,21 @@ from hypothesis import strategies as st
 
 from keygen2vec import KeyGen2VecModel, load_model, quick_reader
 
-PIECES = [*map(chr, range(128)), "dough", "Yeast", "[CLS]", "[UNK]", "##", "é", "中", "\u200b", "a" * 60, "oven " * 20]
+PIECES = [
+    *map(chr, range(256)),
+    "’",
+    "…",
+    "dough",
+    "Yeast",
+    "[CLS]",
+    "[UNK]",
+    "##",
+    "é",
+    "中",
+    "\u200b",
+    "a" * 60,
+    "oven " * 20,
+]
 
 
 @pytest.fixture(scope="module")

@@ -208,23 +208,24 @@ class KeyGen2VecModel(TagModel):
         weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
         return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
 
-    def _context_batches(self, texts: list[str], batch_size: int) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+    def _context_batches(self, texts: list[str], batch_size: int) -> Iterator[tuple[slice | list[int], torch.Tensor]]:
         """Row numbers, and their `first_context` as float32. A static encoder needs no padding, so it takes more."""
         if isinstance(self.encoder, StaticEncoder):
             for start, tokens in self.token_windows(texts, batch_size):
                 contexts = self.encoder.pool(tokens, self.attention.first_scores)
-                yield np.arange(start, start + len(contexts)), contexts.float()
+                yield slice(start, start + len(contexts)), contexts.float()
         else:
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
-                yield np.array(rows), self.first_context(input_ids, mask).float()
+                yield rows, self.first_context(input_ids, mask).float()
 
     def _likeliest(
         self, texts: list[str], count: int, batch_size: int
     ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
         """Row numbers, and the log probabilities and numbers of each one's best tags."""
         if isinstance(self.head, TagSoftmax):
+            numbers = np.arange(len(texts))
             for places, contexts in self._context_batches(texts, batch_size):
-                yield places.tolist(), *self.head.best(contexts.to(self.dtype), count)
+                yield numbers[places].tolist(), *self.head.best(contexts.to(self.dtype), count)
         else:
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
                 yield rows, *self.head.search(self.attention, self._read(input_ids, mask), count)

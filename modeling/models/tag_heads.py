@@ -14,9 +14,10 @@ from .attention import Attention, Memory
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .tag_trie import END, ROOT, TagTrie
 from .text_model import pad
+from .top_scores import top_scores
 
 MIN_BEAM = 16
-LOGITS_AT_ONCE = 2_000_000
+LOGITS_AT_ONCE = 1_000_000
 
 
 class Sampling(NamedTuple):
@@ -78,9 +79,13 @@ class TagSoftmax(nn.Module):
         weight, bias = self.output.linear.weight, self.output.linear.bias
         if self.output.scale:
             contexts, weight = self.output.scale * F.normalize(contexts), F.normalize(weight)
-        blocks = contexts.split(max(64, LOGITS_AT_ONCE // len(weight)))
-        found = [F.linear(block, weight, bias).float().log_softmax(-1).topk(top_k) for block in blocks]
-        scores, numbers = zip(*found, strict=True)
+        scores, numbers = [], []
+        for block in contexts.split(max(64, LOGITS_AT_ONCE // len(weight))):
+            logits = F.linear(block, weight, bias).float()
+            best, tags = top_scores(logits, top_k)
+            below_best = best - best[:, :1]
+            scores.append(below_best - logits.sub_(best[:, :1]).exp_().sum(1, keepdim=True).log())
+            numbers.append(tags)
         return torch.cat(scores), torch.cat(numbers)
 
 

@@ -10,6 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from .top_scores import top_scores
+
 SHORTLIST = 24
 FEATURES = 23
 PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few that it is most often used with
@@ -73,7 +75,7 @@ def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor,
         .add_(signals.words, alpha=0.5)
         .addcmul_(signals.name, signals.name, value=4)
     )
-    rough, tags = rough.topk(min(count, rough.shape[1]))
+    rough, tags = top_scores(rough, min(count, rough.shape[1]))
     own, words, name, title = (signal.gather(1, tags) for signal in signals)
     own, words = own.clamp(min=LOWEST_SCORE), words.clamp(min=LOWEST_SCORE)
 

@@ -101,7 +101,7 @@ class _Loop:
                 progress.step += 1
                 bar.update()
                 self.accelerator.log({"train_loss": loss}, step=progress.step)
-                if progress.step % self.eval_steps == 0 or progress.step == self.total_steps:
+                if len(self.task.dev) and (progress.step % self.eval_steps == 0 or progress.step == self.total_steps):
                     bar.set_postfix(held_out_loss=f"{self.evaluate():.4f}", refresh=False)
                 if interruptions or self.finished() or time.monotonic() - saved_at >= settings.checkpoint_seconds:
                     self.run.save_checkpoint(self.state())
@@ -163,8 +163,6 @@ class _Loop:
     def evaluate(self) -> float:
         """The mean held-out loss, each row counted once. Remembers the best weights."""
         dev, progress, accelerator = self.task.dev, self.progress, self.accelerator
-        if not len(dev):
-            return math.nan
         self.model.eval()
         self.seed_step(0)
         size = math.ceil(self.settings.batch_size / self.settings.accumulation_steps)

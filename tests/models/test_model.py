@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModel
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
 from keygen2vec.models.tag_trie import TagTrie
 from keygen2vec.models.text_model import batches_by_length
+from keygen2vec.models.top_scores import top_scores
 
 TAGS = {tag for tags in TOPICS.values() for tag in tags}
 ODD_TEXTS = [
@@ -207,3 +208,11 @@ def test_a_few_long_texts_do_not_pad_a_whole_batch():
     batches = list(batches_by_length(lengths, 256))
     assert sorted(row for rows in batches for row in rows) == list(range(len(lengths)))
     assert [len(rows) for rows in batches] == [20, 256, 244, 1]
+
+
+@pytest.mark.parametrize(("columns", "count"), [(3, 2), (641, 5), (5247, 1), (5247, 24)])
+def test_top_scores_is_topk(columns, count):
+    scores = torch.randn(40, columns, generator=torch.Generator().manual_seed(0))
+    scores[0, -count:] += 9
+    scores[1, :: max(1, columns // 16)] += 9
+    torch.testing.assert_close(top_scores(scores, count), tuple(scores.topk(count)))
