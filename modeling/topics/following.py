@@ -10,7 +10,7 @@ from ..data import Columns, iter_documents
 from ..data.corpus import Encoder, made_by
 from ..errors import UserError
 from ..vectors import encode_cached
-from .grouping import ROWS_TO_FIT_ON, subdivide
+from .grouping import ROWS_TO_FIT_ON, smooth, subdivide
 from .kmeans import kmeans, sums_by, unit
 from .prepared import Prepared
 from .reshaping import Kinship
@@ -120,7 +120,7 @@ def _with_subgroups(
 ) -> tuple[Tree, np.ndarray]:
     """Format 1's groups get sub-groups, found in their earlier documents if these are here."""
     rows = np.flatnonzero(known if known.mean() > 0.5 else np.ones_like(known))[:ROWS_TO_FIT_ON]
-    found = subdivide(vectors[rows], groups[rows], seed)
+    found = subdivide(vectors[rows], smooth(vectors[rows])[0], groups[rows], seed)
     tree = tree.regrouped(np.where(np.isin(tree.parents, found.parents), NONE, tree.parents))
     for centre, parent in zip(found.centres, found.parents, strict=True):
         tree = tree.with_subgroup(centre, parent)

@@ -6,64 +6,54 @@ from ..neighbours import nearest
 from .kmeans import cheapest_merge, kmeans, refine, sums_by, unit
 from .tree import Tree
 
-ROWS_TO_CHOOSE_ON = 12_000
-ROWS_TO_FIT_ON = 50_000
+ROWS_TO_FIT_ON = 20_000
 NEIGHBOURS = 15
 MOST_GROUPS = 20
-MOST_SUBGROUPS = 200
-SUBGROUPS_PER_ROOT = 1.0  # times the square root of the number of documents
-USUAL_SUBGROUP = 15  # the least mean size
 CLEAR_SILHOUETTE = 0.6
 GROUP_COST = 0.002  # in modularity, so that a near tie goes to fewer groups
+# There are as many sub-groups as these three limits allow.
+MOST_SUBGROUPS = 135
+SUBGROUPS_PER_GROUP = 15
+DOCUMENTS_PER_SUBGROUP = 20
 
 
 def grow_tree(vectors: np.ndarray, count: int | None, seed: int) -> Tree:
     """`count` groups, or as many as the data shows, and their sub-groups."""
-    sample = vectors[: max(ROWS_TO_CHOOSE_ON, 5 * (count or 0))]
-    groups = find_groups(sample, count, seed)
-    fitted = vectors[: max(ROWS_TO_FIT_ON, len(sample))]
-    centres = unit(sums_by(sample, groups, groups.max() + 1))
-    groups = np.concatenate([groups, nearest(fitted[len(sample) :], centres, 1)[1][:, 0]])
-    return subdivide(fitted, groups, seed)
+    sample = vectors[: max(ROWS_TO_FIT_ON, 5 * (count or 0))]
+    smoothed, neighbours = smooth(sample, count or MOST_GROUPS)
+    most = count or int(min(MOST_GROUPS, len(sample) / 2, 1.5 * len(sample) ** 0.5))
+    cuts = find_cuts(smoothed, count or 2, max(most, 1), seed)
+    return subdivide(sample, smoothed, cuts[-1] if count else choose_cut(sample, cuts, neighbours), seed)
 
 
-def find_groups(vectors: np.ndarray, count: int | None, seed: int) -> np.ndarray:
-    """Start with too many clusters, and merge two at a time. Keep the cut that parts the fewest near neighbours."""
-    size = int(np.clip(len(vectors) // (2 * (count or MOST_GROUPS)), 1, NEIGHBOURS))
-    most = count or int(min(MOST_GROUPS, len(vectors) / 2, 1.5 * len(vectors) ** 0.5))
-    if most <= 1:
-        return np.zeros(len(vectors), dtype=np.int64)
-    neighbours = nearest(vectors, vectors, max(size, min(NEIGHBOURS, int(len(vectors) ** 0.5 / 2))) + 1)[1]
-    # The mean of a document's neighbours has less noise than the document.
-    smoothed = unit(sum(vectors[column] for column in neighbours[:, :size].T))
+def smooth(vectors: np.ndarray, groups: int = MOST_GROUPS) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each document and its nearest neighbours, which has less noise; and the rows of those neighbours."""
+    averaged = int(np.clip(len(vectors) // (2 * groups), 1, NEIGHBOURS))
+    linked = int(np.clip(len(vectors) ** 0.5 / 2, averaged, NEIGHBOURS))
+    rows = nearest(vectors, vectors, linked + 1)[1]
+    return unit(sum(vectors[column] for column in rows[:, :averaged].T)), rows[:, 1:]
 
-    labels = kmeans(smoothed, most + min(most, MOST_GROUPS), seed)
-    cuts = []
-    while (found := labels.max() + 1) > (count or 1):
-        cuts += [labels] if found <= most else []
-        sums = sums_by(smoothed, labels, found)
+
+def find_cuts(vectors: np.ndarray, fewest: int, most: int, seed: int) -> list[np.ndarray]:
+    """Labels for each count from `most` down. Starting with too many and merging avoids k-means's poor optima."""
+    labels, cuts = kmeans(vectors, most + min(most, MOST_GROUPS), seed), []
+    while (found := labels.max() + 1) > min(fewest, most):
+        if found <= most:
+            cuts.append(labels)
+        sums = sums_by(vectors, labels, found)
         kept, dropped = cheapest_merge(sums)
         sums[kept] += sums[dropped]
-        labels = refine(smoothed, unit(np.delete(sums, dropped, axis=0)), 1 if found > most + 1 else 5)
-    if count or not cuts:
-        return labels
-    # Modularity likes groups of equal size, and would cut a large, plain one in two.
+        labels = refine(vectors, unit(np.delete(sums, dropped, axis=0)), 1 if found > most + 1 else 5)
+    return [*cuts, labels]
+
+
+def choose_cut(vectors: np.ndarray, cuts: list[np.ndarray], neighbours: np.ndarray) -> np.ndarray:
+    """The one that parts the fewest near neighbours, by modularity."""
+    if len(cuts) == 1:
+        return cuts[0]
+    # Modularity likes groups of equal size, and would cut a large one in two even where all stand well apart.
     clear = (cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE)
-    return next(clear, max(cuts, key=lambda cut: modularity(cut, neighbours[:, 1:]) - GROUP_COST * cut.max()))
-
-
-def least_silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
-    """The mean cosine silhouette of the group that has the lowest."""
-    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
-    if sizes.min() < 2:
-        return 0.0
-    totals = vectors @ sums_by(vectors, labels, len(sizes)).T
-    inside, distances = 1 - (totals[own] - 1) / (sizes[labels] - 1), 1 - totals / sizes
-    distances[own] = np.inf
-    outside = distances.min(axis=1)
-    return float(
-        (np.bincount(labels, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-4)) / sizes).min()
-    )
+    return next(clear, max(cuts, key=lambda cut: modularity(cut, neighbours) - GROUP_COST * cut.max()))
 
 
 def modularity(labels: np.ndarray, neighbours: np.ndarray) -> float:
@@ -72,13 +62,27 @@ def modularity(labels: np.ndarray, neighbours: np.ndarray) -> float:
     return float(np.mean(labels[neighbours] == labels[:, None]) - chance)
 
 
-def subdivide(vectors: np.ndarray, groups: np.ndarray, seed: int) -> Tree:
+def least_silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
+    """The mean cosine silhouette of the group that has the lowest."""
+    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
+    if sizes.min() < 2 or len(sizes) < 2:
+        return 0.0
+    totals = vectors @ sums_by(vectors, labels, len(sizes)).T
+    inside, distances = 1 - (totals[own] - 1) / (sizes[labels] - 1), 1 - totals / sizes
+    distances[own] = np.inf
+    outside = distances.min(axis=1)
+    silhouettes = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-4)
+    return float((np.bincount(labels, silhouettes) / sizes).min())
+
+
+def subdivide(vectors: np.ndarray, smoothed: np.ndarray, groups: np.ndarray, seed: int) -> Tree:
     """Cut each group into its share of the sub-groups."""
-    wanted = min(SUBGROUPS_PER_ROOT * len(vectors) ** 0.5, len(vectors) / USUAL_SUBGROUP, MOST_SUBGROUPS)
+    numbers = np.unique(groups)
+    wanted = min(MOST_SUBGROUPS, SUBGROUPS_PER_GROUP * len(numbers), len(vectors) / DOCUMENTS_PER_SUBGROUP)
     subgroups, parents = np.empty(len(vectors), dtype=np.int64), []
-    for group in np.unique(groups):
+    for group in numbers:
         members = np.flatnonzero(groups == group)
-        labels = kmeans(vectors[members], max(1, round(wanted * len(members) / len(vectors))), seed)
+        labels = kmeans(smoothed[members], max(1, round(wanted * len(members) / len(vectors))), seed)
         subgroups[members] = len(parents) + labels
         parents += [group] * (labels.max() + 1)
     return Tree.of(vectors, subgroups, np.array(parents))

@@ -57,7 +57,7 @@ def _groups(clustering: "Clustering", rows: np.ndarray) -> dict[str, Any]:
                 "id": group.id,
                 "name": group.name,
                 "size": group.size,
-                "example": group.examples[0]["text"] if group.examples else "",
+                "example": group.examples[0]["text"].partition("\n")[0] if group.examples else "",
                 "subgroups": [
                     {"id": sub.id, "name": sub.name, "size": sub.size, "group": group.id}
                     for sub in group.subclusters

@@ -14,7 +14,7 @@ from keygen2vec import ClusterAssigner, Clustering, UserError
 from keygen2vec.scripts.cli import main
 from keygen2vec.topics import layout
 from keygen2vec.topics.clusters import assign_documents, cluster_documents
-from keygen2vec.topics.grouping import find_groups
+from keygen2vec.topics.grouping import grow_tree
 
 
 def read_assignments(folder):
@@ -37,7 +37,8 @@ def saved(tmp_path):
 def test_the_number_of_groups_comes_from_the_data(count, noise):
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(count, 48))[np.arange(240) % count] + rng.normal(scale=noise, size=(240, 48))
-    labels = find_groups((vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32), None, 0)
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    labels = grow_tree(vectors, None, 0).place(vectors).groups
     assert labels.max() + 1 == count
     assert adjusted_rand_score(np.arange(240) % count, labels) > 0.85
 
@@ -55,7 +56,7 @@ def test_groups_come_largest_first_named_by_the_tags_that_set_them_apart():
 def two_levels():
     """Three themes of two kinds each."""
     kinds = [(theme, f"{theme}{kind}") for theme in THEMES[:3] for kind in "ab"]
-    return [f"{theme} {theme} {theme} {kind} {kind} item{row}" for row, (theme, kind) in enumerate(kinds * 15)]
+    return [f"{theme} {theme} {theme} {kind} {kind} item{row}" for row, (theme, kind) in enumerate(kinds * 20)]
 
 
 def test_sub_groups_lie_inside_their_group_and_are_named_against_their_siblings():
@@ -67,7 +68,7 @@ def test_sub_groups_lie_inside_their_group_and_are_named_against_their_siblings(
     assert found == {theme: [f"{theme}a", f"{theme}b"] for theme in THEMES[:3]}
     for group in clustering.clusters:
         for sub in group.subclusters:
-            assert clustering.labels[clustering.sublabels == sub.id].tolist() == [group.id] * 15
+            assert clustering.labels[clustering.sublabels == sub.id].tolist() == [group.id] * 20
 
 
 def test_the_order_of_the_rows_makes_no_difference():

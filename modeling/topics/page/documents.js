@@ -6,7 +6,7 @@ const LONGEST_TITLE = 200;
 
 // The first of several lines is a title. A closed card shows only a few lines, so they start near the match.
 function textOf(row, query, whole) {
-  const text = data.texts[row];
+  const text = whole ? data.texts[row] : data.texts[row].replace(/\n\s+/g, "\n");
   const titleEnd = text.slice(0, LONGEST_TITLE).indexOf("\n") + 1;
   const match = whole ? 0 : (query.places(text)[0]?.[0] ?? 0);
   const wordStart = Math.max(text.lastIndexOf(" ", match - 20) + 1, match - 40);

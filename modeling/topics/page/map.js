@@ -154,7 +154,7 @@ class DocumentMap {
 
   // Larger groups are labelled first. A label that finds no free place waits for a closer zoom.
   placeLabels() {
-    const taken = [];
+    const taken = [{ x: this.width - 200, y: 22, w: 200 }]; // the zoom buttons
     const isFree = (box) => taken.every((o) => box.x > o.x + o.w || o.x > box.x + box.w || Math.abs(box.y - o.y) > box.h);
     const sizes = this.labels.map(({ node }) => ({ w: node.offsetWidth, h: node.offsetHeight }));
     this.labels.forEach(({ node, row }, n) => {

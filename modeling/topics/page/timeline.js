@@ -43,7 +43,7 @@ class Timeline {
   risingChart({ name, recent, expected, since }, rows) {
     const chosen = view.rising === name;
     const choose = () => change({ rising: chosen ? "" : name, group: [], sub: [] });
-    const note = element("span", "note", `▲ ${number(recent)} since ${since}, ${number(expected)} expected`);
+    const note = element("span", "note", `▲ ${number(recent)} since ${since}, ${expected < 1 ? "<1" : number(Math.round(expected))} expected`);
     const node = button("chart rising", `rising ${name}`, choose, isolated(name, "name"), note, ...this.bars(rows));
     node.style.setProperty("--colour", RISING_COLOUR);
     node.setAttribute("aria-pressed", chosen);
