@@ -13,7 +13,7 @@ from ..vectors import encode_cached
 from .grouping import ROWS_TO_FIT_ON, smooth, subdivide
 from .kmeans import kmeans, sums_by, unit
 from .prepared import Prepared
-from .reshaping import Kinship
+from .reshaping import APART, Kinship
 from .saved_clusters import SavedClusters
 from .tree import NONE, Tree, least_fit
 
@@ -24,7 +24,8 @@ LOYALTY = 0.4  # of the usual distance from a document to its sub-group's centre
 MEMBERS_TO_ENCODE = 300  # of each sub-group, to find its centre under another model
 ROWS_TO_SEARCH = 12_000
 LEAST_NEW = 8
-CLOSER = 0.65  # a new sub-group must cut its documents' distance from a centre to this share
+# What a new sub-group leaves of its documents' distance from a centre.
+MUCH_CLOSER, SOMEWHAT_CLOSER = 0.65, 0.92
 
 
 @dataclass(frozen=True)
@@ -136,19 +137,22 @@ def _add_new_subgroups(
     kinship = Kinship.of(tree)
     labels = kmeans(vectors[rows], max(1, int(min(len(rows) ** 0.5 / 1.5, len(rows) / 20))), seed)
     for label in np.argsort(-np.bincount(labels), kind="stable"):
-        members = rows[labels == label]
-        total = vectors[members].sum(axis=0)
-        own_fits = np.sum(vectors[members] * unit(total - vectors[members]), axis=1)  # each without itself
-        members, own_fits = members[own_fits > fits[members]], own_fits[own_fits > fits[members]]
+        cluster = rows[labels == label]
+        own_fits = np.sum(vectors[cluster] * unit(vectors[cluster].sum(axis=0) - vectors[cluster]), axis=1)
+        gains = own_fits > fits[cluster]  # each is held against the centre of the others
+        members, own_fits = cluster[gains], own_fits[gains]
         if len(members) < max(LEAST_NEW, len(vectors) / 1000):
-            continue
-        is_tighter = np.mean(1 - own_fits) < CLOSER * np.mean(1 - fits[members]) - 1e-3
-        if not is_tighter and np.mean(fits[members] < floor) < 0.5:
             continue
         centre, groups = unit(vectors[members].sum(axis=0)), tree.live_groups
         closest = groups[np.argmax(tree.group_centres[groups] @ centre)]
-        # A small cluster has to be far stranger than a large one to become a group of its own.
-        is_akin = kinship(centre, tree.group_centres[closest]) > (0.5 if len(members) >= len(vectors) / 100 else -0.5)
-        subgroups[members], fits[members] = len(tree.parents), own_fits
-        tree = tree.with_subgroup(centre, closest if is_akin else len(tree.group_centres))
+        akin = kinship(centre, tree.group_centres[closest])
+        closer = np.mean(1 - own_fits) / max(np.mean(1 - fits[members]) - 1e-3, 1e-9)
+        stands_apart = akin < APART and gains.mean() > 0.5 and closer < SOMEWHAT_CLOSER
+        if closer < MUCH_CLOSER or stands_apart or np.mean(fits[members] < floor) > 0.5:
+            # A small cluster has to be far stranger than a large one to become a group of its own.
+            is_group = (
+                akin < APART if len(members) >= len(vectors) / 200 else akin < -2 and len(members) > 1.5 * LEAST_NEW
+            )
+            subgroups[members], fits[members] = len(tree.parents), own_fits
+            tree = tree.with_subgroup(centre, len(tree.group_centres) if is_group else closest)
     return tree

@@ -68,14 +68,15 @@ def _cover(names: list[str], has: np.ndarray, worth: np.ndarray) -> list[int]:
     chosen: list[int] = []
     credit, worth = np.ones(len(has), dtype=np.float32), worth.copy()
     least = LEAST_GAIN * worth[0] * has[:, 0].sum()
-    while len(chosen) < TERMS_IN_NAME:
+    while len(chosen) < TERMS_IN_NAME + (np.mean(credit < 1) < 0.5):  # one more, if most are still left out
         gains = worth * (credit @ has)
         if gains.max() < least:
             break
         term = _as_phrase(int(gains.argmax()), names, has, worth)
-        chosen.append(term)
-        credit[has[:, term]] = OVERLAP_CREDIT
-        worth[[_repeats(name, names[term]) for name in names]] = 0
+        if not any(_repeats(names[term], names[other]) for other in chosen):
+            chosen.append(term)
+            credit[has[:, term]] = OVERLAP_CREDIT
+        worth[term] = 0
     return chosen
 
 

@@ -29,7 +29,7 @@ class Cluster:
 
     Args:
         id: Its number, which is also its place in the list of groups.
-        name: Up to three tags or phrases, or what the user called it.
+        name: Up to four tags or phrases, or what the user called it.
         size: How many documents it has.
         tags: The tags that set it apart, best first.
         words: The words and phrases that set it apart, best first.
