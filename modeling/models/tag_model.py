@@ -86,7 +86,7 @@ class TagModel(TextModel):
         self.config.added_tags = dict(added.values())
 
     def suggest_tags(
-        self, texts: str | Iterable[str], top_k: int = 5, *, threshold: float = 0.0, batch_size: int = 256
+        self, texts: str | Iterable[str], top_k: int = 5, *, threshold: float = 0.0, batch_size: int = 512
     ) -> list[list[tuple[str, float]]]:
         """For each text, [(tag, probability), ...], best first. An empty or unreadable text gets no tags.
 
@@ -105,7 +105,7 @@ class TagModel(TextModel):
         ]
 
     @inference
-    def rank_tags(self, texts: str | Iterable[str], top_k: int = 5, *, batch_size: int = 256) -> RankedTags:
+    def rank_tags(self, texts: str | Iterable[str], top_k: int = 5, *, batch_size: int = 512) -> RankedTags:
         """What `suggest_tags` gives, as arrays, and with each tag's score."""
         if top_k < 1:
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
@@ -138,8 +138,11 @@ class TagModel(TextModel):
                 numbers, scores = numbers.gather(1, best), scores.gather(1, best)
             for result, found in zip(ranked, (numbers, chances, scores), strict=True):
                 result[rows] = found[:, : shape[1]].cpu().numpy()
-            ids = [row[:length] for row, length in zip(input_ids.tolist(), mask.sum(1).tolist(), strict=True)]
-            ranked.probabilities[np.array(rows)[self.unreadable(batch, ids) | ~hashed.has_words()]] = 0
+            unread = ~hashed.has_words()
+            if self.reader.unknown_id is not None:
+                doubtful = (input_ids == self.reader.unknown_id).any(1).cpu().numpy()
+                unread[doubtful] |= self.unreadable([batch[place] for place in np.flatnonzero(doubtful)])
+            ranked.probabilities[np.array(rows)[unread]] = 0
         return ranked
 
     def name_vectors(self, tags: Mapping[str, str]) -> torch.Tensor:

@@ -43,14 +43,16 @@ class TermTable(nn.Module):
         first = self.starts[found.terms].long()
         sizes = self.starts[found.terms + 1] - first
         owners = torch.repeat_interleave(sizes)
-        entries = torch.arange(len(owners), device=owners.device) + (first + sizes - sizes.cumsum(0)).gather(0, owners)
-        cells = (found.rows * width).gather(0, owners) + self.tags.gather(0, entries)
-        return entries, cells, found.values.gather(0, owners)
+        entries = torch.arange(len(owners), device=owners.device) + (first + sizes - sizes.cumsum(0)).index_select(
+            0, owners
+        )
+        cells = (found.rows * width).index_select(0, owners) + self.tags.index_select(0, entries)
+        return entries, cells, found.values.index_select(0, owners)
 
     def add_to(self, table: torch.Tensor, found: Found) -> torch.Tensor:
         """Add the found terms' weights to `table` (texts, tags), in place."""
         entries, cells, values = self.spread(found, table.shape[1])
-        table.view(-1).scatter_add_(0, cells, values * self.weights.gather(0, entries))
+        table.view(-1).scatter_add_(0, cells, values * self.weights.index_select(0, entries))
         return table
 
 

@@ -77,7 +77,8 @@ def audit_tags(
     if not has_tags.any():
         raise UserError(f"No document has tags to audit. Name the tags' column with {option('keywords')}.")
 
-    findings, everything = [], Examples(corpus.texts, corpus.tags)
+    findings: list[TagFinding] = []
+    everything = Examples(corpus.texts, corpus.tags)
     # Training skips untagged documents, so the model can always judge those.
     in_folds = has_tags & _needs_folds(model, everything.select(np.flatnonzero(has_tags)))
     for rows, judge in ((np.flatnonzero(in_folds), _by_folds), (np.flatnonzero(~in_folds), _by_model)):

@@ -100,8 +100,8 @@ def out_of_fold(model: KeyGen2VecModel, examples: Examples, tags: list[str]) -> 
         # Mixed, so that a file that is sorted by tag gives each batch documents with and without it.
         for rows in np.array_split(np.random.default_rng(0).permutation(outside), -(-len(outside) // BATCH_SIZE)):
             hashed = HashedTexts([examples.texts[row] for row in rows])
-            signals = (signal.numpy() for signal in (words(hashed), *matcher(hashed)))
-            yield Batch(fold, rows, tagged[rows], vectors[rows], *signals, vectors[rows] @ fold.centres.T)
+            logits, name, title = (signal.numpy() for signal in (words(hashed), *matcher(hashed)))
+            yield Batch(fold, rows, tagged[rows], vectors[rows], logits, name, title, vectors[rows] @ fold.centres.T)
 
 
 def _fold(number: int, tagged: sparse.csr_array, vectors: np.ndarray, names: np.ndarray) -> Fold:

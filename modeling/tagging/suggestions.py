@@ -77,7 +77,7 @@ def tag_batches(
     threshold: Threshold,
     explain: bool,
     shared: SharedWork = ALONE,
-) -> Iterator[tuple[dict[str, list], list[list[dict[str, Any]]]]]:
+) -> Iterator[tuple[dict[str, Any], list[list[dict[str, Any]]]]]:
     """Each batch of `read()` with its documents' tags. At the end, says how many texts could get none."""
     model.warn_of_cuts = False  # the share that is cut is told at the end
     tag = shared.prepare(

@@ -34,7 +34,7 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
         for parameter in mixer.parameters():
             parameter.zero_()
         mixer.linear.weight[0, list(weights)] = torch.tensor(list(weights.values()))
-        mixer.linear.bias += bias
+        mixer.linear.bias.fill_(bias)
         pulls = [
             _pull_to(mixer.linear, LINEAR_PULL),
             *(_pull_to(part, HIDDEN_PULL) for part in (mixer.hidden, mixer.correction)),

@@ -42,6 +42,9 @@ class SuggesterFit:
             self.earlier_thresholds if keeps_table else measure_thresholds(suggested, self.dev.keywords)
         )
         if self.is_possible:
+            self.everything = self.train + self.dev
+            keys, terms = self.everything.terms
+            self.train.terms = keys, terms[: len(self.train)]  # found once, for both fits
             self.calibrated, suggested = calibrate(model, self.train, self.dev, self.start, self.earlier)
             model.set_suggester(self.calibrated)
         else:
@@ -58,7 +61,7 @@ class SuggesterFit:
     def catch_up(self, model: KeyGen2VecModel) -> None:
         """`model` has now learnt from the held-out documents too."""
         if self.is_possible:
-            model.set_suggester(after_catching_up(model, self.train + self.dev, self.calibrated.cpu(), self.earlier))
+            model.set_suggester(after_catching_up(model, self.everything, self.calibrated.cpu(), self.earlier))
 
 
 def card_trust(model: KeyGen2VecModel) -> dict[str, Any] | None:

@@ -100,7 +100,7 @@ def _learn_weights(
     for order in (random.permutation(count), np.argsort(random.normal(-ages, JITTER * count))):
         for rows in np.array_split(order, min(count, max(FEWEST_STEPS, count // BATCH_SIZE))):
             batch = terms[rows].tocoo()
-            found = Found(*(torch.from_numpy(part).long() for part in batch.coords), torch.from_numpy(batch.data))
+            found = Found(*(torch.from_numpy(part).long() for part in (batch.row, batch.col, batch.data)))
             values = model.weigh(found, len(rows)).values[:, None]
             cells = tags.index_select(0, found.terms).add_(found.rows[:, None] * len(bias)).view(-1)
             shares = weights.index_select(0, found.terms).mul_(values)
