@@ -12,15 +12,18 @@ from torch.nn import functional as F
 
 from ...data.pairs import count_tags
 from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...models.tag_heads import TagSoftmax
 from ..loop import fit
 from ..run import Run
+from .anchors import tag_matrix
 from .documents import TrainingDocuments
 from .start import keeping_start, with_more_tags
-from .task import KeyGenTask
+from .task import KeyGenTask, contexts_of
 from .used_rows import training_used_rows
 
 logger = logging.getLogger(__name__)
 
+BIAS_SAMPLE = 2000
 MOST_PASSES = 8
 FEWEST_STEPS = 6
 RATE_SHARE = 0.5  # of the first run's learning rates
@@ -42,12 +45,34 @@ class _Unsaved(Run):
 @dataclass
 class _CatchUpTask(KeyGenTask):
     first_state: dict[str, torch.Tensor] = field(default_factory=dict)
+    earlier_ids: list[list[int]] = field(default_factory=list)  # some of the first run's documents
+    fair_uses: torch.Tensor = field(default_factory=lambda: torch.zeros(0))  # each tag's, among as many as those
 
     def start(self) -> None:
         super().start()  # for the new tags
         self.state = dict(self.first_state)  # documents are pulled to where they were pulled before
         if (anchors := self.state.get("anchors")) is not None:
             self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(self.model.config.tags) - len(anchors)))
+
+        if isinstance(self.model.head, TagSoftmax):
+            self.quieten_new_tags(self.model.head)
+
+    @torch.no_grad()
+    def quieten_new_tags(self, head: TagSoftmax) -> None:
+        """A new tag starts right on its documents, far nearer than trained tags lie, and would win their whole topic.
+
+        This run is too short to correct that, so lower its bias until it claims no more than its share of the others.
+        """
+        new = torch.tensor([name.casefold() not in self.inherited for name in head.output_names])
+        if not new.any():
+            return
+        allowed = (self.fair_uses[new] / self.pairs_per_document).log()
+        logits = head.output(contexts_of(self.model, self.earlier_ids).to(self.model.device)).float().cpu()
+        odds = logits[:, new] - logits[:, ~new].logsumexp(1, keepdim=True)
+        shift = torch.zeros_like(allowed)
+        for _ in range(10):
+            shift = (shift + allowed - F.logsigmoid(odds + shift).logsumexp(0)).clamp(max=0)
+        head.output.linear.bias[new] += shift.to(head.output.linear.bias)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         return [group | {"lr": RATE_SHARE * group["lr"]} for group in super().parameter_groups(learning_rate)]
@@ -82,7 +107,10 @@ def catch_up(
 
     logger.info("Learning from the %d held-out documents too.", len(held_out))
     inherited = frozenset(map(str.casefold, earlier.head.output_names))
-    second = _CatchUpTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state))
+    sample = rows["input_ids"][: min(BIAS_SAMPLE, len(task.train))]
+    uses = tag_matrix(held_out[:]["labels"], len(model.config.tags)).sum(0)
+    fair_uses = torch.from_numpy(uses) * len(sample) / (count + len(held_out))
+    second = _CatchUpTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state), sample, fair_uses)
     with (
         keeping_start(model.encoder, task.settings.keep_start / (task.settings.keep_start + count)),
         training_used_rows(model, pairs, None),
