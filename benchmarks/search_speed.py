@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -102,10 +103,8 @@ def main() -> None:
         if not (args.folder / name).exists():
             train = Corpus.of(args.data, split="train")
             train = train.select(range(0, len(train.ids), step))
-            print(
-                f"building {len(train.ids):,}:",
-                timed(lambda name, train=train: build_index(model, train, args.folder / name), [name]),
-            )
+            build = partial(build_index, model, train)
+            print(f"building {len(train.ids):,}:", timed(build, [args.folder / name]))
     queries = test.texts[:: len(test.texts) // QUERIES][:QUERIES]
     with Index(args.folder / "whole") as index:
         time_queries(index, model, queries)

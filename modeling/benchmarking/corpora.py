@@ -68,8 +68,8 @@ def load_corpus(source: Any, columns: data.Columns, duplicate_of: str | None = N
     else:
         train, test = data.hold_out(load(keywords="required"), fraction=0.2, limit=2**62)
     parts = (data.usable_for_training(train).to_list(), [row for row in test.to_list() if row["text"]])
-    corpus = Corpus(public_name(source), *([{"topic": ""} | row for row in rows] for rows in parts))
-    corpus = replace(corpus, linked=linked, duplicate_of=column)
+    train_rows, test_rows = ([{"topic": ""} | row for row in rows] for rows in parts)
+    corpus = Corpus(public_name(source), train_rows, test_rows, linked, column)
     if not corpus.has_topics:
         if not any(row["keywords"] for row in corpus.test):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")

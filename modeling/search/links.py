@@ -20,7 +20,8 @@ class Links:
         """`others` may be linked to, and may have the column too."""
         column = check_column(column, list(documents[0].columns))
         cells = {document.id: document.columns.get(column) for document in (*others, *documents)}
-        self._groups, self.linked, unknown = DisjointSet(), set(), []
+        self.linked: set[str] = set()  # those whose own cell has a link
+        self._groups, unknown = DisjointSet(), []
         for name, cell in cells.items():
             for text in filter(None, cell_texts(cell)):
                 for part in [text] if text in cells else filter(None, re.split(r"[,;\s]+", text)):

@@ -1,6 +1,7 @@
 """Nearest vectors, by usearch's HNSW graph (Malkov and Yashunin, 2018)."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -37,7 +38,7 @@ def nearest_pairs(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
     if len(rows) < 2:
         return rows[:0], rows[:0]
     add_to_graph(graph, rows, vectors)
-    found = graph.search(vectors, min(count + 1, len(vectors)))
+    found: Any = graph.search(vectors, min(count + 1, len(vectors)))
     real = np.arange(found.keys.shape[1]) < found.counts[:, None]
     own, others = real.nonzero()[0], found.keys[real].astype(np.int64)
     pairs = np.unique((np.maximum(own, others) * len(rows) + np.minimum(own, others))[own != others])

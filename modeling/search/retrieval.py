@@ -160,7 +160,7 @@ class Snapshot:
         frequencies = featurizer.frequency(keys)
         weights = features.bags.data[np.searchsorted(features.bags.indices, keys)]
         order = np.argsort(-weights / np.sqrt(frequencies), kind="stable")
-        budget = MOST_POSTINGS * (1 if allowed is None else self.size / max(1, np.count_nonzero(allowed)))
+        budget = MOST_POSTINGS * (1 if allowed is None else self.size / (1 + int(np.count_nonzero(allowed))))
         chosen = order[np.cumsum(frequencies[order]) <= budget][:MOST_TERMS]
         by_words = self._by_words(terms[chosen if len(chosen) else order[:1]].tolist(), "OR", allowed)
         offers = [np.fromiter(islice(by_words, count), np.int64)]

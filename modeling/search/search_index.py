@@ -72,8 +72,8 @@ class SearchIndex:
             self._features = self._features.with_meanings(encode_cached(model, self._corpus.texts))
         self._vectors = unit(self._features.meanings if self._uses_model else self._features.details)
         words = self._features.bags[:, : PAIRS << HASH_BITS]
-        self._keys, columns = np.unique(words.indices, return_inverse=True)
-        self._words = sparse.csr_array((words.data, columns, words.indptr), (words.shape[0], len(self._keys))).tocsc()
+        self._keys, places = np.unique(words.indices, return_inverse=True)
+        self._words = sparse.csr_array((words.data, places, words.indptr), (words.shape[0], len(self._keys))).tocsc()
 
     def search(self, query: str, *, top_k: int = 10) -> list[SearchHit]:
         """The best documents, best first.

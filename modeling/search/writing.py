@@ -129,7 +129,7 @@ def _extend_graph(store: Store, name: str | None, end: int) -> None:
     neighbours.add_to_graph(graph, rows, vectors)
     name = f"graph-{uuid4().hex[:12]}.usearch"
     with staged_file(store.folder / PARTS_FOLDER / name) as path:
-        path.write_bytes(graph.save())  # Python's own write says why it failed
+        path.write_bytes(graph.save() or b"")  # Python's own write says why it failed
     store.change_settings(graph=name, graph_end=store.last_row())
 
 
