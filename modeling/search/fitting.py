@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit
 
+from .bags import owners
 from .links import Links
 from .ranking import Ranker
 from .records import Document
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 MOST_DUPLICATES, MOST_OTHERS = 2000, 2000  # queries; more are sampled
 FEWEST_DUPLICATES = 20
 CALIBRATED_RANKS = 3
+HIGHEST_WEIGHT = 40
 PULL_TO_START = 0.5  # so that a few links move the weights only a little
 
 
@@ -72,17 +74,20 @@ def fit_to_links(now: Snapshot, documents: Sequence[Document], links: Links) -> 
 
 def fit_weights(start: Ranker, examples: Sequence[Example], pull: float = PULL_TO_START) -> Ranker:
     """Make each duplicate pick a member of its group among its candidates, by a softmax over their scores."""
-    useful = [(e.candidates.signals, e.right) for e in examples if e.is_duplicate and e.right.any()]
+    useful = [example for example in examples if example.is_duplicate and example.right.any()]
+    if not useful:
+        return start
+    signals = np.vstack([example.candidates.signals for example in useful])
+    right = np.concatenate([example.right for example in useful])
+    queries = owners([len(example.right) for example in useful])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        total, slope = pull * np.sum((weights - start.weights) ** 2), 2 * pull * (weights - start.weights)
-        for signals, right in useful:
-            scores = signals @ weights
-            total += logsumexp(scores) - logsumexp(scores[right])
-            slope += softmax(scores) @ signals - softmax(scores[right]) @ signals[right]
-        return total, slope
+        odds, moved = np.exp(signals @ weights - weights.sum()), weights - start.weights  # no signal is over 1
+        of_all, of_right = np.bincount(queries, odds), np.bincount(queries, odds * right)
+        slopes = (odds / of_all[queries] - odds * right / of_right[queries]) @ signals
+        return np.log(of_all / of_right).sum() + pull * moved @ moved, slopes + 2 * pull * moved
 
-    found = minimize(loss, start.weights, jac=True, bounds=[(0, None)] * len(start.weights))
+    found = minimize(loss, start.weights, jac=True, bounds=[(0, HIGHEST_WEIGHT)] * len(start.weights))
     return replace(start, weights=tuple(found.x.round(2).tolist()))
 
 
