@@ -22,7 +22,7 @@ from sentence_transformers.util import cos_sim, dot_score, semantic_search
 
 from keygen2vec import Corpus, Index, build_index, load_model
 from keygen2vec.search.ranking import compare
-from keygen2vec.search.retrieval import with_codes
+from keygen2vec.search.retrieval import search_scores
 from keygen2vec.search.terms import Query
 
 QUERIES, EXACT_QUERIES, ADDED = 100, 30, 500
@@ -70,8 +70,8 @@ def agreement_with_exact_search(index: Index, texts: list[str]) -> float:
             part = rows[start : start + 5000]
             others, words = now.store.features(part), now.store.texts(part)
             for number, query in enumerate(queries):
-                found = now.learnt.ranker.scores(compare(own[number : number + 1], np.zeros(len(part), int), others))
-                scores[number, start : start + 5000] = with_codes(found, query, words) if query.codes else found
+                signals = compare(own[number : number + 1], np.zeros(len(part), int), others)
+                scores[number, start : start + 5000] = search_scores(now.learnt.ranker, signals, query, words)
     tenth = np.sort(scores)[:, -10].round(4)
     return float(
         np.mean([[hit.score >= low for hit in index.search(q.text)] for q, low in zip(queries, tenth, strict=True)])

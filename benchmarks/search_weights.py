@@ -19,7 +19,7 @@ from keygen2vec.search.index import distinct_documents
 from keygen2vec.search.links import Links
 
 OTHER_QUERIES = 800
-PULL = 0.02
+CALIBRATION_PULL = 0.05
 
 
 def examples_of(model: Any, data: str, folder: Path, titles_only: bool) -> list[Example]:
@@ -49,11 +49,10 @@ def without(signal: int, examples: list[Example]) -> list[Example]:
 
 
 def fit(examples: list[Example], with_transformer: bool) -> ranking.Ranker:
-    weights = tuple(4.0 * (with_transformer or name != "transformer") for name in ranking.SIGNALS)
-    start = ranking.Ranker(weights, (0.0,) * len(ranking.DEFAULT.calibration), 0.5)
+    """The weights start from a guess that gives words a say, as the links alone would drop them from a search."""
+    start = ranking.Ranker((3, 0, 3, 3, 0, 8, 5 * with_transformer, 4, 5), (10, -5, 0, 0, 0, -5))
     examples = examples if with_transformer else without(ranking.TRANSFORMER, examples)
-    examples = examples + without(ranking.TIME, examples)
-    return calibrate(fit_weights(start, examples, PULL), examples, PULL)
+    return calibrate(fit_weights(start, examples), examples + without(ranking.TIME, examples), CALIBRATION_PULL)
 
 
 def main() -> None:
@@ -62,12 +61,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("data", nargs="+")
     args = parser.parse_args()
-    model, examples = load_model(args.model), []
-    for data in args.data:
-        for kind in ("whole", "titles"):
-            examples += examples_of(model, data, args.folder / f"{Path(data).name}-{kind}", kind == "titles")
-    print("DEFAULT =", fit(examples, False))
-    print("WITH_TRANSFORMER =", fit(examples, True))
+    model = load_model(args.model)
+    for kind in ("whole", "titles"):
+        found = (
+            examples_of(model, data, args.folder / f"{Path(data).name}-{kind}", kind == "titles") for data in args.data
+        )
+        examples = [example for each in found for example in each]
+        for with_transformer in (False, True):
+            print(f"{kind == 'whole', with_transformer}: {fit(examples, with_transformer)},")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 
 from .arguments import add_data, add_model, columns_from
@@ -28,16 +29,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
-    from ..search.building import build_index
+    from ..outputs import claim_folder
+    from ..processes import is_main
+    from ..search.building import OWN_FILES, build_index
 
-    with build_index(
-        load_model(args.model),
-        args.data,
-        args.out,
-        transformer=args.transformer,
-        duplicate_of=args.duplicate_of,
-        keep_boilerplate=args.keep_boilerplate,
-        columns=columns_from(args),
-        split=args.split,
-    ) as index:
+    with (
+        claim_folder(args.out, OWN_FILES, inputs=[args.data, args.model]) if is_main() else nullcontext(),
+        build_index(
+            load_model(args.model),
+            args.data,
+            args.out,
+            transformer=args.transformer,
+            duplicate_of=args.duplicate_of,
+            keep_boilerplate=args.keep_boilerplate,
+            columns=columns_from(args),
+            split=args.split,
+        ) as index,
+    ):
         logger.info(f"{args.out} holds {len(index):,} documents.")

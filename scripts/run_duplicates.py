@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .arguments import add_data, add_model, corpus_from
+from .arguments import add_data, add_model, columns_from, corpus_from
 from .index_shared import LINE_WIDTH, add_keep_boilerplate, chance, listed
 from .terminal import print_json, printable
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser)
     parser.add_argument(
-        "--min-probability", metavar="P", type=float, help="the lowest that counts; 1 is identical texts (default: 0.2)"
+        "--min-probability", metavar="P", type=float, help="the lowest that counts; 1 is identical texts (default: 0.3)"
     )
     parser.add_argument(
         "--threshold", metavar="X", type=float, help="instead, chain all pairs with this cosine or more"
@@ -57,7 +57,9 @@ def run(args: argparse.Namespace) -> None:
             keep_boilerplate=args.keep_boilerplate,
         )
         if args.out:
-            rows = write_without_duplicates(args.data, groups, args.out, split=args.split)
+            rows = write_without_duplicates(
+                args.data, groups, args.out, columns=columns_from(args, model), split=args.split
+            )
             more = (
                 " Only identical texts were dropped; --min-probability 0.5 drops close ones too." if only_copies else ""
             )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from ..coverage import report_unread
 from ..data.columns import Columns
 from ..data.corpus import Corpus, Documents, Encoder
 from ..outputs import claim_folder, staged_file, staged_folder
@@ -64,6 +65,7 @@ def build_index(
         stored = distinct_documents(Corpus.of(documents, columns, split))
         links = Links(stored, duplicate_of) if duplicate_of else None
         texts = [document.text for document in stored]
+        report_unread(model, texts, cuts=False)
         encoder = Transformer(DEFAULT_TRANSFORMER if transformer is True else transformer) if transformer else None
         if encoder:
             encoder.encode([""])  # a wrong name should fail before the work
@@ -72,7 +74,7 @@ def build_index(
         )
         if encoder:
             features = features.with_meanings(encoder.read(texts, featurizer.cleaner, shared))
-        learnt = Learnt("", featurizer, ranking.WITH_TRANSFORMER if encoder else ranking.DEFAULT, encoder)
+        learnt = Learnt("", featurizer, ranking.default_ranker(featurizer.detail.has_bodies, bool(encoder)), encoder)
         settings: dict[str, Any] = {
             "columns": columns.names(),
             "keep_boilerplate": keep_boilerplate,

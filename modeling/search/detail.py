@@ -18,6 +18,8 @@ from .bags import owners, term_keys
 WIDTH = 256
 SPARE_ROWS = 4096  # for hashed words that the tokenizer cannot read
 TITLE_SHARE = 0.7
+BODY_SHARE = 0.25
+FEWEST_LANDMARKS, MOST_LANDMARKS, NEAREST_LANDMARKS = 50, 1000, 5
 
 FEWEST_PAIRS, MOST_PAIRS, FEWEST_BODY_TOKENS = 200, 60_000, 5
 EPOCHS, BATCH_SIZE, LEARNING_RATE, LOGIT_SCALE = 5, 512, 0.1, 12.0
@@ -30,8 +32,10 @@ class DetailEncoder:
 
     tokenizer: Tokenizer | None
     unknown_id: int
+    has_bodies: bool  # or are the texts mostly titles alone?
     table: np.ndarray  # (tokens + SPARE_ROWS, width)
     rarities: np.ndarray  # (tokens + SPARE_ROWS,)
+    landmarks: np.ndarray  # the vectors of a sample of the corpus
 
     @classmethod
     def start_from(cls, model: Any) -> "DetailEncoder":
@@ -46,7 +50,7 @@ class DetailEncoder:
             if table.shape[1] > WIDTH:
                 table = table @ np.linalg.eigh(table.T @ table)[1][:, -WIDTH:]
         table = unit(np.vstack([table, np.random.default_rng(0).normal(size=(SPARE_ROWS, table.shape[1]))]))
-        return cls(tokenizer, unknown_id, table.astype(np.float16), np.ones(len(table), np.float32))
+        return cls(tokenizer, unknown_id, False, table.astype(np.float16), np.ones(len(table), np.float32), table[:0])
 
     def tokenize(self, texts: list[str], terms: list[list[str]]) -> sparse.csr_array:
         """(texts, rows of the table): whether each text has each token."""
@@ -72,10 +76,26 @@ class DetailEncoder:
         frequencies = np.bincount((titles + bodies).indices, minlength=len(self.table))
         rarities = idf(frequencies, titles.shape[0])
         rows = np.flatnonzero(np.diff(bodies.indptr) >= FEWEST_BODY_TOKENS)[-MOST_PAIRS:]
-        if len(rows) < FEWEST_PAIRS:
-            return replace(self, rarities=rarities)
-        table = _train(self.table * rarities[:, None], titles[rows], bodies[rows]) / rarities[:, None]
-        return replace(self, table=table.astype(np.float16), rarities=rarities)
+        learnt = replace(self, rarities=rarities, has_bodies=len(rows) >= min(BODY_SHARE * titles.shape[0], MOST_PAIRS))
+        if len(rows) >= FEWEST_PAIRS:
+            table = _train(self.table * rarities[:, None], titles[rows], bodies[rows]) / rarities[:, None]
+            learnt = replace(learnt, table=table.astype(np.float16))
+        sample = landmark_rows(titles.shape[0])
+        return replace(learnt, landmarks=learnt.encode(titles[sample], bodies[sample]))
+
+    def distinctness(self, vectors: np.ndarray) -> np.ndarray:
+        """Low for a hub: a vague text, which is near to many and duplicates none. As in CSLS (Conneau et al., 2018)."""
+        if not len(self.landmarks):
+            return np.zeros(len(vectors), np.float32)
+        count = NEAREST_LANDMARKS + 1
+        nearest = np.partition(unit(vectors) @ self.landmarks.T, -count)[:, -count:]
+        return 1 - np.sort(nearest)[:, :-1].mean(1)  # the very nearest may be the text itself
+
+
+def landmark_rows(count: int) -> np.ndarray:
+    """A sample so thin that a text's duplicates are seldom in it. A small corpus has none."""
+    size = min(count // 20, MOST_LANDMARKS)
+    return np.linspace(0, count - 1, size if size >= FEWEST_LANDMARKS else 0).astype(int)
 
 
 def idf(frequencies: np.ndarray, total: int) -> np.ndarray:

@@ -2,13 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..data import Columns, read_table
+from ..coverage import report_unread
+from ..data import Columns, iter_documents
 from ..data.corpus import Corpus, Documents, Encoder
 from ..data.sources import Source
 from ..data.writers import claim_table, with_user_columns, write_table
@@ -19,14 +21,13 @@ from .cache import learn_cached
 from .cleaning import plain
 from .explanation import explain
 from .features import Featurizer
+from .ranking import LIKELY, default_ranker
 from .terms import terms_of
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_PROBABILITY = 0.2
 HIGHEST_COSINE = 0.9999  # for texts that are not identical
 REMOVED_COLUMN = "removed_duplicates"
-BATCH_SIZE = 1000
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,12 @@ def find_duplicates(
 
     featurizer, features = learn_cached(model, texts, keep_boilerplate)
     texts = list(map(featurizer.cleaner.strip, texts))
-    readable = _readable(model, texts, copies)
+    readable, ranker = _readable(model, texts, copies), default_ranker(featurizer.detail.has_bodies, False)
     if threshold is None:
-        found = pairs.around_originals(features, dated, readable, min_probability or DEFAULT_PROBABILITY)
+        report_unread(model, texts, cuts=False)
+        found = pairs.around_originals(features, ranker, dated, readable, min_probability or LIKELY)
     else:
-        found = pairs.chains(features, dated, readable, encode_cached(model, texts), threshold)
+        found = pairs.chains(features, ranker, dated, readable, encode_cached(model, texts), threshold)
 
     linked = [text for group in found for text in group]
     vectors = dict(zip(linked, model.encode([texts[text] for text in linked]) if linked else [], strict=True))
@@ -104,7 +106,12 @@ def find_duplicates(
 
 
 def write_without_duplicates(
-    source: Source, groups: Sequence[DuplicateGroup], out: str | Path, *, split: str | None = None
+    source: Source,
+    groups: Sequence[DuplicateGroup],
+    out: str | Path,
+    *,
+    columns: Columns | None = None,
+    split: str | None = None,
 ) -> int:
     """Write a source's rows with all their columns, keeping only the original of each group. Returns their number.
 
@@ -112,24 +119,29 @@ def write_without_duplicates(
         source: What `find_duplicates` read.
         groups: What it found, or those that you agree with.
         out: A .csv, .xlsx or .parquet file. Its column `removed_duplicates` has the ids that each row stands for.
+        columns: The columns that were read.
         split: The split that was read.
     """
     out = Path(out).expanduser()
+    removed, dropped = {}, set()
+    for group in groups:
+        kept = group.ids.index(group.original)
+        removed[group.rows[kept]] = group.ids[:kept] + group.ids[kept + 1 :]
+        dropped |= set(group.rows) - {group.rows[kept]}
+
+    def batches() -> Iterator[dict[str, Sequence]]:
+        start = 0
+        for batch in iter_documents(source, columns or Columns(), split=split, keywords="ignored", other_columns="all"):
+            whole_rows: Any = batch["columns"]
+            places = [place for place in range(len(batch["id"])) if start + place not in dropped]
+            cells = {name: [column[place] for place in places] for name, column in whole_rows.items()}
+            table = with_user_columns({REMOVED_COLUMN: [removed.get(start + place, []) for place in places]}, cells)
+            table[REMOVED_COLUMN] = table.pop(REMOVED_COLUMN)  # last, so that the user's columns keep their places
+            yield table
+            start += len(batch["id"])
+
     with claim_table(out, [REMOVED_COLUMN], inputs=[source]):
-        table, removed, dropped = read_table(source, split=split), {}, set()
-        for group in groups:
-            kept = group.ids.index(group.original)
-            removed[group.rows[kept]] = group.ids[:kept] + group.ids[kept + 1 :]
-            dropped |= set(group.rows) - {group.rows[kept]}
-        rows = [row for row in range(len(table)) if row not in dropped]
-        batches = (rows[start : start + BATCH_SIZE] for start in range(0, len(rows), BATCH_SIZE))
-        return write_table(out, (_with_removed(table[batch], [removed.get(r, []) for r in batch]) for batch in batches))
-
-
-def _with_removed(cells: dict[str, list], removed: list[list[str]]) -> dict[str, Sequence]:
-    columns = with_user_columns({REMOVED_COLUMN: removed}, cells)
-    columns[REMOVED_COLUMN] = columns.pop(REMOVED_COLUMN)  # last, so that the user's columns keep their places
-    return columns
+        return write_table(out, batches())
 
 
 def _check(threshold: float | None, min_probability: float | None) -> None:

@@ -21,7 +21,7 @@ from .terms import terms_of
 logger = logging.getLogger(__name__)
 
 DEEPEST_RANK = 30
-THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.8)
+THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 K1, B = 1.2, 0.75
 
 
@@ -78,13 +78,12 @@ def evaluate_index(
         raise UserError(f'No link in "{duplicate_of}" leads to an older document of {index.folder}.')
     if set(fitted_to) & {query.id for query in asked}:
         logger.warning("The index was fitted to some of these links, which flatters it. Newer ones are a fair test.")
-    thresholds = sorted({*THRESHOLDS, ranker.likely})
-    figures = first_match_figures(ranker, examples, thresholds).round(4).tolist()
+    figures = first_match_figures(ranker, examples, THRESHOLDS).round(4).tolist()
     names = ("probability", "flagged", "precision", "recall")
     return IndexEvaluation(
         len(ranks),
         {"index": summarize_ranks(ranks), "bm25": summarize_ranks(peer_ranks)},
-        [dict(zip(names, (threshold, *row), strict=True)) for threshold, row in zip(thresholds, figures, strict=True)],
+        [dict(zip(names, (threshold, *row), strict=True)) for threshold, row in zip(THRESHOLDS, figures, strict=True)],
     )
 
 

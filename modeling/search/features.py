@@ -30,25 +30,26 @@ class Features:
     bags: sparse.csr_array
     details: np.ndarray
     meanings: np.ndarray  # from the transformer; without one, it has no columns
+    distinctness: np.ndarray
 
     def __len__(self) -> int:
         return len(self.details)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
-        return Features(self.bags[rows], self.details[rows], self.meanings[rows])
+        return Features(self.bags[rows], self.details[rows], self.meanings[rows], self.distinctness[rows])
 
     def with_meanings(self, vectors: np.ndarray) -> "Features":
         return replace(self, meanings=quantize(vectors))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         bags = {"weights": self.bags.data, "columns": self.bags.indices, "ends": self.bags.indptr}
-        return bags | {"details": self.details, "meanings": self.meanings}
+        return bags | {"details": self.details, "meanings": self.meanings, "distinctness": self.distinctness}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Features":
         details = arrays["details"]
         bags = sparse.csr_array((arrays["weights"], arrays["columns"], arrays["ends"]), shape=(len(details), COLUMNS))
-        return cls(bags, details, arrays["meanings"])
+        return cls(bags, details, arrays["meanings"], arrays["distinctness"])
 
 
 class _Counts(NamedTuple):
@@ -116,10 +117,11 @@ class Featurizer:
         settings = {
             "tokenizer": detail.tokenizer and detail.tokenizer.to_str(),
             "unknown_id": detail.unknown_id,
+            "has_bodies": detail.has_bodies,
             "cleaner": self.cleaner.to_dict(),
             "total": self.total,
         }
-        arrays = {"table": detail.table, "rarities": detail.rarities, "keys": self.keys}
+        arrays = {"table": detail.table, "rarities": detail.rarities, "landmarks": detail.landmarks, "keys": self.keys}
         arrays |= {"frequencies": self.frequencies, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
         return safetensors.save(arrays)
 
@@ -128,7 +130,8 @@ class Featurizer:
         arrays = safetensors.load(saved)
         settings = json.loads(arrays["settings"].tobytes())
         tokenizer = settings["tokenizer"] and Tokenizer.from_str(settings["tokenizer"])
-        detail = DetailEncoder(tokenizer, settings["unknown_id"], arrays["table"], arrays["rarities"])
+        tables = (arrays[name] for name in ("table", "rarities", "landmarks"))
+        detail = DetailEncoder(tokenizer, settings["unknown_id"], settings["has_bodies"], *tables)
         cleaner = Cleaner.from_dict(settings["cleaner"])
         return cls(detail, cleaner, arrays["keys"], arrays["frequencies"], settings["total"])
 
@@ -145,7 +148,7 @@ class Featurizer:
     def _weigh(self, counts: _Counts) -> Features:
         bags = tf_idf(counts.bags, idf(self.frequency(counts.bags.indices), self.total))
         details = quantize(self.detail.encode(counts.title_tokens, counts.body_tokens))
-        return Features(bags, details, details[:, :0])
+        return Features(bags, details, details[:, :0], self.detail.distinctness(details))
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
@@ -163,4 +166,5 @@ def _join(parts: list[Features]) -> Features:
     if len(parts) == 1:
         return parts[0]
     details = np.vstack([part.details for part in parts])
-    return Features(sparse.vstack([part.bags for part in parts], "csr"), details, details[:, :0])
+    distinctness = np.concatenate([part.distinctness for part in parts])
+    return Features(sparse.vstack([part.bags for part in parts], "csr"), details, details[:, :0], distinctness)

@@ -20,6 +20,8 @@ MOST_DUPLICATES, MOST_OTHERS = 2000, 2000  # queries; more are sampled
 FEWEST_DUPLICATES = 20
 CALIBRATED_RANKS = 3
 HIGHEST_WEIGHT = 40
+# Copies that are made on purpose get no link. Left free, they push the share so low that most tickets seem duplicates.
+LOWEST_SHARE_LINKED = 0.15
 PULL_TO_START = 0.5  # so that a few links move the weights only a little
 
 
@@ -92,27 +94,30 @@ def fit_weights(start: Ranker, examples: Sequence[Example], pull: float = PULL_T
 
 
 def calibrate(ranker: Ranker, examples: Sequence[Example], pull: float = PULL_TO_START) -> Ranker:
-    """Logistic regression on each query's best matches. `likely` becomes the threshold with the best F1."""
+    """Logistic regression on each query's best matches, where only some share of real duplicates has a link.
+
+    That share is fitted too, and shows in how often the surest matches have one (Elkan and Noto, 2008).
+    """
     rows = [
-        (evidence, example.right[place], example.weight)
+        (evidence, example.candidates.identical[place], example.right[place], example.weight)
         for example in examples
         for places in [np.argsort(-example.candidates.scores(ranker))[:CALIBRATED_RANKS]]
         for place, evidence in zip(places, example.candidates.evidence(ranker)[places], strict=True)
-        if not example.candidates.identical[place]
     ]
     if not rows:
         return ranker
-    evidence, right, weights = map(np.array, zip(*rows, strict=True))
+    evidence, identical, right, weights = map(np.array, zip(*rows, strict=True))
 
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, moved = evidence @ values, values - ranker.calibration
-        total = weights @ (np.logaddexp(0, logits) - right * logits) + pull * moved @ moved
-        return total, (weights * (expit(logits) - right)) @ evidence + 2 * pull * moved
+    def loss(values: np.ndarray) -> float:
+        calibration, share_linked = values[:-1], values[-1]
+        linked = (share_linked * np.where(identical, 1, expit(evidence @ calibration))).clip(1e-9, 1 - 1e-9)
+        return pull * np.sum((calibration - ranker.calibration) ** 2) - weights @ np.log(
+            np.where(right, linked, 1 - linked)
+        )
 
-    ranker = replace(ranker, calibration=tuple(minimize(loss, ranker.calibration, jac=True).x.round(2).tolist()))
-    thresholds = np.arange(0.05, 0.55, 0.05).round(2).tolist()
-    _, precision, recall = first_match_figures(ranker, examples, thresholds).T
-    return replace(ranker, likely=thresholds[np.argmax(precision * recall / (precision + recall + 1e-9))])
+    bounds = [*[(None, None)] * len(ranker.calibration), (LOWEST_SHARE_LINKED, 1)]
+    found = minimize(loss, [*ranker.calibration, LOWEST_SHARE_LINKED], bounds=bounds)
+    return replace(ranker, calibration=tuple(found.x[:-1].round(2).tolist()))
 
 
 def first_match_figures(ranker: Ranker, examples: Sequence[Example], thresholds: Sequence[float]) -> np.ndarray:

@@ -15,6 +15,7 @@ from . import writing
 from .cleaning import whole_characters
 from .explanation import explain
 from .filters import Filter
+from .ranking import LIKELY
 from .records import Changes, Document, Hit, When, documents_of, new_document
 from .retrieval import Candidates, Snapshot
 from .session import Session, check_top_k
@@ -55,8 +56,7 @@ class Index:
     @property
     def likely(self) -> float:
         """The probability from which a match is worth a look."""
-        with self.session.reading() as now:
-            return now.learnt.ranker.likely
+        return LIKELY
 
     def get(self, id: str) -> Document | None:
         """The document with this id, if there is one."""

@@ -21,12 +21,14 @@ Group = dict[int, float]  # each text, oldest first, with the probability of its
 class Pairs:
     """Each of the texts `among` with its nearest by `vectors`, and the probability that they are duplicates."""
 
-    def __init__(self, features: Features, dated: np.ndarray, vectors: np.ndarray, among: np.ndarray) -> None:
-        self._features, self._dated = features, dated
+    def __init__(
+        self, features: Features, ranker: ranking.Ranker, dated: np.ndarray, vectors: np.ndarray, among: np.ndarray
+    ) -> None:
+        self._features, self._ranker, self._dated = features, ranker, dated
         self.later, self.earlier = (among[side] for side in nearest_pairs(vectors[among], NEIGHBOURS))
         self.signals = self._compare(self.later, self.earlier)
         self._crowds = np.zeros(len(features))
-        similarities = ranking.DEFAULT.similarities(self.signals)
+        similarities = self._ranker.similarities(self.signals)
         ends, similarities = np.concatenate([self.later, self.earlier]), np.tile(similarities, 2)
         order = np.argsort(ends, kind="stable")
         texts, starts = np.unique(ends[order], return_index=True)
@@ -48,16 +50,15 @@ class Pairs:
         return np.vstack(parts)
 
     def _probabilities(self, later: np.ndarray, signals: np.ndarray) -> np.ndarray:
-        ends = self._features.bags.indptr
-        evidence = ranking.DEFAULT.evidence(
-            signals, self._crowds[later], ends[later + 1] - ends[later], self._dated[later]
-        )
-        return ranking.DEFAULT.probabilities(signals, evidence)
+        evidence = self._ranker.evidence(signals, self._crowds[later], self._dated[later])
+        return self._ranker.probabilities(signals, evidence)
 
 
-def around_originals(features: Features, dated: np.ndarray, among: np.ndarray, lowest: float) -> list[Group]:
+def around_originals(
+    features: Features, ranker: ranking.Ranker, dated: np.ndarray, among: np.ndarray, lowest: float
+) -> list[Group]:
     """Two groups join only if each text of the newer duplicates the very oldest of the other, so nothing chains."""
-    pairs = Pairs(features, dated, features.details, among)
+    pairs = Pairs(features, ranker, dated, features.details, among)
     likely = np.flatnonzero(pairs.probabilities >= lowest)
     original_of: dict[int, int] = {}
     groups: dict[int, Group] = {}
@@ -80,9 +81,11 @@ def around_originals(features: Features, dated: np.ndarray, among: np.ndarray, l
     return [dict(sorted(group.items())) for group in groups.values()]
 
 
-def chains(features: Features, dated: np.ndarray, among: np.ndarray, vectors: np.ndarray, lowest: float) -> list[Group]:
+def chains(
+    features: Features, ranker: ranking.Ranker, dated: np.ndarray, among: np.ndarray, vectors: np.ndarray, lowest: float
+) -> list[Group]:
     """Texts that are joined through any number of pairs whose `vectors` have a cosine of at least `lowest`."""
-    pairs = Pairs(features, dated, quantize(vectors), among)
+    pairs = Pairs(features, ranker, dated, quantize(vectors), among)
     linked, probabilities = DisjointSet(), np.zeros(len(features))
     for later, earlier, words, probability in zip(
         pairs.later.tolist(), pairs.earlier.tolist(), pairs.signals[:, WORDS], pairs.probabilities, strict=True

@@ -8,20 +8,13 @@ from .bags import overlaps
 from .detail import unit
 from .features import Features
 
-SIGNALS = (
-    "words",
-    "word pairs",
-    "title letters",
-    "query covered",
-    "copied",
-    "detail",
-    "transformer",
-    "closeness in time",
-)
-COPIED, DETAIL, TRANSFORMER, TIME = range(4, 8)
+SIMILARITIES = ("words", "word pairs", "title letters", "query covered", "copied", "detail", "transformer")
+SIGNALS = (*SIMILARITIES, "closeness in time", "distinctness")
+COVERED, COPIED, DETAIL, TRANSFORMER, TIME, DISTINCTNESS = range(3, 9)
 NEAR_IN_TIME, FAR_IN_TIME = 50, 20_000  # documents in between
 UNKNOWN_GAP = 2000
 CROWD = 10
+LIKELY = 0.3  # about the best F1 on recorded links
 NEAR_COPY = 0.85
 HIGHEST_PROBABILITY = 0.99  # for texts that are not identical
 
@@ -34,7 +27,7 @@ def compare(queries: Features, query_rows: np.ndarray, others: Features, gaps: n
     ]
     far = np.log1p(FAR_IN_TIME / NEAR_IN_TIME)
     closeness = np.zeros(len(others)) if gaps is None else (1 - np.log1p(gaps / NEAR_IN_TIME) / far).clip(0)
-    return np.column_stack([overlaps(queries.bags, query_rows, others.bags), *cosines, closeness])
+    return np.column_stack([overlaps(queries.bags, query_rows, others.bags), *cosines, closeness, others.distinctness])
 
 
 @dataclass(frozen=True)
@@ -43,12 +36,10 @@ class Ranker:
     Args:
         weights: Of each of SIGNALS, as log odds among the candidates of one query.
         calibration: A logistic regression's weights for the columns of `evidence`.
-        likely: The probability from which a match is worth a look.
     """
 
     weights: tuple[float, ...]
     calibration: tuple[float, ...]
-    likely: float
 
     def scores(self, signals: np.ndarray) -> np.ndarray:
         return signals @ self.weights / sum(self.weights)
@@ -57,16 +48,14 @@ class Ranker:
         """The score of the texts alone: 1 for equal ones."""
         return signals[:, :TIME] @ self.weights[:TIME] / sum(self.weights[:TIME])
 
-    def evidence(
-        self, signals: np.ndarray, crowd: np.ndarray | float, size: np.ndarray | int, dated: bool
-    ) -> np.ndarray:
-        """A pair is likelier duplicates if it stands out from the query's `crowd`, and shares more than a few words."""
-        columns = (signals @ self.weights / sum(self.weights[:TIME]), crowd, np.log1p(size), dated, 1.0)
+    def evidence(self, signals: np.ndarray, crowd: np.ndarray | float, dated: np.ndarray | bool) -> np.ndarray:
+        """A pair is likelier duplicates if it stands out from the query's `crowd`, and if neither was copied."""
+        columns = (self.similarities(signals), crowd, signals[:, COPIED], signals[:, TIME], dated, 1.0)
         return np.column_stack(np.broadcast_arrays(*columns))
 
     def probabilities(self, signals: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         fitted = 1 / (1 + np.exp(-evidence @ self.calibration))
-        # People seldom link each of a flood of near copies, so links make those look less likely than they are.
+        # In a flood of near copies none stands out, and yet each is a duplicate.
         return np.clip(fitted, 0.5 * (signals[:, COPIED] >= NEAR_COPY), HIGHEST_PROBABILITY)
 
 
@@ -76,6 +65,20 @@ def crowd_of(similarities: np.ndarray) -> float:
     return float(others.sum() / CROWD)
 
 
+def default_ranker(has_bodies: bool, with_transformer: bool) -> Ranker:
+    return DEFAULTS[has_bodies, with_transformer]
+
+
 # Printed by benchmarks/search_weights.py, from the links inside the train splits of two Jira trackers.
-DEFAULT = Ranker((4, 2, 3, 4, 0, 12, 0, 5), (12, -6, 0, -1, -6), 0.2)
-WITH_TRANSFORMER = Ranker((4, 2, 3, 4, 0, 9, 6, 5), (12, -6, 0, -1, -6), 0.2)
+DEFAULTS = {
+    (True, False): Ranker(
+        (0.6, 0.0, 2.01, 2.58, 0.0, 11.62, 0.0, 4.79, 7.19), (11.2, -5.38, -1.81, 1.93, -0.79, -6.45)
+    ),
+    (True, True): Ranker((0.63, 0.0, 0.0, 2.7, 0.0, 8.65, 5.86, 4.77, 7.18), (12.09, -5.37, -1.79, 1.97, -0.85, -7.09)),
+    (False, False): Ranker(
+        (1.75, 0.0, 5.22, 1.92, 0.0, 7.09, 0.0, 5.04, 6.41), (8.87, -4.02, -0.31, 1.96, -0.83, -6.14)
+    ),
+    (False, True): Ranker(
+        (0.65, 0.0, 0.92, 0.94, 0.0, 4.2, 10.56, 4.94, 5.29), (12.26, -4.46, -1.01, 2.18, -0.99, -8.26)
+    ),
+}

@@ -13,7 +13,7 @@ from .bags import term_keys
 from .features import Features, Featurizer
 from .filters import Filter
 from .neighbours import Graph, Neighbours, open_graph
-from .ranking import UNKNOWN_GAP, Ranker, compare, crowd_of
+from .ranking import COVERED, UNKNOWN_GAP, Ranker, compare, crowd_of
 from .records import Document, seconds
 from .store import Store
 from .terms import Phrase, Query, terms_of
@@ -24,6 +24,7 @@ CANDIDATES = 60  # from each source
 RECENT_DOCUMENTS = 1000
 # FTS5 scores every document that has any of the terms, so a query asks only for its rarest.
 MOST_TERMS, MOST_POSTINGS = 40, 2500
+ALL_WORDS_BONUS = 0.5
 CODE_BONUS = 2.0  # for a query that is one code. No other signal can make up for it.
 
 
@@ -51,19 +52,18 @@ class Learnt:
 
 @dataclass(frozen=True)
 class Candidates:
-    """Rows of the store, with their signals. `size` counts the query's features."""
+    """Rows of the store, with their signals."""
 
     rows: np.ndarray
     signals: np.ndarray
     identical: np.ndarray
-    size: int
     dated: bool
 
     def scores(self, ranker: Ranker) -> np.ndarray:
         return np.where(self.identical, 1.0, ranker.scores(self.signals))
 
     def evidence(self, ranker: Ranker) -> np.ndarray:
-        return ranker.evidence(self.signals, crowd_of(ranker.similarities(self.signals)), self.size, self.dated)
+        return ranker.evidence(self.signals, crowd_of(ranker.similarities(self.signals)), self.dated)
 
     def probabilities(self, ranker: Ranker) -> np.ndarray:
         return np.where(self.identical, 1.0, ranker.probabilities(self.signals, self.evidence(ranker)))
@@ -95,8 +95,8 @@ class Snapshot:
             allowed, held = self._mask(holders), [holders[:count]]
         held += [self._holding(code, count, allowed) for code in query.codes]
         rows = np.unique(np.concatenate([*self._offers(query.text, features, count, allowed), *held]))
-        scores = self.learnt.ranker.scores(self._compare(features, rows, None))
-        return rows, with_codes(scores, query, self.store.texts(rows)) if query.codes else scores
+        texts = self.store.texts(rows) if query.codes else []
+        return rows, search_scores(self.learnt.ranker, self._compare(features, rows, None), query, texts)
 
     def match(
         self, query: Document, features: Features, count: int, allowed: np.ndarray | None, own_row: int | None
@@ -114,7 +114,7 @@ class Snapshot:
             places = self._timeline[2][rows]
             gaps = np.where(places < 0, UNKNOWN_GAP, place - 1 - places)
         signals = self._compare(features, rows, gaps)
-        return Candidates(rows, signals, np.isin(rows, copies), features.bags.nnz, place is not None)
+        return Candidates(rows, signals, np.isin(rows, copies), place is not None)
 
     def row_of(self, query: Document, has_id: bool) -> int | None:
         """An id that is only a row number may be another document's, so then the text must agree too."""
@@ -200,8 +200,10 @@ class Snapshot:
         return mask
 
 
-def with_codes(scores: np.ndarray, query: Query, texts: list[str]) -> np.ndarray:
-    """`scores`, raised for each of the query's codes that a text holds."""
-    held = np.array([sum(code.occurs_in(text) for code in query.codes) for text in texts])
+def search_scores(ranker: Ranker, signals: np.ndarray, query: Query, texts: list[str]) -> np.ndarray:
+    """Who types a few words wants the texts that have them all, however deep inside. `texts` are for the codes."""
+    scores = ranker.similarities(signals) + ALL_WORDS_BONUS * signals[:, COVERED] ** 4
     bonus = CODE_BONUS * query.code_share
-    return (scores + bonus * held) / (1 + bonus * len(query.codes))
+    for code in query.codes:
+        scores += bonus * np.array([code.occurs_in(text) for text in texts])
+    return scores / (1 + ALL_WORDS_BONUS + bonus * len(query.codes))

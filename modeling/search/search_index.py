@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
+from ..coverage import report_unread
 from ..data import Columns
 from ..data.corpus import Corpus, Documents, Encoder
 from ..vectors import encode_cached
@@ -15,7 +16,7 @@ from .cleaning import whole_characters
 from .detail import unit
 from .explanation import explain
 from .neighbours import best
-from .retrieval import CANDIDATES, with_codes
+from .retrieval import CANDIDATES, search_scores
 from .session import check_top_k
 from .terms import Phrase, Query
 
@@ -70,6 +71,8 @@ class SearchIndex:
         self._uses_model = self._featurizer.detail.tokenizer is None
         if self._uses_model:
             self._features = self._features.with_meanings(encode_cached(model, self._corpus.texts))
+        else:
+            report_unread(model, self._corpus.texts, cuts=False)
         self._vectors = unit(self._features.meanings if self._uses_model else self._features.details)
         words = self._features.bags[:, : PAIRS << HASH_BITS]
         self._keys, places = np.unique(words.indices, return_inverse=True)
@@ -99,8 +102,8 @@ class SearchIndex:
         if not len(rows):
             return []
         signals = ranking.compare(features, np.zeros(len(rows), np.int64), self._features[rows])
-        scores = (ranking.WITH_TRANSFORMER if self._uses_model else ranking.DEFAULT).scores(signals)
-        scores = with_codes(scores, parsed, [corpus.texts[row] for row in rows])
+        ranker = ranking.default_ranker(self._featurizer.detail.has_bodies, self._uses_model)
+        scores = search_scores(ranker, signals, parsed, [corpus.texts[row] for row in rows])
         order = np.argsort(-scores, kind="stable")[:top_k]
         cosines = self._model.encode([corpus.texts[row] for row in rows[order]]) @ vector[0]
         return [

@@ -25,7 +25,7 @@ TABLES = {
     # A row number is never used twice, so that an old graph of vectors cannot point to the wrong document.
     "documents": "TABLE documents (row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, date INTEGER,"
     " digest INTEGER, text TEXT, keywords TEXT, columns TEXT)",
-    "features": "TABLE features (row INTEGER PRIMARY KEY, keys BLOB, weights BLOB, meaning BLOB)",
+    "features": "TABLE features (row INTEGER PRIMARY KEY, keys BLOB, weights BLOB, meaning BLOB, distinctness REAL)",
     "vectors": "TABLE vectors (row INTEGER PRIMARY KEY, detail BLOB)",
     "labels": "TABLE labels (digest INTEGER, row INTEGER, PRIMARY KEY (digest, row)) WITHOUT ROWID",
     "words": "VIRTUAL TABLE words USING fts5 (terms, tokenize = \"ascii tokenchars '._+#'\")",
@@ -88,10 +88,13 @@ class Store:
         spans = map(slice, features.bags.indptr[:-1], features.bags.indptr[1:])
         many = self._connection.executemany
         many("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)", map(_as_row, rows, documents))
-        blobs = zip(rows, spans, features.meanings, strict=True)
+        blobs = zip(rows, spans, features.meanings, features.distinctness.tolist(), strict=True)
         many(
-            "INSERT INTO features VALUES (?, ?, ?, ?)",
-            ((row, keys[span].tobytes(), weights[span].tobytes(), meaning.tobytes()) for row, span, meaning in blobs),
+            "INSERT INTO features VALUES (?, ?, ?, ?, ?)",
+            (
+                (row, keys[span].tobytes(), weights[span].tobytes(), meaning.tobytes(), last)
+                for row, span, meaning, last in blobs
+            ),
         )
         many("INSERT INTO vectors VALUES (?, ?)", zip(rows, map(np.ndarray.tobytes, features.details), strict=True))
         many("INSERT INTO labels VALUES (?, ?)", _label_rows(rows, documents))
@@ -123,14 +126,17 @@ class Store:
         return [text for (text,) in self._select("text FROM documents", rows)]
 
     def features(self, rows: np.ndarray) -> Features:
-        found = self._select("keys, weights, detail, meaning FROM features JOIN vectors USING (row)", rows)
-        keys, weights, details, meanings = zip(*found, strict=True)
+        found = self._select(
+            "keys, weights, detail, meaning, distinctness FROM features JOIN vectors USING (row)", rows
+        )
+        keys, weights, details, meanings, distinctness = zip(*found, strict=True)
         arrays = {
             "columns": np.frombuffer(b"".join(keys), "<i4"),
             "weights": np.frombuffer(b"".join(weights), "<f2").astype(np.float32),
             "ends": np.cumsum([0, *map(len, keys)], dtype=np.int32) // 4,
             "details": _matrix(details),
             "meanings": _matrix(meanings),
+            "distinctness": np.array(distinctness),
         }
         return Features.from_arrays(arrays)
 

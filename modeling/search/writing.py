@@ -17,6 +17,7 @@ from ..errors import UserError
 from ..outputs import staged_file
 from . import neighbours
 from .features import BATCH_SIZE, Features, Featurizer
+from .ranking import default_ranker
 from .records import Changes, Document
 from .retrieval import PARTS_FOLDER, Learnt
 from .store import Store
@@ -118,7 +119,12 @@ def _relearn(store: Store, learnt: Learnt, new: list[Document]) -> None:
     if learnt.transformer:
         known = [store.features(rows).meanings] if len(rows) else []
         features = replace(features, meanings=np.vstack([*known, learnt.features(texts[len(rows) :]).meanings]))
-    write_all(store, replace(learnt, featurizer=featurizer), documents, features, settings)
+    ranker = (
+        learnt.ranker
+        if settings["fitted_to"]
+        else default_ranker(featurizer.detail.has_bodies, bool(learnt.transformer))
+    )
+    write_all(store, replace(learnt, featurizer=featurizer, ranker=ranker), documents, features, settings)
 
 
 def _extend_graph(store: Store, name: str | None, end: int) -> None:

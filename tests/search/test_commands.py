@@ -5,7 +5,7 @@ import pytest
 from support import write_jsonl
 
 from keygen2vec.scripts.cli import main
-from keygen2vec.search.duplicates import DEFAULT_PROBABILITY
+from keygen2vec.search.ranking import LIKELY
 
 HOSTILE = "dough \x1b[2Jyeast\nloaf"
 ROWS = [{"id": "a", "text": "thorn petal"}, {"id": "b\x07", "text": HOSTILE}, {"id": "c", "text": HOSTILE}]
@@ -31,7 +31,7 @@ def test_search_and_duplicates_print_json_or_harmless_text(trained_model, tmp_pa
     assert output("search", *where, '"not there"') == ""
     with pytest.raises(SystemExit):
         main(["duplicates", "--help"])
-    assert f"(default: {DEFAULT_PROBABILITY})" in " ".join(capsys.readouterr().out.split())
+    assert f"(default: {LIKELY})" in " ".join(capsys.readouterr().out.split())
 
 
 def test_out_drops_only_identical_texts_unless_told(trained_model, tmp_path, output):

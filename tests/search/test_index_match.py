@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -65,6 +67,13 @@ def test_titles_and_bodies_teach_words_that_never_meet_in_a_title(index_of):
     assert ((short @ long.T).argmax(1) == np.arange(20)).mean() >= 0.9
 
 
+def test_a_text_that_is_near_to_many_is_less_distinct(index_of):
+    vague = [" ".join(words) for words in permutations(["it", "fails", "again", "help", "now", "why"], 4)]
+    with index_of([*vague, *(f"word{number} only{number}" for number in range(640))]).session.reading() as now:
+        hub, loner = now.store.features(np.array([3, 703])).distinctness
+    assert hub < loner - 0.1
+
+
 def test_the_gradient_is_that_of_the_contrastive_loss():
     def loss(sums):
         titles, bodies = np.split(sums / np.linalg.norm(sums, axis=1, keepdims=True), 2)
@@ -121,8 +130,9 @@ def test_links_move_the_weights_and_the_probabilities(index_of, tickets, caplog)
     before, after = (evaluate_index(index, rows, "duplicate_of").rankings["index"]["mrr"] for index in (usual, fitted))
     assert after > 1.2 * before
     assert caplog.text.count("flatters") == 1
-    copy = rows[:1] + rows[4:5]  # a rewording, which nobody here calls a duplicate
-    assert fitted.match(copy)[1][0].probability < usual.match(copy)[1][0].probability / 2
+    linked = [row for row in rows if row["duplicate_of"]]
+    before, after = (np.mean([hits[0].probability for hits in index.match(linked)]) for index in (usual, fitted))
+    assert after > 2 * before
 
 
 def test_links_as_trackers_write_them(caplog):

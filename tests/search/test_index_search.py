@@ -44,6 +44,11 @@ def test_every_holder_of_a_code_comes_before_texts_that_only_look_like_the_query
     assert {hit.text for hit in index.search("error E0308", top_k=150)} == set(holders)
 
 
+def test_a_text_with_all_the_words_deep_inside_beats_a_title_with_some(searcher):
+    index = searcher([f"Weekly notes\n{FILLER} the kubelet was evicted", "evicted", "tenant evicted", "other words"])
+    assert index.search("kubelet evicted")[0].id == "0"
+
+
 def test_a_phrase_needs_its_words_whole_and_in_order(searcher):
     index = searcher(
         ["Disk is FULL, again", "full is the disk", "the disk is fully read", "the disk\nis  full", "a -> b"]
