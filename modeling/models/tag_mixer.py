@@ -13,7 +13,8 @@ from torch.nn import functional as F
 from .top_scores import top_scores
 
 SHORTLIST = 24
-FEATURES = 23
+FEATURES = 26
+NAMED = 0.6  # the share of a name from which a title counts as naming the tag
 PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few that it is most often used with
 STAND_IN = 15  # the feature that is 1 where a stand-in gave the own score, which happens in training only
 HIDDEN = 32
@@ -39,6 +40,7 @@ class Usage(nn.Module):
     quiet: torch.Tensor
     partners: torch.Tensor
     together: torch.Tensor
+    named: torch.Tensor
 
     def __init__(self, tags: int) -> None:
         super().__init__()
@@ -48,6 +50,9 @@ class Usage(nn.Module):
         self.register_buffer("quiet", torch.zeros(tags))  # the documents since its last use
         self.register_buffer("partners", torch.zeros(tags, PARTNERS, dtype=torch.int32))
         self.register_buffer("together", torch.zeros(tags, PARTNERS, dtype=torch.int32))  # documents with both
+        self.register_buffer(
+            "named", torch.zeros(2, tags, dtype=torch.int32)
+        )  # titles that name it; those that have it
 
     def forward(self) -> torch.Tensor:
         """(tags, 6): the log share of documents, its two recent changes, thinness, companions, and silence."""
@@ -59,6 +64,12 @@ class Usage(nn.Module):
         companions = ((self.companions + usual) / (uses[0] + 1)).log()
         silence = (self.quiet * share - 2).clamp(min=0).log1p()  # the uses missed since the last, beyond chance
         return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions, silence], 1)
+
+    def naming(self, tags: torch.Tensor, is_named: torch.Tensor) -> list[torch.Tensor]:
+        """How often a title that names each tag has it, and how often one that has it names it."""
+        titles, right = self.named[:, tags]
+        precision, recall = (right + 0.6) / (titles + 2), (right + 0.5) / (self.uses[0, tags] + 1)
+        return [precision.logit(1e-3) * is_named, recall * ~is_named, recall]
 
     def implied(self, tags: torch.Tensor, strengths: torch.Tensor) -> torch.Tensor:
         """How strongly the first of each text's `tags` imply each of them, as `battery` does `hardware`."""
@@ -92,7 +103,8 @@ def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor,
         torch.zeros_like(own),  # STAND_IN
     ]
     implied = usage.implied(tags, torch.maximum(own.exp(), words.sigmoid()))
-    return tags, torch.cat([torch.stack(features, -1), of_tags[tags], implied[..., None] ** 2], -1)
+    last = [implied**2, *usage.naming(tags, title > NAMED)]
+    return tags, torch.cat([torch.stack(features, -1), of_tags[tags], torch.stack(last, -1)], -1)
 
 
 class Mixer(nn.Module):

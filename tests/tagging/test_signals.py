@@ -71,6 +71,14 @@ def test_a_tag_speaks_for_those_that_it_comes_with():
     torch.testing.assert_close(implied, torch.tensor([[0, 9 / 10], [0, 9 / 31]]))
 
 
+def test_a_name_counts_as_much_as_it_has_been_telling():
+    examples = Examples(["visa law\nbody"] * 8 + ["other\nvisa"] * 2, [["visa"]] * 8 + [["law"]] * 2)
+    usage = count_usage(examples.tagged(["visa", "law"]), np.zeros(10), named=examples.named(["visa", "law"]))
+    assert usage.named.tolist() == [[8, 8], [8, 0]]
+    visa, law = usage.naming(torch.tensor([[0, 1]]), torch.tensor([[True, True]]))[0][0]
+    assert visa > 1 and law < -2
+
+
 def test_the_sketch_tells_a_learnt_set_but_no_single_document():
     texts = [f"text {number}" for number in range(6000)]
     sketch = sketch_texts(texts[1000:5000], sketch_texts(texts[:1000]))

@@ -113,7 +113,9 @@ def after_catching_up(
 def _with_signals(model: KeyGen2VecModel, examples: Examples, earlier: TagSuggester | None) -> TagSuggester:
     suggester, tagged = TagSuggester(model.config), examples.tagged(model.config.tags)
     suggester.words = fit_word_model(*examples.terms, tagged, earlier.words if earlier else None, examples.ages())
-    suggester.usage = count_usage(tagged, examples.ages(), earlier.usage if earlier else None)
+    suggester.usage = count_usage(
+        tagged, examples.ages(), earlier.usage if earlier else None, examples.named(model.config.tags)
+    )
     suggester.sketch = sketch_texts(examples.texts, earlier.sketch if earlier else None)
     centres = find_centres(model.encode(examples.texts[:: len(examples) // CENTRE_SAMPLE + 1]))
     kept = torch.cat([centres, earlier.familiarity.centres]) if earlier else centres
@@ -137,13 +139,13 @@ def _cross_fitted(
     It is the head as training starts it: each tag lies between its name and the mean of its documents.
     """
     suggester, tagged, folds = TagSuggester(model.config), train.tagged(model.config.tags), train.folds(FOLDS)
-    keys, terms = train.terms
+    (keys, terms), named = train.terms, train.named(model.config.tags)
     for fold in np.unique(folds)[: 1 + FOLDS * CROSS_FITTED // len(train)]:
         inside, outside = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if not len(inside):
             return
         suggester.words = fit_word_model(keys, terms[inside], tagged[inside])
-        suggester.usage = count_usage(tagged[inside], np.zeros(len(inside)))
+        suggester.usage = count_usage(tagged[inside], np.zeros(len(inside)), named=named[inside])
         means = F.normalize(torch.from_numpy(tagged[inside].T @ start.documents[inside].numpy()))
         cosines = start.documents[outside] @ F.normalize(start.names + 2 * means).T
         choices = ((scale * cosines + suggester.usage.uses[0].log1p()).log_softmax(1) for scale in STAND_IN_SCALES)

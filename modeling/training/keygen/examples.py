@@ -9,7 +9,12 @@ from datasets import Dataset
 from scipy import sparse
 
 from ...data.selection import text_key
+from ...models.tag_mixer import NAMED
+from ...models.tag_tables import NameMatcher
+from ...models.tag_terms import HashedTexts
 from .word_model import term_matrix
+
+BATCH_SIZE = 1024
 
 
 @dataclass
@@ -50,6 +55,16 @@ class Examples:
         starts = np.cumsum([0, *map(len, rows)])
         columns = np.array([number for row in rows for number in row], np.int64)
         return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(tags)))
+
+    def named(self, tags: list[str]) -> sparse.csr_array:
+        """(texts, tags), with a one where a text's first line holds most of a tag's name."""
+        matcher, parts = NameMatcher(tags), []
+        names = sparse.csr_array((matcher.weights, matcher.tags, matcher.starts), (len(matcher.keys), len(tags)))
+        for start in range(0, len(self), BATCH_SIZE):
+            titles = [text.strip().partition("\n")[0] for text in self.texts[start : start + BATCH_SIZE]]
+            rows, terms, ones = (part.numpy() for part in matcher.find(HashedTexts(titles).pieces()))
+            parts.append(sparse.csr_array((ones, (rows, terms)), (len(titles), names.shape[0])) @ names > NAMED)
+        return sparse.vstack(parts, "csr", np.float32)
 
     def ages(self) -> np.ndarray:
         """How many texts are newer than each. One with no date counts as the oldest."""

@@ -17,7 +17,7 @@ from ...models.tag_suggester import NAME_FEATURES
 M = TypeVar("M", bound=nn.Module)
 
 # Where a fit starts, and stays if there is little evidence: weights in the order of the features, then the bias.
-MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5, 22: 2.0}, 1.0
+MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5, 22: 2.0, 23: 0.4}, 1.0
 NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
@@ -74,8 +74,13 @@ def _minimise(module: M, features: torch.Tensor, right: torch.Tensor, penalty: C
     return module
 
 
-def count_usage(tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | None = None) -> Usage:
-    """`ages` says how many documents came after each. Without dates, all have the same age."""
+def count_usage(
+    tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | None = None, named: sparse.csr_array | None = None
+) -> Usage:
+    """`ages` says how many documents came after each. Without dates, all have the same age.
+
+    `named` is like `tagged`, for the tags that each title names.
+    """
     decay = 0.5 ** (1 / np.array(HALF_LIVES))[:, None]
     weights = decay**ages
     weights *= (decay ** np.arange(len(ages))).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
@@ -86,11 +91,14 @@ def count_usage(tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | Non
     quiet, (rows, tags) = np.full(tagged.shape[1], np.inf), tagged.nonzero()
     np.minimum.at(quiet, tags, ages[rows])
     usage.quiet += torch.from_numpy(quiet.clip(max=ages.max()))
+    if named is not None:
+        usage.named += torch.from_numpy(np.stack([named.sum(0), (named * tagged).sum(0)])).int()
     if earlier is not None:
         known, faded = len(earlier.companions), torch.from_numpy(decay ** len(ages))
         usage.uses[:, :known] += faded * earlier.uses
         usage.documents += faded * earlier.documents
         usage.quiet[:known] += earlier.quiet * torch.from_numpy(np.isinf(quiet[:known]))
+        usage.named[:, :known] += earlier.named
         usage.companions[:known] += earlier.companions
     _keep_partners(usage, tagged.T @ tagged, earlier or Usage(0))
     return usage
