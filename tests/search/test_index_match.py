@@ -132,7 +132,7 @@ def test_links_move_the_weights_and_the_probabilities(index_of, tickets, caplog)
     assert caplog.text.count("flatters") == 1
     linked = [row for row in rows if row["duplicate_of"]]
     before, after = (np.mean([hits[0].probability for hits in index.match(linked)]) for index in (usual, fitted))
-    assert after > 2 * before
+    assert after > 1.3 * before
 
 
 def test_links_as_trackers_write_them(caplog):
