@@ -1,6 +1,5 @@
 """Fitting a model's tag suggester, and measuring it, on documents that its signals did not learn from."""
 
-import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,22 +9,20 @@ from torch.nn import functional as F
 
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.tag_mixer import SHORTLIST, STAND_IN, Signals, shortlist
-from ...models.tag_suggester import Evidence, Familiarity, TagSuggester, name_features
+from ...models.tag_suggester import Familiarity, TagSuggester, name_features
 from ...models.tag_tables import NameMatcher
 from ...models.tag_terms import HashedTexts
+from .evidence import carry_forward, record_evidence
 from .examples import Examples
 from .mixing import count_usage, find_centres, fit_by_name, fit_mixer
-from .sketch import has_sketched, sketch_texts
+from .sketch import sketch_texts
 from .word_model import fit_word_model
-
-logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 256
 FOLDS = 5
 CROSS_FITTED = 2000  # the most documents that cross-fitting adds to the held-out ones
 STAND_IN_SCALES = (8, 12, 18, 27)
 RANKS_KEPT = 10
-EVIDENCE_KEPT = 6000  # documents, when models go on from one another
 CENTRE_SAMPLE, MOST_CENTRES_KEPT = 1500, 256
 UNUSUAL_SHARE = 0.02  # of held-out documents, whose probabilities are lowered as those of strange texts are
 NAMED_TAGS = 200
@@ -86,9 +83,9 @@ def calibrate(
     chances[: len(weights)] *= weights[:, None]
     chances, best = chances.topk(min(RANKS_KEPT, chances.shape[1]))
     tags, right = lists.tags.gather(1, best), lists.right.gather(1, best)
-    _record(suggester.evidence, tags, chances, right, judged, model.config.tags)
+    record_evidence(suggester.evidence, tags, chances, right, judged, model.config.tags)
     if earlier:
-        _carry_forward(suggester, earlier, dev)
+        carry_forward(suggester, earlier, dev)
 
     suggested = [
         [(model.config.tags[t], p) for t, p in zip(*row, strict=True)]
@@ -173,41 +170,3 @@ def _by_name_examples(
     cosines = vectors @ model.name_vectors(dict.fromkeys(tags, "")).cpu().T
     features = name_features(cosines, *NameMatcher(tags)(HashedTexts(dev.texts)))
     return features, torch.from_numpy(dev.tagged(tags).toarray())
-
-
-def _record(
-    evidence: Evidence,
-    tags: torch.Tensor,
-    chances: torch.Tensor,
-    right: torch.Tensor,
-    judged: Examples,
-    names: list[str],
-) -> None:
-    ranks = torch.arange(tags.shape[1]).expand_as(tags)
-    permilles, kept = (1000 * chances).floor(), chances > 0
-    order = (tags * 1001 + permilles.long())[kept].argsort(stable=True)  # which undoes the grouping by document
-    for name, values in {"tags": tags, "ranks": ranks, "permilles": permilles, "right": right}.items():
-        setattr(evidence, name, values[kept][order].to(getattr(evidence, name).dtype))
-    evidence.support.copy_(torch.from_numpy(judged.tagged(names).sum(0)))
-    evidence.totals.copy_(torch.tensor([len(judged), sum(map(len, judged.keywords))]))
-
-
-def _carry_forward(suggester: TagSuggester, earlier: TagSuggester, dev: Examples) -> None:
-    """Add the earlier model's evidence to the new, or put it in the new one's place if that is no fair test."""
-    new, old = suggester.evidence, earlier.evidence
-    support = F.pad(old.support, (0, len(new.support) - len(old.support)))
-    if has_sketched(earlier.sketch, dev.texts):
-        logger.info("The earlier model has learnt from many of the held-out documents, so its calibration stays.")
-        suggester.mixer, suggester.by_name, suggester.evidence = earlier.mixer, earlier.by_name, old
-        suggester.familiarity.bounds, old.support = earlier.familiarity.bounds, support
-        return
-    share = min(1.0, (EVIDENCE_KEPT - int(new.totals[0])) / int(old.totals[0]))
-    weight = share * old.totals[0] / (share * old.totals[0] + new.totals[0])
-    suggester.familiarity.bounds.lerp_(earlier.familiarity.bounds, weight)
-    suggester.by_name = earlier.by_name if weight > 0.5 else suggester.by_name
-    kept = torch.rand(len(old.tags), generator=torch.Generator().manual_seed(0)) < share
-    for name in ("tags", "ranks", "permilles", "right"):
-        setattr(new, name, torch.cat([getattr(old, name)[kept], getattr(new, name)]))
-    right = torch.bincount(new.tags[new.right], minlength=len(support))
-    new.support = torch.maximum(new.support + (share * support).round(), right).int()
-    new.totals += (share * old.totals).round().long()
