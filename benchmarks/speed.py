@@ -96,7 +96,7 @@ def encode_fast(texts: list[str], folder: Path) -> None:
 def load_server(model: Path, text: str, folder: Path) -> None:
     """CLIENTS send one text each, again and again, to a server on loopback. Any failed request stops the benchmark."""
 
-    def requests_a_second(address: str, body: dict | None = None) -> float:
+    def requests_a_second(address: str, body: object = None) -> float:
         (folder / "body.json").write_text(json.dumps(body))
         post = ["-p", str(folder / "body.json"), "-T", "application/json"] if body else []
         command = ["ab", "-q", "-l", "-c", str(CLIENTS), "-n", str(REQUESTS), *post, address]

@@ -34,7 +34,7 @@ class OnnxEncoder(TokenEncoder):
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__()
-        self.session = open_session(str(cached_file(config.name_or_path, GRAPH)))
+        self.session = open_session(str(cached_file(str(config.name_or_path), GRAPH)))
         self.options = import_extra("onnxruntime", "onnx").RunOptions()
         self.options.only_execute_path_to_fetches = True
 
@@ -52,7 +52,7 @@ class OnnxModel(KeyGen2VecModel):
     """What `load_model` makes of a folder from `export_onnx`."""
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         return super().from_pretrained(*args, variant="tags", **kwargs)
 
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ..errors import COLUMNS_FIELDS
@@ -21,6 +22,12 @@ def share(value: str) -> float:
     if not 0 <= float(value) <= 1:
         raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {value!r}")
     return float(value)
+
+
+def add_actions(parser: argparse.ArgumentParser, modules: dict[str, ModuleType]) -> None:
+    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
+    for name, module in modules.items():
+        module.add_arguments(actions.add_parser(name, help=module.__doc__, description=module.__doc__))
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

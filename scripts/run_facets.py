@@ -3,6 +3,7 @@
 import argparse
 
 from . import facets_evaluate, facets_show, facets_similarity, facets_summarize, facets_train
+from .arguments import add_actions
 
 ACTIONS = {
     "train": facets_train,
@@ -14,9 +15,7 @@ ACTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
-    for name, module in ACTIONS.items():
-        module.add_arguments(actions.add_parser(name, help=module.__doc__, description=module.__doc__))
+    add_actions(parser, ACTIONS)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 import argparse
 
 from . import index_add, index_build, index_evaluate, index_match, index_remove, index_search
+from .arguments import add_actions
 
 ACTIONS = {
     "build": index_build,
@@ -15,9 +16,7 @@ ACTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
-    for name, module in ACTIONS.items():
-        module.add_arguments(actions.add_parser(name, help=module.__doc__, description=module.__doc__))
+    add_actions(parser, ACTIONS)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -28,7 +28,9 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Rows = list[dict[str, Any]]
 NOISE_LEVELS = (20, 50, 100, 250, 500, 1000, 2500)
-SAMPLE_TRAIN, SAMPLE_TEST = 4000, 2000  # side studies train many times, so they use a sample
+# side studies train many times, so they use a sample
+SAMPLE_TRAIN = 4000
+SAMPLE_TEST = 2000
 FEW_SHOT_TAGS, FEW_SHOT_EXAMPLES, FEW_SHOT_TEST = 20, 8, 1000
 
 
@@ -162,7 +164,8 @@ def _on_sample(change: Callable[[Corpus], Corpus]) -> Callable[[Corpus], Corpus]
     return lambda corpus: change(sampled(corpus))
 
 
-PLAIN, FEW_SHOT = "plain", "few-shot"
+PLAIN = "plain"
+FEW_SHOT = "few-shot"
 VARIANTS: dict[str, Callable[[Corpus], Corpus]] = {
     PLAIN: replace,
     "cross-cutting": with_cross_cutting_tags,

@@ -78,7 +78,7 @@ class Guard:
             return await failure(408, f"The body took over {limits.BODY_SECONDS} seconds.")(scope, receive, send)
         if len(body) > limits.BODY_BYTES:
             return await _too_large()(scope, receive, send)
-        unread = [message | {"body": bytes(body)}]
+        unread: list[Message] = [{**message, "body": bytes(body)}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

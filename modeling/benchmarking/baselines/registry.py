@@ -13,7 +13,7 @@ from .taggers import LabelTree, SetFit
 from .word_counts import Lda, OneVsRest, ParagraphVectors, TfIdf
 from .word_pooling import TRAINED_TABLES, WordCovariance, WordMean
 
-LDA_TOPIC_COUNTS = (5, 10, 20, 50, 100)
+LDA_TOPIC_COUNTS: tuple[int, ...] = (5, 10, 20, 50, 100)
 TAGGERS = {"best", "fast", "paper", "st-finetuned", "fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"}
 TAGGERS |= {"napkinxc", "setfit"}
 
