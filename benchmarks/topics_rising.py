@@ -39,7 +39,8 @@ def main() -> None:
         own, topic = corpus.select(range(start, start + DOCUMENTS)), topics[trial % len(topics)]
         texts = [text for text, its in zip(foreign["text"], foreign["topic"], strict=True) if its == topic]
         ids = [f"planted-{number}" for number in range(PLANTED)]
-        dates = np.concatenate([own.dates, own.dates.max() - rng.integers(0, 30, PLANTED) * DAY])
+        past = np.asarray(own.dates)
+        dates = np.concatenate([past, past.max() - rng.integers(0, 30, PLANTED) * DAY])
         planted = [texts[row] for row in rng.permutation(len(texts))[:PLANTED]]
         mixed = Corpus(own.ids + ids, own.texts + planted, own.tags + [[]] * PLANTED, dates)
 

@@ -38,14 +38,16 @@ class ClusterAssigner:
         if isinstance(texts, str):
             raise UserError("Got one string as the texts. Give a list of texts.")
         results = [ClusterAssignment()] * len(texts)
-        rows = np.flatnonzero(~unreadable(self._model, texts))
-        if not len(rows):
+        rows = np.flatnonzero(~unreadable(self._model, texts)).tolist()
+        if not rows:
             return results
         shape, cleaned = self._shape, [self._memory.boilerplate.strip(texts[row]) for row in rows]
         placed = shape.tree.place(self._model.encode(cleaned), shape.pins(cleaned, [()] * len(cleaned)))
-        columns = (rows, placed.groups, placed.similarities, placed.subgroups, placed.seconds)
+        columns = (placed.groups, placed.similarities, placed.subgroups, placed.seconds)
         outliers = self._memory.is_outlier(placed.fits).tolist()
-        for row, group, cosine, sub, second, outlier in zip(*(c.tolist() for c in columns), outliers, strict=True):
+        for row, group, cosine, sub, second, outlier in zip(
+            rows, *(c.tolist() for c in columns), outliers, strict=True
+        ):
             names = shape.names
             results[row] = ClusterAssignment(
                 group, names[group], cosine, sub, shape.subnames[sub], second, names.get(second, ""), outlier
@@ -64,7 +66,11 @@ def open_as_saved(model: Encoder, path: Path) -> tuple[Shape, Memory, Edits]:
     shape, edits = Shape.of(saved), edits_beside(saved.path)
     if shape.tree.centres.shape[1] != model.encode([""]).shape[1]:
         raise UserError(f"{saved.path} is not a whole saved clustering (its centres are cut). Cluster anew.")
+    names, subnames = dict(shape.names), dict(shape.subnames)
     shape.edit(edits, saved.sizes())
+    # Only a run that follows can name a group afresh.
+    shape.names = {group: name or names[group] for group, name in shape.names.items()}
+    shape.subnames = {sub: shape.subnames[sub] or name for sub, name in subnames.items()}
     if edits.rules.seed.keys() - {name for seed in shape.seeds.values() for name in seed}:
         logger.warning(f"The new seeds in {edits.path} have no group until you cluster with {option('follow')}.")
     return shape, saved.memory, edits

@@ -32,7 +32,7 @@ def find_changes(
         elif old.size * scale >= LEAST_EXPECTED and group.size < GONE_SHARE * old.size * min(scale, 1):
             text = f"Gone: {called(old.id)} went from {old.size:,} documents to {group.size:,}"
             yield ClusterChange("gone", old.id, None, None, text)
-        for sub in group.subclusters if saved.version > 1 else ():
+        for sub in () if saved.is_flat else group.subclusters:
             is_new = sub.id >= saved.memory.next_subcluster
             if is_new and np.sum(origins[placement.subgroups == sub.id] == NONE) > sub.size / 3:
                 text = f"New: sub-group {sub.id} “{sub.name}” in {called(group.id)}, with {sub.size:,} documents"

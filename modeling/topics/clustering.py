@@ -14,7 +14,7 @@ import pandas as pd
 from ..data.corpus import Corpus
 from ..data.writers import has_columns, write_table
 from ..errors import UserError, option
-from ..outputs import claim_folder, holds_text, staged_folder
+from ..outputs import Recogniser, claim_folder, holds_text, staged_folder
 from . import edits, saved_clusters
 from .assignments import assignment_batches, column_values
 from .edits import Edits, read_edits
@@ -30,7 +30,7 @@ WORKBOOK_NAME, PAGE_NAME = "assignments.xlsx", "report.html"
 MOST_WORKBOOK_ROWS = 100_000  # a longer one takes minutes to write
 MOST_VALUES = 50  # of a column, in clusters.json
 _is_our_table = partial(has_columns, columns=["id", "cluster", "name", "similarity"])
-OUTPUT_FILES = {
+OUTPUT_FILES: dict[str, Recogniser] = {
     TABLE_NAME: _is_our_table,
     WORKBOOK_NAME: _is_our_table,
     saved_clusters.FILE_NAME: holds_text('"format_version"'),

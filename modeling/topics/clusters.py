@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..data import Columns
-from ..data.corpus import Corpus, Documents, Encoder
+from ..data.corpus import Corpus, Documents, Encoder, made_by
 from ..errors import UserError, option
 from .assigner import open_as_saved
 from .changes import find_changes
@@ -75,7 +75,8 @@ def cluster_documents(
 
     excluded = tuple(dict.fromkeys([*memory.exclude, *([exclude] if isinstance(exclude, str) else exclude)]))
     _forget_excluded_names(shape, wishes, [*excluded, *wishes.rules.exclude])
-    memory = Memory(least_fit(placement.fits), prepared.boilerplate, excluded, len(shape.tree.parents))
+    floor = memory.least_fit if saved and made_by(model, saved.model) else None  # a small batch must not move it
+    memory = Memory(floor or least_fit(placement.fits), prepared.boilerplate, excluded, len(shape.tree.parents))
     clustering = _assemble(model, prepared, shape, placement, memory, wishes, recent_days)
     if not saved:
         return clustering

@@ -48,7 +48,7 @@ class Describer:
                 fields["examples"] = fields["examples"][:2]
                 subclusters.append(Subcluster(**fields, centre=_short(tree.centres[sub])))
             subclusters.sort(key=lambda sub: -sub.size)
-            known = {"merged_into": shape.merged.get(group), "seed": shape.seeds.get(group, {})}
+            known: dict[str, Any] = {"merged_into": shape.merged.get(group), "seed": shape.seeds.get(group, {})}
             clusters.append(Cluster(**own, centre=_short(centre), subclusters=subclusters, **known))
         return clusters
 

@@ -78,10 +78,23 @@ class Edits:
                 raise UserError(f"{self.path} names {noun} {max(numbers)}, but the {noun}s go from 0 to {count - 1}.")
 
 
+class _Loader(yaml.BaseLoader):
+    """Every value stays text, as `no` and `3.10` are names too. A key given twice would silently lose a value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        filled = set()
+        for key, value in node.value:
+            if (name := str(key.value)) in filled:
+                raise yaml.MarkedYAMLError(problem=f"{name} is given twice", problem_mark=key.start_mark)
+            if value.value:
+                filled.add(name)
+        return super().construct_mapping(node, deep)
+
+
 def read_edits(path: Path) -> Edits:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        written = yaml.load(text, yaml.BaseLoader) or {}  # every value stays text: `no` and `3.10` are names too
+        written = yaml.load(text, _Loader) or {}
         rules = {key: value for key, value in written.items() if value} if isinstance(written, dict) else written
         edits = Edits(EditRules.model_validate(rules), text, path)
     except OSError as error:
@@ -90,7 +103,7 @@ def read_edits(path: Path) -> Edits:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         line = f" near line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        cure = "Indent with spaces, and put quotes around a name that has a colon or starts with *."
+        cure = "Give each key once, indent with spaces, and quote a name that has a colon or starts with *."
         raise UserError(f"{path} is not valid YAML{line} ({first_line(error)}). {cure}") from error
     except ValidationError as error:
         place, problem = " > ".join(map(str, error.errors()[0]["loc"][:2])) or "the top", error.errors()[0]["msg"]

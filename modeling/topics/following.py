@@ -49,7 +49,7 @@ def carry_over(saved: SavedClusters, model: Encoder, documents: Prepared, seed: 
 
     loyalty = LOYALTY * (1 - float(np.median(tree.place(vectors[:ROWS_TO_SEARCH]).fits)))
     placed = tree.place(vectors, previous=previous, loyalty=loyalty)
-    if saved.version == 1:
+    if saved.is_flat:
         tree, previous = _with_subgroups(tree, vectors, placed.groups, previous != NONE, seed)
         absent, placed = np.zeros(len(tree.parents)), tree.place(vectors, previous=previous, loyalty=loyalty)
 
@@ -72,7 +72,7 @@ def _read_members(saved: SavedClusters, *, needed: bool) -> list[tuple[str, str,
         if needed:
             raise UserError(f"{saved.path} was made with another model. To follow it, put its {TABLE_NAME} beside it.")
         return []
-    column = "cluster" if saved.version == 1 else "subcluster"
+    column = "cluster" if saved.is_flat else "subcluster"
     numbers = {str(sub.id): sub.id for sub in saved.subclusters}
     members = []
     for batch in iter_documents(path, Columns(text=("text",), id="id"), keywords="ignored", other_columns=True):

@@ -1,5 +1,7 @@
 """Finding a tree in the vectors. They come in a shuffled order, so the first of them are a sample."""
 
+from functools import reduce
+
 import numpy as np
 
 from ..neighbours import nearest
@@ -10,7 +12,7 @@ ROWS_TO_FIT_ON = 20_000
 NEIGHBOURS = 15
 MOST_GROUPS = 20
 CLEAR_SILHOUETTE = 0.6
-GROUP_COST = 0.002  # in modularity, so that a near tie goes to fewer groups
+DETAIL_REWARD = 0.12
 # There are as many sub-groups as these three limits allow.
 MOST_SUBGROUPS = 135
 SUBGROUPS_PER_GROUP = 15
@@ -31,7 +33,7 @@ def smooth(vectors: np.ndarray, groups: int = MOST_GROUPS) -> tuple[np.ndarray, 
     averaged = int(np.clip(len(vectors) // (2 * groups), 1, NEIGHBOURS))
     linked = int(np.clip(len(vectors) ** 0.5 / 2, averaged, NEIGHBOURS))
     rows = nearest(vectors, vectors, linked + 1)[1]
-    return unit(sum(vectors[column] for column in rows[:, :averaged].T)), rows[:, 1:]
+    return unit(reduce(np.add, (vectors[column] for column in rows[:, :averaged].T))), rows[:, 1:]
 
 
 def find_cuts(vectors: np.ndarray, fewest: int, most: int, seed: int) -> list[np.ndarray]:
@@ -48,18 +50,21 @@ def find_cuts(vectors: np.ndarray, fewest: int, most: int, seed: int) -> list[np
 
 
 def choose_cut(vectors: np.ndarray, cuts: list[np.ndarray], neighbours: np.ndarray) -> np.ndarray:
-    """The one that parts the fewest near neighbours, by modularity."""
+    """The one that parts the fewest near neighbours for its number of groups."""
     if len(cuts) == 1:
         return cuts[0]
-    # Modularity likes groups of equal size, and would cut a large one in two even where all stand well apart.
+    # That score would cut a large group in two even where all of them stand well apart.
     clear = (cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE)
-    return next(clear, max(cuts, key=lambda cut: modularity(cut, neighbours) - GROUP_COST * cut.max()))
+    return next(clear, max(cuts, key=lambda cut: cut_score(cut, neighbours)))
 
 
-def modularity(labels: np.ndarray, neighbours: np.ndarray) -> float:
-    """The share of links to neighbours that stay inside a group, less what chance would give (Newman and Girvan)."""
+def cut_score(labels: np.ndarray, neighbours: np.ndarray) -> float:
+    """The share of links to neighbours that stay inside a group, plus a reward for the log of the effective count.
+
+    Modularity subtracts `chance` itself, which rewards a sixth group too much and a sixteenth too little.
+    """
     chance = np.sum((np.bincount(labels) / len(labels)) ** 2)
-    return float(np.mean(labels[neighbours] == labels[:, None]) - chance)
+    return float(np.mean(labels[neighbours] == labels[:, None]) - DETAIL_REWARD * np.log(chance))
 
 
 def least_silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
@@ -79,7 +84,8 @@ def subdivide(vectors: np.ndarray, smoothed: np.ndarray, groups: np.ndarray, see
     """Cut each group into its share of the sub-groups."""
     numbers = np.unique(groups)
     wanted = min(MOST_SUBGROUPS, SUBGROUPS_PER_GROUP * len(numbers), len(vectors) / DOCUMENTS_PER_SUBGROUP)
-    subgroups, parents = np.empty(len(vectors), dtype=np.int64), []
+    subgroups = np.empty(len(vectors), dtype=np.int64)
+    parents: list[int] = []
     for group in numbers:
         members = np.flatnonzero(groups == group)
         labels = kmeans(smoothed[members], max(1, round(wanted * len(members) / len(vectors))), seed)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..errors import UserError, option
+
 UNITS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 MOST_PERIODS = 45
 WINDOW_DAYS = (1, 7, 30, 90, 365)
@@ -62,7 +64,9 @@ def recent_windows(days: np.ndarray, length: int | None = None) -> list[np.datet
     """The first days of the windows to test, which all end on the latest day: `length` days, or a few lengths."""
     day_after = days.max() + 1
     if length:
-        return [day_after - length] if day_after - length > days.min() else []
+        if length >= (span := int((day_after - days.min()).astype(int))):
+            raise UserError(f"The documents span {span:,} days, so none is older than {option('recent_days', length)}.")
+        return [day_after - length]
     windows = []
     for start in (day_after - length for length in WINDOW_DAYS):
         inside = np.count_nonzero(days >= start)
@@ -72,7 +76,8 @@ def recent_windows(days: np.ndarray, length: int | None = None) -> list[np.datet
             windows.append(start)
         if inside >= ENOUGH_IN_WINDOW and day_after - start >= np.timedelta64(30, "D"):
             break
-    latest_quarter = np.sort(days)[len(days) * 3 // 4]
-    return windows or [
-        min(days[days > days.min()].min(), days.max()) if latest_quarter == days.min() else latest_quarter
-    ]
+    if windows:
+        return windows
+    # Too few documents for any of those lengths: take the latest quarter of them.
+    later = days[days > days.min()]
+    return [max(np.sort(days)[len(days) * 3 // 4], later.min())] if len(later) else []

@@ -3,15 +3,8 @@
 from dataclasses import dataclass, field, fields
 
 
-@dataclass(frozen=True, kw_only=True)
-class Subcluster:
-    """A part of a group.
-
-    Args:
-        id: Its number, which no other sub-group of the clustering has.
-        name, size, tags, words, examples, centre, coverage, shares: As for a `Cluster`.
-    """
-
+@dataclass(frozen=True)
+class _Group:
     id: int
     name: str
     size: int
@@ -24,7 +17,17 @@ class Subcluster:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class Subcluster(_Group):
+    """A part of a group.
+
+    Args:
+        id: Its number, which no other sub-group of the clustering has.
+        name, size, tags, words, examples, centre, coverage, shares: As for a `Cluster`.
+    """
+
+
+@dataclass(frozen=True)
+class Cluster(_Group):
     """A group. One that was merged or has gone keeps its number, with a size of 0.
 
     Args:
@@ -42,16 +45,7 @@ class Cluster:
         seed: The name and the words that the user seeded it with, as edits.yaml gives them.
     """
 
-    id: int
-    name: str
-    size: int
-    tags: list[str]
-    words: list[str]
-    examples: list[dict[str, str]]
-    centre: list[float] = field(repr=False)
     subclusters: list[Subcluster] = field(default_factory=list, repr=False)
-    coverage: float | None = None
-    shares: list[float] = field(default_factory=list, repr=False)
     merged_into: int | None = None
     seed: dict[str, list[str]] = field(default_factory=dict)
 

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import scale
 
 from ..neighbours import nearest, sample_rows
+from .kmeans import unit
 from .terms import Terms
 
 FALSE_ALARM_RATE = 0.05  # an upper bound; the bounds are loose, so the true rate is far lower
@@ -26,14 +27,15 @@ LEAST_PROMINENCE = 0.2  # a word that is seldom in a title is part of a log or a
 STRANGENESS_WEIGHT = 0.07
 TRIED_IN_EACH_KIND = 150
 MOST_ENTRIES = 10
-GROUP_BONUS = 1.15  # a group goes before a pocket of nearly the same documents
+SAME_DOCUMENTS = 0.75  # the Jaccard index of two candidates' recent documents
 
 
 @dataclass(frozen=True)
 class Rise:
     kind: str  # group, subgroup or pocket
     number: int  # of the group, the sub-group or the term; -1 for a pocket of near neighbours
-    members: np.ndarray  # rows, of any date
+    core: np.ndarray  # the rows that the evidence is about, of any date
+    members: np.ndarray  # those, and the fringe of a pocket
     since: np.datetime64
     evidence: float  # the log-likelihood ratio
     needed: float  # what chance could reach among so many candidates
@@ -54,19 +56,29 @@ def find_rises(
     dated = np.flatnonzero(~np.isnat(days))
     in_titles = terms.matrix.multiply(terms.prominence >= LEAST_PROMINENCE).tocsc()
     sets = {kind: _indicators(labels) for kind, labels in levels.items()} | {"pocket": in_titles}
-    centred = normalize(vectors[dated] - vectors[dated].mean(axis=0))
-    # A model scatters a topic that it never learnt. What its documents share is rare words, and a poor fit.
-    strangeness = scale(terms.rarity[dated]) - scale(fit[dated].astype(float))
-    leanings = [np.zeros(len(dated)), STRANGENESS_WEIGHT * strangeness]
+    spaces = _spaces(vectors[dated], terms.rarity[dated], fit[dated])
     candidates: list[Rise] = []
     for since in windows:
-        allowed = FALSE_ALARM_RATE / len(windows) / (len(sets) + len(leanings))
+        allowed = FALSE_ALARM_RATE / len(windows) / (len(sets) + len(spaces))
         for kind, matrix in sets.items():
             candidates += _scan_sets(kind, matrix, days, since, allowed)
-        for leaning in leanings:
-            for members, score, needed in _scan_neighbourhoods(centred, leaning, days[dated] >= since, allowed):
-                candidates.append(Rise("pocket", -1, dated[members], since, score, needed))
+        for space, leaning in spaces:
+            for core, members, score, needed in _scan_neighbourhoods(space, leaning, days[dated] >= since, allowed):
+                candidates.append(Rise("pocket", -1, dated[core], dated[members], since, score, needed))
     return _distinct(candidates, days)
+
+
+def _spaces(vectors: np.ndarray, rarity: np.ndarray, fit: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The vectors to seek neighbours in, each with what to add to the cosine of every document.
+
+    A model scatters a subject that it never learnt. Its documents still have rare words, fit their sub-groups badly,
+    and agree along the directions in which the corpus varies least, which half a whitening brings out.
+    """
+    centred = vectors - vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    evened = unit(centred @ axes / (np.abs(variances) + 0.1 * variances.mean() + 1e-12) ** 0.25)
+    strangeness = STRANGENESS_WEIGHT * (scale(rarity) - scale(fit.astype(float)))
+    return [(evened, np.zeros(len(vectors))), (evened, strangeness), (unit(centred), strangeness)]
 
 
 def _distinct(candidates: list[Rise], days: np.ndarray) -> list[Rise]:
@@ -75,14 +87,25 @@ def _distinct(candidates: list[Rise], days: np.ndarray) -> list[Rise]:
     unexplained = ~np.isnat(days)
     known = days[unexplained]
     for rise in sorted(candidates, key=lambda rise: -_strength(rise, known.max())):
-        recent, left = days[rise.members] >= rise.since, unexplained[rise.members]
+        recent, left = days[rise.core] >= rise.since, unexplained[rise.core]
         score = evidence(recent[left].sum(), left.sum(), np.mean(known >= rise.since))
         if left[recent].mean() > 0.5 and score > rise.needed and not any(_alike(rise, other) for other in rises):
-            rises.append(rise)
-            unexplained[rise.members[recent]] = False
+            rises.append(_plainest(rise, candidates, days))
+            unexplained[rise.members[days[rise.members] >= rise.since]] = False
         if len(rises) == MOST_ENTRIES:
             break
     return rises
+
+
+def _plainest(rise: Rise, candidates: list[Rise], days: np.ndarray) -> Rise:
+    """A group, or else a word, with nearly the same recent documents is easier to grasp than a pocket."""
+    own = rise.members[days[rise.members] >= rise.since]
+    for other in candidates:  # groups come first
+        if other.since == rise.since and other.number >= 0:
+            theirs = other.members[days[other.members] >= other.since]
+            if len(np.intersect1d(own, theirs)) >= SAME_DOCUMENTS * len(np.union1d(own, theirs)):
+                return other
+    return rise
 
 
 def _alike(first: Rise, second: Rise) -> bool:
@@ -99,8 +122,8 @@ def evidence(recent: np.ndarray | int, size: np.ndarray | int, share: float) -> 
 
 def _strength(rise: Rise, today: np.datetime64) -> float:
     """A long window gathers evidence for old news, so it is discounted."""
-    known_by_name = 1.0 if rise.kind == "pocket" else GROUP_BONUS
-    return known_by_name * rise.evidence / max(1, ((today - rise.since).astype(int) + 1) / 30) ** 0.5
+    days = int((today - rise.since).astype(int)) + 1
+    return rise.evidence / max(1, days / 30) ** 0.5
 
 
 def _indicators(labels: np.ndarray) -> sparse.csc_array:
@@ -118,13 +141,14 @@ def _scan_sets(
     for column in np.argsort(-scores, kind="stable")[:TRIED_IN_EACH_KIND]:
         if scores[column] > needed:
             members = matrix.indices[matrix.indptr[column] : matrix.indptr[column + 1]]
-            yield Rise(kind, int(column), members[dated[members]], since, float(scores[column]), needed)
+            members = members[dated[members]]
+            yield Rise(kind, int(column), members, members, since, float(scores[column]), needed)
 
 
 def _scan_neighbourhoods(
     vectors: np.ndarray, leaning: np.ndarray, recent: np.ndarray, allowed: float
-) -> Iterator[tuple[np.ndarray, float, float]]:
-    """The members, evidence and threshold of pockets around recent documents. `leaning` is added to each cosine."""
+) -> Iterator[tuple[np.ndarray, np.ndarray, float, float]]:
+    """The core, members, evidence and threshold of each pocket around a recent document."""
     seeds = np.flatnonzero(recent)[sample_rows(recent.sum(), MOST_SEEDS)]
     queries = np.column_stack([vectors[seeds], np.ones(len(seeds))]).astype(np.float32)
     neighbours = nearest(queries, np.column_stack([vectors, leaning]).astype(np.float32), POCKET_SIZES[-1])[1]
@@ -138,21 +162,26 @@ def _scan_neighbourhoods(
     seen = np.zeros(len(vectors), dtype=bool)
     for seed in np.argsort(-scores.max(axis=1), kind="stable")[:TRIED_IN_EACH_KIND]:
         if scores[seed].max() > needed and not seen[seeds[seed]]:
-            members, score = _grow(vectors, leaning, recent, neighbours[seed, : sizes[scores[seed].argmax()]])
+            core, members, score = _grow(vectors, leaning, recent, neighbours[seed, : sizes[scores[seed].argmax()]])
             seen[members] = True
-            yield members, score, needed
+            yield core, members, score, needed
 
 
 def _grow(
-    vectors: np.ndarray, leaning: np.ndarray, recent: np.ndarray, members: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """A pocket that has passed the test moves to the middle of its recent documents, and takes its best size."""
-    best = float(evidence(recent[members].sum(), len(members), recent.mean()))
+    vectors: np.ndarray, leaning: np.ndarray, recent: np.ndarray, core: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A pocket that has passed the test moves to the middle of its recent documents, and takes its best size.
+
+    That core is joined by the documents around it, as far out as most of the recent ones are more than chance.
+    """
+    share = recent.mean()
+    best = float(evidence(recent[core].sum(), len(core), share))
     for _ in range(3):
-        (middle,) = normalize(vectors[members[recent[members]]].mean(axis=0, keepdims=True))
+        middle = unit(vectors[core[recent[core]]].sum(axis=0))
         around = np.argsort(-(vectors @ middle + leaning), kind="stable")[:LARGEST_POCKET]
-        scores = evidence(np.cumsum(recent[around]), np.arange(1, len(around) + 1), recent.mean())
+        scores = evidence(np.cumsum(recent[around]), np.arange(1, len(around) + 1), share)
         if scores.max() <= best:
             break
-        members, best = around[: scores.argmax() + 1], float(scores.max())
-    return members, best
+        core, best = around[: scores.argmax() + 1], float(scores.max())
+    reach = np.cumsum(recent[around] - max(2.2 * share, 0.15)).argmax() + 1
+    return core, np.union1d(core, around[:reach]), best

@@ -36,10 +36,14 @@ class Memory:
 @dataclass(frozen=True)
 class SavedClusters:
     path: Path
-    version: int
     model: str
     clusters: list[Cluster]
     memory: Memory
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether its groups come from format 1, which had no sub-groups."""
+        return self.memory.least_fit is None
 
     @property
     def subclusters(self) -> list[Subcluster]:
@@ -106,7 +110,7 @@ def _parse(path: Path, saved: dict[str, Any]) -> SavedClusters:
     clusters = []
     for group in sorted(saved["clusters"], key=lambda group: group["id"]):
         subs = [Subcluster(**named(sub, saved["subcentres"][str(sub["id"])])) for sub in group["subclusters"]]
-        clusters.append(Cluster(**named(group, saved["centres"][group["id"]]) | {"subclusters": subs}))
+        clusters.append(Cluster(**named(group | {"subclusters": subs}, saved["centres"][group["id"]])))
     memory = Memory(
         saved["least_fit"],
         Boilerplate.from_dict(saved["boilerplate"]),
@@ -114,7 +118,7 @@ def _parse(path: Path, saved: dict[str, Any]) -> SavedClusters:
         saved["next_subcluster"],
         saved["edits_digest"],
     )
-    return SavedClusters(path, saved["format_version"], saved["model"], clusters, memory)
+    return SavedClusters(path, saved["model"], clusters, memory)
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:

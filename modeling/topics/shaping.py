@@ -39,6 +39,10 @@ class Shape:
     def edit(self, edits: Edits, sizes: np.ndarray) -> None:
         """Rename and merge. `sizes` are the sub-groups'."""
         edits.check_numbers(len(self.tree.group_centres), len(self.tree.parents))
+        for group, name in edits.rules.rename.items():
+            children = self.tree.children(group).tolist()
+            if len(children) == 1 and self.subnames.get(children[0]) == self.names.get(group):
+                self.subnames[children[0]] = name  # a lone sub-group goes by its group's name
         self.names |= edits.rules.rename
         self.subnames |= edits.rules.rename_subgroups
         self.tree, self.merged = merge_groups(self.tree, sizes, edits.rules.merge, self.merged)
@@ -111,7 +115,7 @@ def shape_after(
 
     by_hand = shape.heirs([*shape.seeds, *(group for merge in edits.rules.merge for group in merge)])
     shape.tree, shape.merged = merge_groups(shape.tree, sizes, converged(shape.tree, sizes, old, by_hand), shape.merged)
-    if saved.version > 1:  # format 1 had no halves to compare with
+    if not saved.is_flat:  # it had no halves to compare with
         shape.tree = split_diverged(shape.tree, sizes, old, saved.sizes(), {*by_hand, *shape.merged.values()})
     if count:
         shape.tree, shape.merged, subgroups = resize(

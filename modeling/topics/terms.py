@@ -31,7 +31,7 @@ class Terms:
     is_tag: np.ndarray
     is_word: np.ndarray
     prominence: np.ndarray  # the share of a term's uses that are in a title or a tag
-    rarity: np.ndarray  # for each document, how rare its words are in the corpus
+    rarity: np.ndarray  # for each document, how rare its words and tags are in the corpus
     workflow_tags: list[str]
 
     @cached_property
@@ -75,7 +75,12 @@ def find_terms(texts: Sequence[str], tags: Sequence[Sequence[str]], exclude: Seq
         is_tag=np.array([name in spellings for name in names], dtype=bool),
         is_word=np.array([name in as_text for name in names], dtype=bool),
         prominence=np.array([prominent[name] for name in names]) / matrix.sum(axis=0),
-        rarity=np.array([_rarity([as_text[word] for word in own if word not in stop_words]) for own in words]),
+        rarity=np.array(
+            [
+                _rarity([uses[word] for word in own + own_tags if word not in stop_words])
+                for own, own_tags in zip(words, tagged, strict=True)
+            ]
+        ),
         workflow_tags=workflow,
     )
 

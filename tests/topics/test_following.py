@@ -139,6 +139,23 @@ def test_assigning_takes_the_renames_and_merges(model, old):
     assert groups(assign_documents(model, ["violin", "tulip"], old)) == [("espresso", 0), ("Flowers", 2), ("violin", 0)]
 
 
+def test_an_empty_name_asks_for_a_new_one(model, old):
+    edit(old, 'rename: {1: ""}')
+    texts = [*about(espresso=40), *(f"petal {text}" for text in about(tulip=30)), *["espresso tulip espresso"] * 20]
+    assert cluster_documents(model, texts, follow=old).clusters[1].name.startswith("petal")
+    assert ClusterAssigner(model, old).assign(["tulip"])[0].name == "tulip"
+
+
+def test_a_new_subject_is_noticed_though_it_resembles_an_old_one(model, old):
+    texts = [
+        *about(espresso=40, tulip=30, violin=20),
+        *(f"violin cello cello cello c{row} d{row}" for row in range(20)),
+    ]
+    later = cluster_documents(model, texts, follow=old)
+    assert [change.kind for change in later.changes] == ["new"]
+    assert not set(later.sublabels[90:]) & set(later.sublabels[:90])
+
+
 def test_a_seed_by_name_alone_starts_a_first_run(model, tmp_path):
     edit(tmp_path, "seed:\n  Violin:\n")
     found = cluster_documents(model, about(espresso=40, tulip=30, violin=20), clusters=3, edits=tmp_path / "edits.yaml")
@@ -161,6 +178,7 @@ def test_excluding_a_word_renames_only_the_groups_that_it_named(model, old):
         ("renames: {1: x}", "The sections are rename"),
         ("merge: [1, 2]", "two groups or more on one line"),
         ("rename:\n  1: a: b", "near line 2"),
+        ("rename: {1: a}\nrename: {2: b}", "rename is given twice"),
         ("just words", "at the top"),
     ],
 )

@@ -73,6 +73,8 @@ def test_the_user_can_say_what_is_recent():
     texts, days = texts + ["tulip passkey"] * 20, [*days, *range(240, 260)]
     assert clustered(texts, days).rising == []
     assert "passkey" in clustered(texts, days, recent_days=130).rising[0].name
+    with pytest.raises(UserError, match="span 366 days"):
+        clustered(texts, days, recent_days=400)
     with pytest.raises(UserError, match="needs dates"):
         cluster_documents(WordModel(), texts, recent_days=7)
 
