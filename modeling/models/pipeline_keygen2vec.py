@@ -41,10 +41,11 @@ class TagPipeline(KeywordPipeline):
         used = {name: parameters[name] for name in ("top_k", "threshold") if name in parameters}
         return {}, used, {"as_list": True} if "top_k" in used else {}
 
-    def _forward(self, input_tensors: dict[str, Any], top_k: int | None = 1, **parameters: Any) -> Any:
+    def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
+        top_k = parameters.pop("top_k", 1)
         top_k = len(self.model.all_tags) if top_k is None else top_k
         return {"tags": [dict(tags) for tags in self.model.suggest_tags(input_tensors["text"], top_k, **parameters)]}
 
-    def postprocess(self, model_outputs: Any, as_list: bool = False, **_: Any) -> Any:
+    def postprocess(self, model_outputs: Any, **parameters: Any) -> Any:
         found = [{"label": entry["tag"], "score": entry["score"]} for entry in super().postprocess(model_outputs)]
-        return found if as_list else next(iter(found), {"label": None, "score": 0.0})
+        return found if parameters.get("as_list") else next(iter(found), {"label": None, "score": 0.0})
