@@ -122,8 +122,8 @@ def evidence(recent: np.ndarray | int, size: np.ndarray | int, share: float) -> 
 
 def _strength(rise: Rise, today: np.datetime64) -> float:
     """A long window gathers evidence for old news, so it is discounted."""
-    days = int((today - rise.since).astype(int)) + 1
-    return rise.evidence / max(1, days / 30) ** 0.5
+    days: float = (today - rise.since) / np.timedelta64(1, "D") + 1
+    return rise.evidence / max(1.0, days / 30) ** 0.5
 
 
 def _indicators(labels: np.ndarray) -> sparse.csc_array:
@@ -137,7 +137,7 @@ def _scan_sets(
     dated, recent = ~np.isnat(days), days >= since
     sizes = dated.astype(float) @ matrix
     scores = evidence(recent.astype(float) @ matrix, sizes, recent.sum() / dated.sum())
-    needed = np.log(max(np.count_nonzero(sizes >= LEAST_RECENT), 1) / allowed)
+    needed = np.log(max(int(np.sum(sizes >= LEAST_RECENT)), 1) / allowed)
     for column in np.argsort(-scores, kind="stable")[:TRIED_IN_EACH_KIND]:
         if scores[column] > needed:
             members = matrix.indices[matrix.indptr[column] : matrix.indptr[column + 1]]

@@ -12,10 +12,11 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from ..data.words import split_words
 
 USES_TO_JUDGE = 10
+LEAST_DOCUMENTS = 200  # fewer titles predict no tag, whatever it is about
 MOST_TAGS_JUDGED = 400
 DOCUMENTS_TO_JUDGE_ON = 12_000
 MENTION_GAP = 0.05  # how much more often its own documents must mention a tag than the others do
-PREDICTABLE = 0.88  # the area under the ROC curve
+PREDICTABLE = 0.9  # the area under the ROC curve
 STEM = 5
 _VERSION = re.compile(r"\d\.\d")
 _FAMILY = re.compile(r"\w+?(?=[-_:/])")
@@ -34,10 +35,11 @@ def find_workflow_tags(
     uses = Counter(tag for own in tags for tag in own).most_common(MOST_TAGS_JUDGED)
     judged = [tag for tag, count in uses if USES_TO_JUDGE <= count <= len(tags) - USES_TO_JUDGE]
     words = sorted({word for own in titles for word in own})
-    if not judged or not words:
+    if len(tags) < LEAST_DOCUMENTS or not judged or not words:
         return []
     carries = presence(tags, judged).toarray().astype(bool)
-    areas = _predictability(presence(titles, words), carries)
+    # A rare tag has few examples to be predicted from, so it gets the benefit of the doubt.
+    areas = _predictability(presence(titles, words), carries) + 0.4 / np.sqrt(carries.sum(axis=0))
     is_workflow = {
         tag: not (area >= PREDICTABLE and not _VERSION.search(tag)) and not _is_mentioned(tag, openings, own)
         for tag, area, own in zip(judged, areas, carries.T, strict=True)

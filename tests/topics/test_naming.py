@@ -56,3 +56,8 @@ def test_excluded_tags_and_words_are_in_no_name():
     texts, tags = ["Acme printer"] * 6 + ["oven"] * 6, [["Team-Blue"]] * 6 + [[]] * 6
     assert name_of_first(6, texts, tags) == "Team-Blue, acme printer"
     assert name_of_first(6, texts, tags, exclude=["team-*", "ACME"]) == "printer"
+
+
+def test_no_tag_is_called_workflow_in_a_corpus_too_small_to_tell():
+    texts = [f"question{row}" for row in range(60)]
+    assert find_terms(texts, [["billing"]] * 30 + [["account"]] * 30).workflow_tags == []

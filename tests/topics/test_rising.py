@@ -5,6 +5,7 @@ import pytest
 from vector_support import THEMES, WordModel
 
 from keygen2vec import UserError, cluster_documents
+from keygen2vec.topics import describing
 from keygen2vec.topics.periods import find_periods, usable_days
 
 START = np.datetime64("2024-01-01")
@@ -66,6 +67,16 @@ def test_stray_and_missing_dates_do_not_hide_what_rises():
     clustering = clustered(texts + ["tulip passkey"] * 15, [*days, *range(351, 366)])
     assert (clustering.periods.starts[0], clustering.periods.end) == ("2024-01-01", "2025-01-01")
     assert clustering.rising[0].recent == 15
+
+
+def test_in_a_large_corpus_the_latest_documents_are_scanned_and_every_group_is_named(monkeypatch):
+    monkeypatch.setattr(describing, "ROWS_TO_NAME_FROM", 20)
+    monkeypatch.setattr(describing, "ROWS_OF_EACH_SUBGROUP", 3)
+    monkeypatch.setattr(describing, "ROWS_TO_SCAN", 600)
+    texts, days = steady()
+    clustering = clustered(texts + ["tulip passkey"] * 20, [*days, *range(346, 366)])
+    assert clustering.rising[0].ids == [str(row) for row in range(919, 899, -1)]
+    assert {group.name.split(", ")[0] for group in clustering.clusters} == set(THEMES[:5])
 
 
 def test_the_user_can_say_what_is_recent():
