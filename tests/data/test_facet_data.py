@@ -8,7 +8,7 @@ from datasets import Dataset
 from facet_support import glove_file
 from support import write_jsonl
 
-from keygen2vec import UserError
+from keygen2vec import Columns, UserError
 from keygen2vec.data.contexts import ContextCutter
 from keygen2vec.data.prose import as_sentences, iter_prose
 from keygen2vec.data.prose_sentences import split_sentences
@@ -64,7 +64,11 @@ def test_a_folder_gives_a_document_for_each_text_file_and_row(tmp_path):
     (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"Three."))
     (tmp_path / "README.md").write_text("About the data.")
     write_jsonl(tmp_path / "rows.jsonl", [{"body": "Four. Five."}, {"body": ""}])
-    assert load_prose([tmp_path], text=["body"])[:]["sentences"] == [["One.", "Café."], ["Three."], ["Four.", "Five."]]
+    assert load_prose([tmp_path], columns=Columns(text="body"))[:]["sentences"] == [
+        ["One.", "Café."],
+        ["Three."],
+        ["Four.", "Five."],
+    ]
 
 
 def test_a_test_split_is_read_only_when_asked_for(tmp_path):

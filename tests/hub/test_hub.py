@@ -45,9 +45,7 @@ def test_the_pushed_cards_snippet_runs_without_this_package(hub, train_tiny, tmp
     shape, tags = run_without_package(snippet, tmp_path, **online).splitlines()
     texts = ["How do I get started?", "Why does it keep failing?"]
     assert shape == "(2, 32)"
-    assert re.findall("'(.*?)'", tags) == [
-        tag for row in load_model(folder).generate_keywords(texts, 3) for tag, _ in row
-    ]
+    assert re.findall("'(.*?)'", tags) == [tag for row in load_model(folder).suggest_tags(texts, 3) for tag, _ in row]
 
 
 def test_a_refused_push_keeps_the_model_and_names_the_retry(hub, corpus, tmp_path, monkeypatch, capsys):
