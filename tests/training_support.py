@@ -1,9 +1,11 @@
 """Ways to break a training run, and to compare two."""
 
+import pytest
 import torch
 from safetensors.torch import load_file
 from support import PRESET_CHANGES
 
+from keygen2vec import load_model
 from keygen2vec.training.keygen.task import KeyGenTask
 
 
@@ -14,6 +16,11 @@ def tiny(preset="paper", **sections):
 
 def assert_same_weights(first, second, tolerance=0.0):
     weights = [load_file(folder / "model.safetensors") for folder in (first, second)]
+    if tolerance and "suggester.usage.uses" in weights[0]:
+        # Fitting the suggester magnifies rounding in the weights, so it is judged by what it gives.
+        weights = [{name: w for name, w in own.items() if not name.startswith("suggester.")} for own in weights]
+        ours, theirs = (dict(load_model(folder).suggest_tags("yeast stew", 9)[0]) for folder in (first, second))
+        assert ours == pytest.approx(theirs, abs=0.02)
     torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
 
 

@@ -225,7 +225,7 @@ class KeyGen2VecModel(TagModel):
         if isinstance(self.head, TagSoftmax):
             numbers = np.arange(len(texts))
             for places, contexts in self._context_batches(texts, batch_size):
-                yield numbers[places].tolist(), *self.head.best(contexts.to(self.dtype), count)
+                yield numbers[places].tolist(), *self.head.best(contexts, count)
         else:
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
                 yield rows, *self.head.search(self.attention, self._read(input_ids, mask), count)

@@ -77,6 +77,7 @@ class TagSoftmax(nn.Module):
     def best(self, contexts: torch.Tensor, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Log probabilities and tag numbers, both (documents, top_k). Logits are made a block at a time."""
         weight, bias = self.output.linear.weight, self.output.linear.bias
+        contexts = contexts.to(weight.dtype)
         if self.output.scale:
             contexts, weight = self.output.scale * F.normalize(contexts), F.normalize(weight)
         scores, numbers = [], []

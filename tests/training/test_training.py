@@ -72,9 +72,9 @@ def test_a_killed_run_resumes_to_the_same_weights(preset, corpus, tiny_backbone,
 def test_ctrl_c_saves_and_a_resume_must_match(corpus, tmp_path, monkeypatch):
     out, options = tmp_path / "out", {"preset": "paper", "config": tiny()}
     on_step(monkeypatch, lambda step: step == 2 and signal.raise_signal(signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt, match="step 3.*--resume"):
+    with pytest.raises(KeyboardInterrupt, match="step 3.*resume=True"):
         train(corpus, out, **options)
-    with pytest.raises(UserError, match="unfinished run. Add --resume"):
+    with pytest.raises(UserError, match="unfinished run. Add `resume=True`"):
         train(corpus, out, **options)
     with pytest.raises(UserError, match="training.seed was 0 and is now 1"):
         train(corpus, out, resume=True, seed=1, **options)
@@ -88,7 +88,7 @@ def test_a_full_disk_leaves_the_checkpoint_and_no_model(corpus, tmp_path, monkey
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(UserError, match="No space left.*--resume"):
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="No space left.*resume=True"):
         patch.setattr("transformers.PreTrainedModel.save_pretrained", full)
         train(corpus, tmp_path, preset="paper", config=tiny(), epochs=1)
     assert names_in(tmp_path) == {"checkpoint.pt"}
@@ -102,8 +102,12 @@ def test_a_nan_loss_stops_the_run(corpus, tmp_path, monkeypatch):
         train(corpus, tmp_path, preset="paper", config=tiny())
 
 
-def test_early_stopping_keeps_the_best_weights(corpus, tmp_path, monkeypatch):
-    steps = []
+# With a validation split of its own, a run has ten steps an epoch and no second run for the held-out documents.
+WITH_VALIDATION = {"train": Dataset.from_list(make_documents()), "dev": Dataset.from_list(make_documents(24, seed=2))}
+
+
+def test_early_stopping_keeps_the_best_weights(tmp_path, monkeypatch):
+    steps, corpus = [], WITH_VALIDATION
     train(corpus, tmp_path / "short", preset="paper", config=tiny(), epochs=2)
     original = Run.save_checkpoint
     monkeypatch.setattr(
@@ -128,16 +132,17 @@ def test_mixed_precision_learns_and_saves_float32(variant, corpus, tiny_backbone
     config = tiny(variant, training={"mixed_precision": "bf16", "epochs": 4})
     backbone = None if variant == "paper" else tiny_backbone
     model = train(corpus, tmp_path, preset=variant.split("-")[0], backbone=backbone, config=config)
-    assert {tensor.dtype for tensor in load_file(tmp_path / "model.safetensors").values()} == {torch.float32}
+    saved = load_file(tmp_path / "model.safetensors").values()
+    assert {tensor.dtype for tensor in saved if tensor.is_floating_point()} == {torch.float32}
     np.testing.assert_allclose(model.encode("dough"), load_model(tmp_path).encode("dough"), atol=1e-6)
     unseen = make_documents(60, seed=1)
     assert evaluate_model(model, unseen)["precision_at_1"] > 0.5  # a guess is right for a fifth
 
 
-def test_a_tracker_gets_both_losses(corpus, tmp_path):
+def test_a_tracker_gets_both_losses(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    train(corpus, tmp_path, preset="paper", config=tiny(training={"trackers": "tensorboard"}), epochs=2)
+    train(WITH_VALIDATION, tmp_path, preset="paper", config=tiny(training={"trackers": "tensorboard"}), epochs=2)
     events = EventAccumulator(str(tmp_path / "logs" / "keygen2vec")).Reload()
     assert [event.step for event in events.Scalars("held_out_loss")] == [10, 20]
     assert len(events.Scalars("train_loss")) == 20
