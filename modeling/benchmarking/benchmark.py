@@ -10,7 +10,7 @@ from typing import Any
 from ..data import Columns
 from ..errors import UserError, option
 from ..hub.card import public_name
-from ..outputs import check_output_folder, staged_file
+from ..outputs import check_output_folder, lock_folder, staged_file
 from .baselines.method import Setup, peer_library
 from .baselines.registry import TAGGERS
 from .baselines.registry import methods as known_methods
@@ -71,15 +71,16 @@ def benchmark(
     corpora = [load_corpus(source, columns or Columns(), duplicate_of) for source in sources]
     if len({corpus.name for corpus in corpora}) < len(corpora):
         raise UserError("Two corpora have the same name. Rename one, or leave it out.")
-    _bind_inputs(out, corpora, backbone, tables)
-    for corpus in corpora:
-        for trial in _plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds):
-            if corpus.has_topics or trial.method in TAGGERS:
-                run_trial(trial, corpus, out, backbone, tables)
-        for name in methods or RETRIEVERS:
-            if corpus.linked and name in RETRIEVERS:
-                run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, backbone, tables)
-    return _report(out, corpora, studies, list(known))
+    with lock_folder(out):
+        _bind_inputs(out, corpora, backbone, tables)
+        for corpus in corpora:
+            for trial in _plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds):
+                if corpus.has_topics or trial.method in TAGGERS:
+                    run_trial(trial, corpus, out, backbone, tables)
+            for name in methods or RETRIEVERS:
+                if corpus.linked and name in RETRIEVERS:
+                    run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, backbone, tables)
+        return _report(out, corpora, studies, list(known))
 
 
 def _plan(corpus: Corpus, methods: Sequence[str], studies: Sequence[str], seeds: int) -> Iterator[Trial]:

@@ -23,6 +23,9 @@ from keygen2vec.training.batching import batches_from, epoch_batches
 from keygen2vec.training.keygen.task import teacher_forcing
 from keygen2vec.training.run import Run
 
+# With a validation split of its own, a run has ten steps an epoch and no second run for the held-out documents.
+WITH_VALIDATION = {"train": Dataset.from_list(make_documents()), "dev": Dataset.from_list(make_documents(24, seed=2))}
+
 
 def assert_two_processes_match_one(words, config, tmp_path):
     config["training"]["accumulation_steps"] = 3
@@ -84,7 +87,9 @@ def test_ctrl_c_saves_and_a_resume_must_match(corpus, tmp_path, monkeypatch):
         load_model(out)
 
 
-def test_a_full_disk_leaves_the_checkpoint_and_no_model(corpus, tmp_path, monkeypatch):
+def test_a_full_disk_leaves_the_checkpoint_and_no_model(tmp_path, monkeypatch):
+    corpus = WITH_VALIDATION
+
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -100,10 +105,6 @@ def test_a_nan_loss_stops_the_run(corpus, tmp_path, monkeypatch):
     on_step(monkeypatch, lambda step: step == 2 and float("nan"))
     with pytest.raises(UserError, match="nan at step 3.*learning_rate"):
         train(corpus, tmp_path, preset="paper", config=tiny())
-
-
-# With a validation split of its own, a run has ten steps an epoch and no second run for the held-out documents.
-WITH_VALIDATION = {"train": Dataset.from_list(make_documents()), "dev": Dataset.from_list(make_documents(24, seed=2))}
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path, monkeypatch):
