@@ -231,7 +231,7 @@ class TextModel(PreTrainedModel):
             ids: `tokenize(texts)`, if that is at hand.
         """
         texts = as_texts(texts)
-        return self.reader.unreadable(texts, self.tokenize(texts) if ids is None else ids)
+        return self.reader.unreadable(texts, self.reader.token_ids(self.normalized(texts)) if ids is None else ids)
 
     def token_words(self, text: str, word_spans: WordSpans | None = None) -> list[tuple[str, list[int]]]:
         """The words that are read, as `text` spells them, each with the positions of its tokens.
