@@ -11,11 +11,13 @@ from transformers import PreTrainedTokenizerFast
 
 from ...backbone import Backbone
 from ...errors import option
+from ...models.boilerplate import Boilerplate
 from ...models.configuration_keygen2vec import KeyGen2VecConfig
 from ...models.encoders import StaticEncoder, TransformerEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.text_model import FORMAT_VERSION
 from ...quick_reader import with_quick_reader
+from .reading import without_boilerplate
 from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
 from .token_table import starting_table
 
@@ -51,7 +53,8 @@ class BiGRURecipe(Recipe):
         return assemble(tokenizer, _fields(settings, tags=tags, pad_token_id=tokenizer.pad_token_id))
 
     def grown_tokenizer(self, tokenizer: PreTrainedTokenizerFast, documents: Dataset) -> PreTrainedTokenizerFast:
-        return _word_tokenizer(documents, tokenizer.get_vocab())
+        boilerplate = Boilerplate.from_dict(tokenizer.init_kwargs.get("boilerplate"))  # its words must not be listed
+        return _word_tokenizer(without_boilerplate(documents, boilerplate), tokenizer.get_vocab())
 
 
 class StaticRecipe(Recipe):
