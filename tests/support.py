@@ -19,7 +19,7 @@ PRESET_CHANGES = {
     "paper": {"model": _SMALL, "keywords": {"encoder_learning_rate": 0.01}, "training": _QUICK},
     "fast": {"model": _SMALL, "training": _QUICK},
     "best": {"keywords": _TUNED, "training": _QUICK},
-    "best-decoder": {"model": {"head": "decoder"}, "keywords": _TUNED, "training": _QUICK},
+    "best-decoder": {"model": {"head": "decoder"}, "keywords": _TUNED, "training": _QUICK | {"epochs": 10}},
 }
 
 

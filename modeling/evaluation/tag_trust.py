@@ -116,8 +116,8 @@ def judge_tags(record: Record, thresholds: np.ndarray, precision: float) -> list
     proven = (
         (right >= precision * suggested) & (lowest >= precision - SAFETY_MARGIN) & (suggested >= ENOUGH_SUGGESTIONS)
     )
-    never_found = (right == 0) & (record.support >= 3 * ENOUGH_SUGGESTIONS)
-    refuted = (highest < precision) | never_found | (~automated & (record.support >= ENOUGH_SUGGESTIONS))
+    seldom_found = (20 * right < record.support) & (record.support >= 3 * ENOUGH_SUGGESTIONS)
+    refuted = (highest < precision) | seldom_found | (~automated & (record.support >= ENOUGH_SUGGESTIONS))
     verdicts = np.select([automated & proven, refuted], ["yes", "no"], "unsure")
     return [
         TagTrust(

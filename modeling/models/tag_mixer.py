@@ -65,6 +65,9 @@ class Usage(nn.Module):
         silence = (self.quiet * share - 2).clamp(min=0).log1p()  # the uses missed since the last, beyond chance
         return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions, silence], 1)
 
+    def share_logits(self) -> torch.Tensor:
+        return ((self.uses[0].float() + 0.1) / (self.documents[0].float() + 1)).logit(1e-6)
+
     def naming(self, tags: torch.Tensor, is_named: torch.Tensor) -> list[torch.Tensor]:
         """How often a title that names each tag has it, and how often one that has it names it."""
         titles, right = self.named[:, tags]

@@ -82,6 +82,7 @@ class TagSuggester(nn.Module):
     """`config.suggester` gives the sizes of its tables."""
 
     sketch: torch.Tensor
+    doubts: torch.Tensor
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__()
@@ -93,6 +94,7 @@ class TagSuggester(nn.Module):
         self.familiarity = Familiarity(sizes.get("centres", 0), config.hidden_size)
         self.evidence = Evidence(len(self.tags), sizes.get("suggestions", 0))
         self.register_buffer("sketch", torch.zeros(sizes.get("cells", 0), dtype=torch.int32))  # of the texts learnt
+        self.register_buffer("doubts", torch.zeros(len(self.tags)))  # 1 for a tag whose signals are only noise
         self._names: dict[torch.device, NameMatcher] = {}  # follows from the tags, so it is not saved
 
     def sizes(self) -> dict[str, int]:
@@ -110,11 +112,15 @@ class TagSuggester(nn.Module):
             self._names[device] = NameMatcher(self.tags).to(device)
         return self._names[device](texts)
 
+    def logits(self, tags: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        """The mixer trusts all tags' signals alike, so a doubted tag is drawn back toward its usual share."""
+        return self.mixer(features).lerp(self.usage.share_logits()[tags], self.doubts[tags].float())
+
     def forward(self, texts: HashedTexts, own: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
         """At least `count` tags for each text and their probabilities, in no order. `own` is the log of the scores."""
         signals = Signals(own, self.words(texts), *self.names(texts))
         tags, features = shortlist(signals, self.usage, max(count, SHORTLIST))
-        probabilities = self.mixer(features).sigmoid()
+        probabilities = self.logits(tags, features).sigmoid()
         # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
         listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]
         beyond.clamp_(max=0.99 * listed.amin(1, keepdim=True))

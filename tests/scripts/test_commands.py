@@ -60,7 +60,7 @@ def test_embed_never_replaces_a_table(trained_model, tmp_path):
 
 def test_tag_prints_a_line_for_each_row(run, trained_model, export):
     lines = list(map(json.loads, run("tag", trained_model, export, "--top-k", 2, "--explain").out.splitlines()))
-    assert [(line["id"], len(line["tags"])) for line in lines] == [("007", 2), ("8", 2), ("9", 2)]
+    assert [(line["id"], len(line["tags"])) for line in lines] == [("007", 2), ("8", 0), ("9", 2)]
     assert lines[2]["tags"][0]["tag"] == "Roses" and lines[2]["tags"][0]["words"][0]["word"] in ("THORN", "petal")
 
 
@@ -68,7 +68,7 @@ def test_tag_cuts_at_a_measured_precision(run, trained_model, corpus):
     printed = run("tag", trained_model, corpus, "--split", "test", "--precision", 0.9)
     pairs = zip(map(json.loads, printed.out.splitlines()), make_documents(60, seed=1), strict=True)
     right = [found["tag"] in document["keywords"] for line, document in pairs for found in line["tags"]]
-    assert len(right) > 50 and np.mean(right) > 0.8 and "On held-out documents" in printed.err
+    assert len(right) > 50 and np.mean(right) > 0.8 and "On 240 held-out documents" in printed.err
 
 
 def test_the_audit_finds_a_planted_tag_and_the_one_it_replaced(run, trained_model, tmp_path):

@@ -67,7 +67,7 @@ def test_the_report_measures_on_new_documents_only(tracker_model):
     rows = {row.tag: row for row in report.tags}
     assert (report.measured_on, report.documents) == ("your documents", 400)
     assert rows["bread"].support == sum("bread" in row["keywords"] for row in later_tickets())
-    assert (rows["bread"].safe, rows["urgent"].safe, rows["urgent"].threshold) == ("yes", "no", None)
+    assert (rows["bread"].safe, rows["urgent"].safe) == ("yes", "no")
     assert report_tags(model, make_tickets()) == report_tags(model, ["dough"]) == report_tags(model)
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from support import TOPICS, make_documents
+from support import TOPICS, make_documents, write_jsonl
 from training_support import tiny
 from transformers import AutoModel
 
@@ -84,7 +84,12 @@ def test_a_student_learns_its_teachers_similarities(corpus, tiny_backbone, train
         train(corpus, tmp_path / "other", preset="paper", teacher=train_tiny("paper"))
 
 
-def test_the_backbone_moves_back_by_the_kept_share(corpus, tiny_backbone, tmp_path, caplog):
+def test_the_backbone_moves_back_by_the_kept_share(tiny_backbone, tmp_path, caplog):
+    corpus = tmp_path / "data"
+    corpus.mkdir()
+    write_jsonl(corpus / "train.jsonl", make_documents())
+    write_jsonl(corpus / "validation.jsonl", make_documents(24, seed=1))  # so that no second run follows
+
     def moved(keep_start):
         config = tiny("best", keywords={"keep_start": keep_start}, training={"max_steps": 5})
         model = train(corpus, tmp_path / str(keep_start), preset="best", backbone=tiny_backbone, config=config)

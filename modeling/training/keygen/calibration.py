@@ -14,7 +14,7 @@ from ...models.tag_tables import NameMatcher
 from ...models.tag_terms import HashedTexts
 from .evidence import carry_forward, record_evidence
 from .examples import Examples
-from .mixing import count_usage, find_centres, fit_by_name, fit_mixer
+from .mixing import count_usage, find_centres, fit_by_name, fit_doubts, fit_mixer
 from .sketch import sketch_texts
 from .word_model import fit_word_model
 
@@ -79,7 +79,11 @@ def calibrate(
     before = int(earlier.evidence.totals[0]) if earlier else 0
     features, right = lists.features[lists.offered], lists.right[lists.offered].float()
     suggester.mixer = fit_mixer(features, right, earlier.mixer if earlier else None, before)
-    chances = suggester.mixer(lists.features).sigmoid() * lists.offered
+    if earlier:
+        suggester.doubts[: len(earlier.doubts)] = earlier.doubts
+    usual = suggester.usage.share_logits()
+    suggester.doubts = fit_doubts(suggester.mixer(features), usual, lists.tags[lists.offered], right, suggester.doubts)
+    chances = suggester.logits(lists.tags, lists.features).sigmoid() * lists.offered
     chances[: len(weights)] *= weights[:, None]
     chances, best = chances.topk(min(RANKS_KEPT, chances.shape[1]))
     tags, right = lists.tags.gather(1, best), lists.right.gather(1, best)
@@ -102,6 +106,7 @@ def after_catching_up(
     suggester = _with_signals(model, examples, earlier)
     suggester.mixer, suggester.by_name, suggester.evidence = calibrated.mixer, calibrated.by_name, calibrated.evidence
     suggester.familiarity.bounds = calibrated.familiarity.bounds
+    suggester.doubts[: len(calibrated.doubts)] = calibrated.doubts
     support = suggester.evidence.support
     suggester.evidence.support = F.pad(support, (0, len(model.config.tags) - len(support)))
     return suggester

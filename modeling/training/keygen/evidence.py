@@ -39,6 +39,7 @@ def carry_forward(suggester: TagSuggester, earlier: TagSuggester, dev: Examples)
         logger.info("The earlier model has learnt from many of the held-out documents, so its calibration stays.")
         suggester.mixer, suggester.by_name, suggester.evidence = earlier.mixer, earlier.by_name, old
         suggester.familiarity.bounds, old.support = earlier.familiarity.bounds, support
+        suggester.doubts = F.pad(earlier.doubts, (0, len(support) - len(earlier.doubts)))
         return
     share = min(1.0, (EVIDENCE_KEPT - int(new.totals[0])) / int(old.totals[0]))
     weight = share * old.totals[0] / (share * old.totals[0] + new.totals[0])

@@ -21,6 +21,7 @@ MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -
 NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
+DOUBTS, CLEAR_GAIN = (0.0, 0.3, 0.6, 0.8, 1.0), 6.0  # the gain is in log likelihood
 MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 4
 
 
@@ -41,6 +42,18 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
         ]
         mixer.hidden.weight.normal_(std=0.2, generator=torch.Generator().manual_seed(0))
     return _minimise(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
+
+
+def fit_doubts(
+    logits: torch.Tensor, usual: torch.Tensor, tags: torch.Tensor, right: torch.Tensor, start: torch.Tensor
+) -> torch.Tensor:
+    """How far to draw each tag's `logits` toward its `usual` one. It stays at `start` unless the evidence is clear."""
+    choices = torch.stack([start, *(torch.full_like(start, doubt) for doubt in DOUBTS)])  # (choices, tags)
+    drawn = logits.lerp(usual[tags], choices[:, tags])
+    losses = F.binary_cross_entropy_with_logits(drawn, right.expand_as(drawn), reduction="none")
+    totals = torch.zeros_like(choices).index_add_(1, tags, losses)
+    totals[0] -= CLEAR_GAIN
+    return choices.gather(0, totals.argmin(0, keepdim=True))[0]
 
 
 def fit_by_name(features: torch.Tensor, right: torch.Tensor) -> nn.Linear:
