@@ -72,7 +72,7 @@ def test_the_report_measures_on_new_documents_only(tracker_model):
 
 
 def test_the_report_as_text_a_table_a_page_and_the_card(run, tracker_model, tmp_path):
-    data = write_jsonl(tmp_path / "later.jsonl", later_tickets(100))
+    data = write_jsonl(tmp_path / "later.jsonl", later_tickets())
     for name in ("report.csv", "report.html", "report.html"):
         printed = run("tag", tracker_model, data, "--report", "--out", tmp_path / name).out
     assert any(line.startswith("yes") and line.endswith(" kitchen") for line in printed.splitlines())
