@@ -17,7 +17,7 @@ from keygen2vec import evaluate_model, load_documents, train
 
 
 def sample(corpus: Path, split: str, size: int | None) -> Dataset:
-    documents = load_documents(corpus, split=split)
+    documents = load_documents(corpus, split=split, topic="optional" if split == "test" else "ignored")
     return documents.shuffle(seed=0, keep_in_memory=True).take(size) if size else documents
 
 
