@@ -17,6 +17,8 @@ from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
 PATIENCE = 60
+# Firefox can report a page with a fragment in its address as complete before its scripts have run.
+LOADED = "location.href !== 'about:blank' && !window.replaced && document.readyState === 'complete'"
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009", "Escape": "\ue00c"}
 
 
@@ -137,9 +139,12 @@ class Firefox(Browser):
         self.errors = []
         self.send("browsingContext.setViewport", context=self.context, viewport={"width": width, "height": height})
         self.send("browsingContext.navigate", context=self.context, url=url, wait="complete")
+        self.wait(LOADED)
 
     def reload(self):
+        self.js("window.replaced = true")
         self.send("browsingContext.reload", context=self.context, wait="complete")
+        self.wait(LOADED)
 
     def js(self, expression):
         script = f"Promise.resolve({expression}).then((value) => JSON.stringify(value ?? null))"

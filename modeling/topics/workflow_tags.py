@@ -36,7 +36,9 @@ def find_workflow_tags(
     judged = [tag for tag, count in uses if USES_TO_JUDGE <= count <= len(tags) - USES_TO_JUDGE]
     words = sorted({word for own in titles for word in own})
     if len(tags) < LEAST_DOCUMENTS or not judged or not words:
-        return []
+        # One tag that every tagged document has, beside others, only tells the tagged from the rest.
+        tagged = sum(map(bool, tags))
+        return [tag for tag, count in uses if count == tagged and tag in judged and len(every_tag) > 1]
     carries = presence(tags, judged).toarray().astype(bool)
     # A rare tag has few examples to be predicted from, so it gets the benefit of the doubt.
     areas = _predictability(presence(titles, words), carries) + 0.4 / np.sqrt(carries.sum(axis=0))
