@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..errors import UserError, option
 from ..models.boilerplate import Boilerplate
 from .boilerplate import find_boilerplate
 from .storage import TEXTS, to_dataset
-from .words import OPENING_CHARACTERS, find_stop_words, split_words
+from .words import OPENING_CHARACTERS, find_stop_words, split_as_released, split_words
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -31,18 +32,33 @@ def extract_keywords(documents: "Dataset", *, per_document: int = 3, keep_boiler
         per_document: the most words for one text.
         keep_boilerplate: take words from forms, signatures and quoted replies too.
     """
-    from sklearn.feature_extraction.text import CountVectorizer
-
     if per_document < 1:
         raise UserError(f"per_document must be 1 or more, not {per_document}.")
+    return _extract(documents, per_document, keep_boilerplate, split_words, find_stop_words)
+
+
+def extract_as_released(documents: "Dataset") -> "Dataset":
+    """The keywords of release 0.1, without which its checkpoints could not be resumed."""
+    return _extract(documents, 3, True, split_as_released, partial(find_stop_words, witnesses=1))
+
+
+def _extract(
+    documents: "Dataset",
+    per_document: int,
+    keep_boilerplate: bool,
+    split: Callable[[str], list[str]],
+    stop_words_of: Callable[[Counter[str]], set[str]],
+) -> "Dataset":
+    from sklearn.feature_extraction.text import CountVectorizer
+
     texts = documents.select_columns("text")
     sample = texts[np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS].tolist()]["text"]
     strip = (Boilerplate() if keep_boilerplate else find_boilerplate([text for text in sample if text])).strip
     sample = list(dict.fromkeys(strip(text)[:OPENING_CHARACTERS] for text in sample if text))
-    stop_words = find_stop_words(Counter(word for text in sample[:5000] for word in split_words(text)))
+    stop_words = stop_words_of(Counter(word for text in sample[:5000] for word in split(text)))
     fewest = 2 if len(sample) < 500 else 3 if len(sample) < 5000 else 5
     vectorizer = CountVectorizer(
-        analyzer=lambda text: [word for word in split_words(text) if word not in stop_words],
+        analyzer=lambda text: [word for word in split(text) if word not in stop_words],
         min_df=fewest,
         max_df=max(10, int(LARGEST_SHARE * len(sample))),
         max_features=MOST_WORDS,

@@ -15,7 +15,7 @@ COLUMNS = ("tag", "action", "to")
 def read_tag_changes(source: str | Path | TagChanges) -> dict[str, str | None]:
     """Each changed tag, without case, and what it becomes in the end: with a -> b and b -> c, a becomes c."""
     changes: dict[str, str | None] = {}
-    for tag, target in source.items() if isinstance(source, Mapping) else _rows(source):
+    for tag, target in source.items() if isinstance(source, Mapping) else _changes(source):
         name = " ".join(target.split()) if target else None
         if changes.setdefault(" ".join(tag.split()).casefold(), name) != name:
             raise UserError(f"The tag {tag!r} is changed in two ways. Keep one of its rows.")
@@ -38,7 +38,18 @@ def _final_name(tag: str, changes: TagChanges) -> str | None:
     return name
 
 
-def _rows(path: str | Path) -> Iterable[tuple[str, str | None]]:
+def _changes(path: str | Path) -> Iterable[tuple[str, str | None]]:
+    for tag, action, target in read_decisions(path):
+        if action == "drop":
+            yield tag, None
+        elif action == "rename" and target:
+            yield tag, target
+        elif action not in ("keep", ""):
+            raise UserError(f'{path}, tag {tag!r}: the action must be keep, drop, or rename with a name in "to".')
+
+
+def read_decisions(path: str | Path) -> Iterable[tuple[str, str, str]]:
+    """Each row's `COLUMNS`."""
     if not Path(path).is_file():
         raise UserError(f"The tag changes {path} are not a file. `keygen2vec tag --labels --out FILE` writes one.")
     wrong = UserError(f"{path} needs the columns {', '.join(COLUMNS)}, as `keygen2vec tag --labels` writes them.")
@@ -52,12 +63,7 @@ def _rows(path: str | Path) -> Iterable[tuple[str, str | None]]:
             raise wrong
         targets = cells.get("to", [""] * len(cells["text"]))
         for tag, action, target in zip(cells["text"], map(str.casefold, cells["action"]), targets, strict=True):
-            if action == "drop":
-                yield _unguarded(tag), None
-            elif action == "rename" and target:
-                yield _unguarded(tag), _unguarded(target)
-            elif action not in ("keep", ""):
-                raise UserError(f'{path}, tag {tag!r}: the action must be keep, drop, or rename with a name in "to".')
+            yield _unguarded(tag), action, _unguarded(target)
 
 
 def _unguarded(cell: str) -> str:

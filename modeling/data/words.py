@@ -14,7 +14,8 @@ LANGUAGE_SHARE = 0.02  # a language is present if its stop words are this share 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = rf"[[{UNSPACED}]&&[\p{{L}}\p{{M}}]]++"
 _UNSPACED_RUN = regex.compile(_RUN, regex.V1)
-_WORD = regex.compile(rf"(?V1)[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]++[+#]*|[+#]++)|{_RUN}")
+_SPACED = rf"(?V1)[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]++[+#]*|[+#]++)"
+_WORD = regex.compile(f"{_SPACED}|{_RUN}")
 _HAN = regex.compile(r"\p{Han}+")
 _ASCII_WORD = re.compile(r"[a-z](?:[a-z0-9]+[+#]*|[+#]+)")  # the same on ASCII text, and faster
 _NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|(?<=\w)['’](?:s|ve|ll|re)\b")
@@ -33,6 +34,14 @@ def split_words(text: str, limit: int | None = OPENING_CHARACTERS) -> list[str]:
         text = _NOT_PROSE.sub(" ", text)
     words = _ASCII_WORD.findall(text) if text.isascii() else [w for run in _WORD.findall(text) for w in _cut(run)]
     return [word for word in words if len(word) <= LONGEST_WORD]
+
+
+def split_as_released(text: str) -> list[str]:
+    """Release 0.1 gave overlapping runs of letters for scripts without spaces."""
+    text = _NOT_PROSE.sub(" ", text[:OPENING_CHARACTERS].lower())
+    words = [word for word in regex.findall(_SPACED + r"|[\p{Katakana}ー]{2,}", text) if len(word) <= LONGEST_WORD]
+    runs = r"\p{Han}{2}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}](?<!\p{M})\p{M}*+){3}"
+    return words + regex.findall(runs, text, overlapped=True)
 
 
 def space_words(text: str) -> str:
@@ -66,15 +75,18 @@ def _dictionary_words(run: str) -> list[str]:
     return list(WordBreaker(run, "und"))
 
 
-def find_stop_words(counts: Counter[str]) -> set[str]:
-    """The stop words of each language that the corpus seems to hold."""
+def find_stop_words(counts: Counter[str], witnesses: int = 2) -> set[str]:
+    """The stop words of each language that the corpus seems to hold.
+
+    A product's name can be some language's stop word, so a language must do without its `witnesses - 1` commonest.
+    """
     import stopwordsiso
 
     lists = [stopwordsiso.stopwords(language) for language in sorted(stopwordsiso.langs())]
     chosen: set[str] = set()
 
     def newly_covered(words: set[str]) -> int:
-        return sum(counts[word] for word in words - chosen)
+        return sum(sorted((counts[word] for word in words - chosen), reverse=True)[witnesses - 1 :])
 
     while newly_covered(best := max(lists, key=newly_covered)) > LANGUAGE_SHARE * counts.total():
         chosen |= best

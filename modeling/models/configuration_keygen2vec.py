@@ -5,6 +5,21 @@ from typing import Any
 
 from .text_model import TextModelConfig
 
+PIPELINES = {
+    task: {"impl": f"pipeline_keygen2vec.{name}", "pt": ["AutoModel"]}
+    for task, name in {"keyword-generation": "KeywordPipeline", "text-classification": "TagPipeline"}.items()
+}
+
+
+class CustomPipelines(dict):
+    """Lists only the first pipeline, as `pipeline(model=...)` infers the task only from a list of one."""
+
+    def __contains__(self, task: object) -> bool:
+        return task in PIPELINES
+
+    def __missing__(self, task: str) -> dict[str, Any]:
+        return PIPELINES[task]
+
 
 class KeyGen2VecConfig(TextModelConfig):
     """The settings of a `KeyGen2VecModel`. `id2label` and `label2id` follow from `tags`.
@@ -47,6 +62,7 @@ class KeyGen2VecConfig(TextModelConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
+        self.custom_pipelines = CustomPipelines([next(iter(PIPELINES.items()))])
         if self.tags:
             self.id2label = dict(enumerate(self.tags))
             self.label2id = {tag: number for number, tag in enumerate(self.tags)}

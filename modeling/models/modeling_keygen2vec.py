@@ -18,18 +18,13 @@ from transformers.utils import ModelOutput
 from .attention import Attention, Memory
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Encoded, StaticEncoder, TokenEncoder
-from .pipeline_keygen2vec import KeywordPipeline, TagPipeline  # imported so that save_pretrained copies their file
+from .pipeline_keygen2vec import KeywordPipeline  # noqa: F401 - imported so that save_pretrained copies its file
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import TagSuggester
 from .text_model import as_texts, inference
 from .text_reader import WordSpans
-
-PIPELINES = {
-    task: {"impl": f"pipeline_keygen2vec.{pipeline.__name__}", "pt": ["AutoModel"]}
-    for task, pipeline in {"keyword-generation": KeywordPipeline, "text-classification": TagPipeline}.items()
-}
 
 
 @dataclass
@@ -58,7 +53,6 @@ class KeyGen2VecModel(TagModel):
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__(config)
-        config.custom_pipelines = PIPELINES
         self.encoder: TokenEncoder = ENCODERS[config.encoder](config)
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..data import Columns
 from ..data.corpus import Corpus, Documents
-from ..data.tag_changes import change_tags, read_tag_changes
+from ..data.tag_changes import change_tags, read_decisions, read_tag_changes
 from ..data.tags import merge_cases
 from ..data.writers import claim_table, write_table
 from ..errors import UserError, option
@@ -102,15 +102,28 @@ def review_labels(
 
 
 def save_tag_changes(findings: Iterable[LabelFinding], path: str | Path) -> None:
-    """Write the file to edit and give to `train`.
+    """Write the file to edit and give to `train`. A tag that the file already lists keeps what was decided for it.
 
     Args:
         findings: from `review_labels`.
         path: a .csv, .xlsx or .parquet file.
     """
-    rows = list(map(asdict, findings))
     with claim_table(Path(path), COLUMNS):
+        earlier = list(read_decisions(path)) if Path(path).is_file() and Path(path).stat().st_size else []
+        rows = list(map(asdict, _keeping(earlier, findings)))
         write_table(Path(path), [{name: [row[name] for row in rows] for name in COLUMNS}])
+
+
+def _keeping(earlier: list[tuple[str, str, str]], findings: Iterable[LabelFinding]) -> Iterator[LabelFinding]:
+    listed = {tag.casefold() for tag, _, _ in earlier}
+    changed = [decision for decision in earlier if decision[1] not in ("keep", "")]
+    for found in findings:
+        if decision := next((own for own in changed if own[0].casefold() == found.tag.casefold()), None):
+            changed.remove(decision)
+            yield replace(found, action=decision[1], to=decision[2])
+        else:
+            yield replace(found, action="keep") if found.tag.casefold() in listed else found
+    yield from (LabelFinding(*decision, "", 0, "kept from this file") for decision in changed)
 
 
 def _count(examples: Examples) -> Counter[str]:

@@ -88,19 +88,28 @@ class Run:
     def _open(self, resume: bool) -> dict[str, Any] | None:
         check_run_folder(self.out, resume)
         self.out.mkdir(parents=True, exist_ok=True)
-        path = self.out / CHECKPOINT
-        if not path.exists():
-            if resume:
-                logger.info("%s holds no checkpoint, so training starts from the beginning.", self.out)
-            return None
-        try:
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-            version = checkpoint["format_version"]
-        except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
-            raise UserError(f"{path} is damaged, or not ours. Start anew in another {option('out')}.") from error
-        if version > CHECKPOINT_FORMAT:
-            raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
+        checkpoint = _read_checkpoint(self.out, "cpu")
+        if resume and checkpoint is None:
+            logger.info("%s holds no checkpoint, so training starts from the beginning.", self.out)
         return checkpoint
+
+
+def began_with(out: Path) -> dict[str, Any]:
+    """The identity of the unfinished run in `out`, if any. What a run chose for itself, it must choose again."""
+    return (_read_checkpoint(out, "meta") or {}).get("identity", {})
+
+
+def _read_checkpoint(out: Path, device: str) -> dict[str, Any] | None:
+    if not (path := out / CHECKPOINT).exists():
+        return None
+    try:
+        checkpoint = torch.load(path, map_location=device, weights_only=True)
+        version = checkpoint["format_version"]
+    except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
+        raise UserError(f"{path} is damaged, or not ours. Start anew in another {option('out')}.") from error
+    if version > CHECKPOINT_FORMAT:
+        raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
+    return checkpoint
 
 
 @contextmanager

@@ -1,6 +1,8 @@
+from collections import Counter
+
 import pytest
 
-from keygen2vec.data.words import space_words, split_words, word_spans
+from keygen2vec.data.words import find_stop_words, space_words, split_words, word_spans
 
 
 @pytest.mark.parametrize(
@@ -34,3 +36,8 @@ def test_spaces_are_added_only_where_a_script_has_none():
 def test_spans_count_characters_past_emoji_whole_or_broken():
     text = "😀 手机网络 \ud83d wifi 5"
     assert [text[start:end] for start, end in word_spans(text)] == ["手机", "网络", "wifi", "5"]
+
+
+def test_one_frequent_name_is_not_taken_for_a_language():
+    assert not find_stop_words(Counter({"ti": 30, "crash": 70}))
+    assert {"the", "with"} <= find_stop_words(Counter({"the": 20, "of": 10, "crash": 70}))

@@ -172,7 +172,7 @@ for name in {list(PRESET_CHANGES)}:
     model = AutoModel.from_pretrained(name + "2", trust_remote_code=True)
     tokens = AutoTokenizer.from_pretrained(name + "2", trust_remote_code=True)(["dough loaf"], return_tensors="pt")
     features = pipeline("feature-extraction", model=name + "2", trust_remote_code=True)("dough loaf")
-    tagger = pipeline("keyword-generation", model=name + "2", trust_remote_code=True)
+    tagger = pipeline(None if name == "fast" else "keyword-generation", model=name + "2", trust_remote_code=True)
     vectors = [model.encode(["dough loaf"]).tolist(), model(**tokens).pooler_output.tolist(), features]
     piped = tagger(["dough loaf", "spy"], top_k=2, batch_size=2)[0]
     print(json.dumps([vectors, model.generate_keywords(["dough loaf"], top_k=2)[0], piped]))

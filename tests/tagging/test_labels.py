@@ -61,6 +61,18 @@ def test_odd_tags_survive_the_file(ending, tmp_path):
     assert read_tag_changes(tmp_path / f"changes.{ending}") == {"-x": "=y", "3.10": None, "a, b": "Größe"}
 
 
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_writing_the_file_again_keeps_the_edits(ending, tmp_path):
+    def save(*rows):
+        save_tag_changes([LabelFinding(*row, "dead", 1, "") for row in rows], tmp_path / f"changes.{ending}")
+        return read_tag_changes(tmp_path / f"changes.{ending}")
+
+    assert save() == {}
+    save(("turned down", "keep", ""), ("edited", "rename", "other"), ("added", "drop", ""))
+    proposed = [(tag, "drop", "") for tag in ("Turned down", "edited", "new")]
+    assert save(*proposed) == {"edited": "other", "added": None, "new": None}
+
+
 def test_renames_follow_one_another():
     changes = read_tag_changes({"A": "b", "b": "C", "c": "C", "d": "e", "e": None})
     assert change_tags([["a", "B", "c", "d", "f"]], changes) == [["C", "f"]]

@@ -9,6 +9,7 @@ from datasets import Dataset
 
 from ... import data
 from ...data import Columns
+from ...data.extraction import extract_as_released
 from ...data.sources import Source
 from ...data.stream import Stream
 from ...data.tag_changes import TagChanges, change_tags
@@ -57,8 +58,9 @@ def read_documents(
     stream: bool,
     keep_boilerplate: bool = False,
     tag_changes: TagChanges,
+    as_released: bool = False,
 ) -> TrainingDocuments:
-    """Neither the topics nor a test split are read unasked."""
+    """Neither the topics nor a test split are read unasked. `as_released` is for a run that release 0.1 began."""
     if stream and extract_keywords:
         extract = option("extract_keywords", True)
         raise UserError(f"{extract} needs all the texts at once. Drop it, or drop {option('stream', True)}.")
@@ -73,7 +75,11 @@ def read_documents(
         train, streamed = survey.sample, None if survey.fits_in_sample else survey
     elif extract_keywords:
         untagged = data.load_documents(source, columns, split=split, keywords="ignored")
-        train = data.extract_keywords(untagged, keep_boilerplate=keep_boilerplate)
+        train = (
+            extract_as_released(untagged)
+            if as_released
+            else data.extract_keywords(untagged, keep_boilerplate=keep_boilerplate)
+        )
     else:
         train = data.load_documents(source, columns, split=split, keywords="required")
     train = data.usable_for_training(_changed(train, tag_changes))

@@ -17,13 +17,14 @@ from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.text_model import hash_weights
 from ..loop import fit
-from ..run import Run, claim_run
+from ..run import Run, began_with, claim_run
 from ..settings import Config
 from ..task import StreamedExamples
 from .catch_up import catch_up
 from .documents import TrainingDocuments, read_documents
 from .presets import choose_preset, keygen_settings, preset_after, take_shape_of
-from .reading import check_readable, settle_reading, without_boilerplate
+from .reading import KEEP_BOILERPLATE, check_readable, settle_reading, without_boilerplate
+from .recipes import RECIPES
 from .settings import KeyGenSettings
 from .start import keeping_start, new_model, with_more_tags
 from .suggester import SuggesterFit, card_trust
@@ -76,6 +77,7 @@ def train(
         earlier = load_model(start_from, "keygen2vec") if start_from else None
         columns = (columns or Columns()).remembering(earlier)
         changes = _tag_changes(tag_changes, earlier)
+        began = began_with(Path(out))
         documents = read_documents(
             source,
             columns,
@@ -84,9 +86,12 @@ def train(
             stream=stream,
             keep_boilerplate=keep_boilerplate,
             tag_changes=changes,
+            as_released=bool(began) and KEEP_BOILERPLATE not in began,
         )
         if earlier is not None:
             preset = preset_after(earlier, preset, backbone)
+        elif preset == "auto" and "model.encoder" in began:
+            preset = RECIPES[began["model.encoder"]].preset
         elif preset == "auto":
             preset = (
                 "fast"
