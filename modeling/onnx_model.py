@@ -15,7 +15,7 @@ GRAPH = "model.onnx"
 # Not model.safetensors, or transformers would load the folder with an untrained encoder.
 TAG_WEIGHTS = "model.tags.safetensors"
 INPUTS = ["input_ids", "attention_mask"]
-OUTPUTS = ["sentence_embedding", "logits"]
+OUTPUTS = ["sentence_embedding", "logits", "context"]
 
 
 def open_session(path: Path | str) -> Any:
@@ -30,7 +30,7 @@ def open_session(path: Path | str) -> Any:
 
 
 class OnnxEncoder(TokenEncoder):
-    """Gives each text one state, its finished vector, which attention then passes on unchanged."""
+    """Gives each text one state, its finished context, which attention then passes on unchanged."""
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__()
@@ -38,10 +38,12 @@ class OnnxEncoder(TokenEncoder):
         self.options = import_extra("onnxruntime", "onnx").RunOptions()
         self.options.only_execute_path_to_fetches = True
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def run(self, output: str, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         inputs = dict(zip(INPUTS, (input_ids.cpu().numpy(), mask.cpu().numpy()), strict=True))
-        (vectors,) = self.session.run(OUTPUTS[:1], inputs, self.options)
-        states = torch.from_numpy(vectors).to(input_ids.device)[:, None]
+        return torch.from_numpy(self.session.run([output], inputs, self.options)[0]).to(input_ids.device)
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        states = self.run("context", input_ids, mask)[:, None]
         return Encoded(states, states.new_zeros(len(states), 1))
 
 
@@ -51,9 +53,16 @@ ENCODERS["onnx"] = OnnxEncoder
 class OnnxModel(KeyGen2VecModel):
     """What `load_model` makes of a folder from `export_onnx`."""
 
+    encoder: OnnxEncoder
+
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         return super().from_pretrained(*args, variant="tags", **kwargs)
+
+    def topic_vectors(
+        self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        return self.encoder.run("sentence_embedding", input_ids, mask)
 
     def fingerprint(self) -> str:
         origin = self.config.exported_from

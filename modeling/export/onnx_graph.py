@@ -31,24 +31,29 @@ EXACT, QUANTIZED = 0.9999, 0.95
 
 
 class Graph(nn.Module):
-    """Right-padded tokens of any length in, unit vectors and tag logits out."""
+    """Right-padded tokens of any length in, unit vectors, tag logits and the unit contexts behind those out."""
 
     def __init__(self, model: KeyGen2VecModel) -> None:
         super().__init__()
         self.encoder, self.attention, self.limit = model.encoder, model.attention, model.config.max_tokens
+        self.topic_map = model.topic_map
         self.has_closing_token = bool(model.reader.backend.num_special_tokens_to_add(False))
         self.output = deepcopy(model.head.output.linear)
         self.output.weight.data = model.config.logit_scale * F.normalize(self.output.weight.data)
 
-    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
         # `cut_to_limit`, with no branch on the length, which a graph cannot hold.
         positions = torch.arange(torch.sym_min(input_ids.shape[1], self.limit))
         ids, mask = input_ids.index_select(1, positions), attention_mask.index_select(1, positions)
         if self.has_closing_token:
             closing = input_ids.gather(1, (attention_mask.sum(1, keepdim=True) - 1).clamp(min=0))
             ids = torch.where(positions == self.limit - 1, closing, ids)
-        vectors = F.normalize(self.attention.read(self.encoder(ids, mask)).context)
-        return vectors, vectors @ self.output.weight.T + self.output.bias
+        memory = self.attention.read(self.encoder(ids, mask))
+        vectors, contexts = memory.context, F.normalize(memory.context)
+        if (topics := self.topic_map) is not None:
+            weights = (self.attention.first_scores(memory.states) + memory.bias).softmax(-1)
+            vectors = topics(vectors, topics.shift(ids, weights) if topics.has_shifts else None)
+        return F.normalize(vectors), contexts @ self.output.weight.T + self.output.bias, contexts
 
 
 def claim_onnx(out: Path) -> AbstractContextManager[None]:
@@ -155,7 +160,7 @@ def _compare(model: KeyGen2VecModel, path: Path, least: float) -> float:
     cosines = []
     for texts in (names[:1], phrases, ["", " ".join(phrases[:1] * model.config.max_tokens)]):
         tokens = model.tokenizer(texts, padding=True, padding_side="right", return_tensors="pt", verbose=False)
-        output, found = model(**tokens), session.run(OUTPUTS, {name: tokens[name].numpy() for name in INPUTS})
+        output, found = model(**tokens), session.run(OUTPUTS[:2], {name: tokens[name].numpy() for name in INPUTS})
         pairs = zip((output.pooler_output, output.logits), map(torch.from_numpy, found), strict=True)
         cosines.append(torch.stack([F.cosine_similarity(ours, theirs) for ours, theirs in pairs], 1))
     vectors, logits = torch.cat(cosines).mean(0).tolist()
@@ -169,9 +174,9 @@ def _write_the_rest(model: KeyGen2VecModel, folder: Path, quantized: bool) -> No
     """The tokenizer, and what `load_model` needs to give calibrated tags."""
     model.tokenizer.save_pretrained(folder)
     model.reader.backend.save(str(folder / "tokenizer.json"), pretty=False)  # with truncation on
-    weights = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
+    weights = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith(("encoder.", "topic_map."))}
     save_file(weights, folder / TAG_WEIGHTS, {"format": "pt"})
     origin = {"fingerprints": [model.fingerprint(), hash_weights(model)], "quantized": quantized}
-    model.config.update({"encoder": "onnx", "backbone": None, "exported_from": origin})
+    model.config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "exported_from": origin})
     vars(model.config).pop("auto_map", None)
     model.config.to_json_file(folder / "config.json")

@@ -41,6 +41,8 @@ def export_model2vec(model: Any, out: str | Path) -> None:
         )
     table = model.encoder.embeddings.weight
     weights = (model.attention.first_scores(table) + model.encoder.prior).softmax(0)
+    if (topics := model.topic_map) is not None:
+        table = topics(table, topics.shifts[topics.slots])
     # model2vec takes a plain mean, so each weight moves into its vector. Normalising drops the common scale.
     vectors = table * (weights / weights.median()).unsqueeze(1)
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())

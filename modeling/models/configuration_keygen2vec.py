@@ -36,6 +36,8 @@ class KeyGen2VecConfig(TextModelConfig):
         tags: the known tags, in their original spelling.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
         suggester: the sizes of the tables behind `suggest_tags`. None for a model with no calibration.
+        topic_map: the `trust` that the tags got in the vector, from 0 to 1, and the numbers of `documents` and `tokens`
+            behind the map. None for a model whose vector is what its tag head reads.
         added_tags: the tags from `add_tags`, with their descriptions.
         tag_changes: the tags that training renamed, or dropped (None), by their names without case.
         backbone_name: the Hub encoder that training started from, unless that was a local folder.
@@ -55,6 +57,7 @@ class KeyGen2VecConfig(TextModelConfig):
     tags: list[str] = field(default_factory=list)
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
     suggester: dict[str, int] | None = None
+    topic_map: dict[str, int | float] | None = None
     added_tags: dict[str, str] = field(default_factory=dict)
     tag_changes: dict[str, str | None] = field(default_factory=dict)
     backbone_name: str | None = None

@@ -21,6 +21,18 @@ class Encoded(NamedTuple):
     bias: torch.Tensor  # (documents, tokens), added to the attention scores
 
 
+class Bags(NamedTuple):
+    """The tokens of several texts, end to end with no padding, each with its share of its text."""
+
+    ids: torch.Tensor
+    starts: torch.Tensor
+    shares: torch.Tensor
+
+    def mean(self, table: torch.Tensor) -> torch.Tensor:
+        shares = self.shares.to(table.dtype)
+        return F.embedding_bag(self.ids, table.detach(), self.starts, mode="sum", per_sample_weights=shares).float()
+
+
 def padding_bias(mask: torch.Tensor) -> torch.Tensor:
     return (1.0 - mask.float()) * -1e4
 
@@ -63,8 +75,8 @@ class StaticEncoder(TokenEncoder):
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
         return Encoded(self.embeddings(input_ids), self.prior[input_ids] + padding_bias(mask))
 
-    def pool(self, tokens: Tokens, score: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
-        """Attention's weighted mean for each text, with no padding. Each distinct token is scored once."""
+    def weigh(self, tokens: Tokens, score: Callable[[torch.Tensor], torch.Tensor]) -> Bags:
+        """Attention's weights for each text. Each distinct token is scored once."""
         table, (ids, lengths) = self.embeddings.weight, tokens
         is_present, starts = np.zeros(len(table), bool), lengths.cumsum() - lengths
         is_present[ids] = True
@@ -72,9 +84,7 @@ class StaticEncoder(TokenEncoder):
         odds[is_present] = (score(table.index_select(0, present)) + self.prior[present]).cpu().double().exp()
         shares = odds[ids]
         shares /= np.add.reduceat(shares, starts).repeat(lengths)
-        on_device = (torch.from_numpy(array).to(table.device) for array in (ids, starts, shares.astype(np.float32)))
-        rows, offsets, weights = on_device
-        return F.embedding_bag(rows, table.detach(), offsets, mode="sum", per_sample_weights=weights.to(table.dtype))
+        return Bags(*(torch.from_numpy(array).to(table.device) for array in (ids, starts, shares.astype(np.float32))))
 
 
 class TransformerEncoder(TokenEncoder):

@@ -1,7 +1,7 @@
 """KeyGen2Vec (Ni'mah et al.): an encoder learns to generate a document's tags, so that its vector carries the topic.
 
-The document vector is the attention context at the decoder's first step. Later steps have seen a tag's first word,
-which would leak the labels into the vector.
+The document vector comes from the attention context at the decoder's first step. Later steps have seen a tag's first
+word, which would leak the labels into the vector.
 """
 
 from collections import defaultdict
@@ -25,6 +25,7 @@ from .tag_model import TagModel
 from .tag_suggester import TagSuggester
 from .text_model import as_texts, inference
 from .text_reader import WordSpans
+from .topic_map import TopicMap
 
 
 @dataclass
@@ -57,6 +58,7 @@ class KeyGen2VecModel(TagModel):
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)
         self.suggester = TagSuggester(config) if config.suggester else None
+        self.topic_map = TopicMap(config) if config.topic_map else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
 
@@ -90,7 +92,8 @@ class KeyGen2VecModel(TagModel):
         `token_states=False` there is no `last_hidden_state`, which makes a static encoder several times as quick.
         """
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        memory = self._read(*self.cut_to_limit(input_ids, mask), token_states=token_states)
+        input_ids, mask = self.cut_to_limit(input_ids, mask)
+        memory = self._read(input_ids, mask, token_states=token_states)
         loss = logits = None
         if isinstance(self.head, TagSoftmax) and not sampled_tags:
             logits = self.head.output(memory.context).float()
@@ -101,7 +104,7 @@ class KeyGen2VecModel(TagModel):
                 loss = self.head.loss(self.attention, memory, documents, tags, sampling).mean()
             else:
                 loss = -logits.log_softmax(-1)[documents, tags].mean()
-        vectors = F.normalize(memory.context.float())
+        vectors = self.topic_vectors(input_ids, mask, memory.context)
         output = KeyGen2VecOutput(
             loss, vectors, memory.states if token_states else None, logits if return_dict else None
         )
@@ -109,20 +112,34 @@ class KeyGen2VecModel(TagModel):
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
         """Only the vectors, as `pooler_output`. The head does not run."""
-        context = self.first_context(*self.cut_to_limit(input_ids, attention_mask))
-        return KeyGen2VecOutput(pooler_output=F.normalize(context.float()))
+        return KeyGen2VecOutput(pooler_output=self.topic_vectors(*self.cut_to_limit(input_ids, attention_mask)))
 
     def vector_weights(self) -> nn.Module:
-        return nn.ModuleList([self.encoder, self.attention])
+        return nn.ModuleList([self.encoder, self.attention, *filter(None, [self.topic_map])])
 
     @inference
     def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:
         """Unit vectors as float32 (texts, hidden). One string counts as a list of one."""
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
-        for rows, contexts in self._context_batches(texts, batch_size):
-            vectors[rows] = F.normalize(contexts, out=contexts).cpu().numpy()
+        if not isinstance(self.encoder, StaticEncoder):
+            for rows, input_ids, mask in self.token_batches(texts, batch_size):
+                vectors[rows] = self.topic_vectors(input_ids, mask).cpu().numpy()
+            return vectors
+        for start, tokens in self.token_windows(texts, batch_size):
+            bags = self.encoder.weigh(tokens, self.attention.first_scores)
+            found = bags.mean(self.encoder.embeddings.weight)
+            if (topics := self.topic_map) is not None:
+                found = topics(found, bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts))
+            vectors[start : start + len(found)] = F.normalize(found, out=found).cpu().numpy()
         return vectors
+
+    @inference
+    def encode_contexts(self, texts: list[str]) -> torch.Tensor:
+        contexts = torch.empty(len(texts), self.config.hidden_size, device=self.device)
+        for rows, found in self._context_batches(texts, 256):
+            contexts[rows] = found
+        return F.normalize(contexts)
 
     @inference
     def generate_keywords(
@@ -192,22 +209,36 @@ class KeyGen2VecModel(TagModel):
         return F.normalize(memory.context.float()), scores
 
     def first_context(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """c_1, the document vector before it is normalised: (documents, hidden)."""
+        """c_1, which the tag head reads: (documents, hidden)."""
         if not isinstance(self.encoder, StaticEncoder):
             return self.attention.read(self.encoder(input_ids, mask)).context
-        # A static token has one score, so score each distinct token once and never build (documents, tokens, hidden).
+        positions, vectors, weights = self._static_attention(input_ids, mask)
+        return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
+
+    def topic_vectors(
+        self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """The documents' unit vectors. `context` is their `first_context`, if that is at hand."""
+        context = self.first_context(input_ids, mask) if context is None else context
+        if (topics := self.topic_map) is None:
+            return F.normalize(context.float())
+        shifts = topics.shift(input_ids, self._static_attention(input_ids, mask)[2]) if topics.has_shifts else None
+        return F.normalize(topics(context, shifts))
+
+    def _static_attention(self, input_ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """Each token's row among the distinct tokens' vectors, those, and the weights. A token is scored only once."""
+        assert isinstance(self.encoder, StaticEncoder)
         tokens, positions = input_ids.unique(return_inverse=True)
         vectors = self.encoder.embeddings(tokens)
         scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
-        weights = scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
-        return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
+        return positions, vectors, scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
 
     def _context_batches(self, texts: list[str], batch_size: int) -> Iterator[tuple[slice | list[int], torch.Tensor]]:
         """Row numbers, and their `first_context` as float32. A static encoder needs no padding, so it takes more."""
         if isinstance(self.encoder, StaticEncoder):
             for start, tokens in self.token_windows(texts, batch_size):
-                contexts = self.encoder.pool(tokens, self.attention.first_scores)
-                yield slice(start, start + len(contexts)), contexts.float()
+                contexts = self.encoder.weigh(tokens, self.attention.first_scores).mean(self.encoder.embeddings.weight)
+                yield slice(start, start + len(contexts)), contexts
         else:
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
                 yield rows, self.first_context(input_ids, mask).float()

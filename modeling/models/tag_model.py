@@ -49,11 +49,12 @@ class TagModel(TextModel):
             self.suggester, self.config.suggester, self.config.added_tags = None, None, {}
             self.config.tag_changes, self.config.backbone_name = {}, None
 
-    def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:
+    def encode_contexts(self, texts: list[str]) -> torch.Tensor:
+        """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
         raise NotImplementedError
 
     def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Unit vectors, and the log of each known tag's score, exact for at least the best `count`."""
+        """Unit contexts, and the log of each known tag's score, exact for at least the best `count`."""
         raise NotImplementedError
 
     @property
@@ -147,8 +148,8 @@ class TagModel(TextModel):
 
     def name_vectors(self, tags: Mapping[str, str]) -> torch.Tensor:
         """Unit vectors for {name: description}, in which both count alike."""
-        names = self.encode([" ".join(tag_words(name)) for name in tags])
-        described = np.array([bool(about) for about in tags.values()])
+        names = self.encode_contexts([" ".join(tag_words(name)) for name in tags])
+        described = torch.tensor([bool(about) for about in tags.values()], device=self.device)
         if described.any():
-            names[described] += self.encode([about for about in tags.values() if about])
-        return F.normalize(torch.from_numpy(names)).to(self.device)
+            names[described] += self.encode_contexts([about for about in tags.values() if about])
+        return F.normalize(names)

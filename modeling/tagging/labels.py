@@ -75,7 +75,7 @@ def review_labels(
     examples = tagged_examples(model, Corpus.of(documents, columns, split, model=model))
     if not len(examples):
         raise UserError(f"No document has a text and tags to review. Name the tags' column with {option('keywords')}.")
-    uses, vectors = _count(examples), model.encode(examples.texts)
+    uses, vectors = _count(examples), model.encode_contexts(examples.texts).cpu().numpy()
     findings = [
         LabelFinding(
             tag, "rename" if is_sure else "keep", usual, "variant", uses[tag], f"{why}; that has {uses[usual]:,}"

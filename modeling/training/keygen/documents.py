@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 from datasets import Dataset
 
 from ... import data
@@ -19,6 +20,7 @@ from .examples import dates_of
 
 MAX_DEV_DOCUMENTS = 2000
 ENOUGH_DEV_DOCUMENTS = 1000  # to calibrate on, where the documents have no dates
+MOST_UNTAGGED = 50_000
 LEAST_DEV_SHARE, MOST_DEV_SHARE = 0.05, 0.2
 
 
@@ -32,6 +34,7 @@ class TrainingDocuments:
     keep_boilerplate: bool
     tagged: Dataset | None  # `train` and `dev` together. None if `dev` is a validation split, which is never learnt
     tag_changes: TagChanges
+    untagged: list[str]  # the texts of some rows that have no tags
     dev_is_newest: bool = False
 
     def held_out_for_calibration(self) -> "TrainingDocuments":
@@ -74,20 +77,28 @@ def read_documents(
         survey = Stream(partial(_batches, source, columns, split, tag_changes))
         train, streamed = survey.sample, None if survey.fits_in_sample else survey
     elif extract_keywords:
-        untagged = data.load_documents(source, columns, split=split, keywords="ignored")
+        plain = data.load_documents(source, columns, split=split, keywords="ignored")
         train = (
-            extract_as_released(untagged)
+            extract_as_released(plain)
             if as_released
-            else data.extract_keywords(untagged, keep_boilerplate=keep_boilerplate)
+            else data.extract_keywords(plain, keep_boilerplate=keep_boilerplate)
         )
     else:
         train = data.load_documents(source, columns, split=split, keywords="required")
-    train = data.usable_for_training(_changed(train, tag_changes))
+    train = _changed(train, tag_changes)
+    untagged, train = _untagged_texts(train), data.usable_for_training(train)
     dev = _validation_split(source, columns, stream, tag_changes) if has_dev else None
     tagged = None if dev else train
     if not dev:
         train, dev = data.hold_out(train, fraction=LEAST_DEV_SHARE, limit=MAX_DEV_DOCUMENTS)
-    return TrainingDocuments(train, dev, streamed, public_name(source), columns, keep_boilerplate, tagged, tag_changes)
+    name = public_name(source)
+    return TrainingDocuments(train, dev, streamed, name, columns, keep_boilerplate, tagged, tag_changes, untagged)
+
+
+def _untagged_texts(documents: Dataset) -> list[str]:
+    table = documents.with_format("arrow")[:]
+    rows = np.flatnonzero(pc.list_value_length(table["keywords"]).to_numpy() == 0)
+    return list(filter(None, table["text"].take(rows[:: len(rows) // MOST_UNTAGGED + 1]).to_pylist()))
 
 
 def _batches(source: Source, columns: Columns, split: str | None, changes: TagChanges) -> Iterator[dict[str, list]]:

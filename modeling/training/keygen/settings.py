@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from ..settings import Amount, Count, Dropout, Section, Settings, Share, Text
 
@@ -31,6 +31,7 @@ class KeywordSettings(Section):
     sampling_decay: Amount
     topic_pull: Amount = 0.0
     topic_steps: Count = 0
+    topic_map: StrictBool = False
     teacher_pull: Amount = 0.0
     teacher: str = ""  # a hash of the teacher's weights, likewise
 

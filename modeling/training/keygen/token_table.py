@@ -41,10 +41,15 @@ def add_contexts(table: np.ndarray, prior: np.ndarray, bags: sparse.csr_array) -
     used = np.unique(bags.indices)
     bags = bags[:, used]
     texts = normalize(bags @ (table[used] * np.exp(prior[used], dtype=np.float32)[:, None]))
+    weight = CONTEXT_WEIGHT * min(1.0, SHORT_TEXT * bags.shape[0] / bags.sum())
+    table[used] += weight * token_contexts(bags, texts)
+
+
+def token_contexts(bags: sparse.csr_array, texts: np.ndarray) -> np.ndarray:
+    """For each token, the mean of the centred unit `texts` that hold it, at the length of a typical row of the table."""
     holders = bags.sign().T
     contexts = holders @ normalize(texts - texts.mean(0)) / (holders.sum(1) + CONTEXT_DOUBT)[:, None]
-    weight = CONTEXT_WEIGHT * min(1.0, SHORT_TEXT * bags.shape[0] / bags.sum())
-    table[used] += weight * np.sqrt(table.shape[1]) * contexts  # that root is a typical row's length
+    return texts.shape[1] ** 0.5 * contexts
 
 
 def _count_tokens(backbone: Backbone, documents: Dataset, max_tokens: int) -> tuple[np.ndarray, sparse.csr_array]:

@@ -29,6 +29,7 @@ from .settings import KeyGenSettings
 from .start import keeping_start, new_model, with_more_tags
 from .suggester import SuggesterFit, card_trust
 from .task import KeyGenTask
+from .topic_fit import TopicFit
 from .used_rows import training_used_rows
 
 logger = logging.getLogger(__name__)
@@ -146,6 +147,7 @@ def _train(
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     task = KeyGenTask(model, pairs, dev_pairs, settings.keywords, inherited)
     suggester = SuggesterFit(model, documents, earlier)
+    topics = None if began_as_released else TopicFit(model, documents, settings, earlier)
     kept = settings.keywords.keep_start
     with keeping_start(model.encoder, kept / (kept + count)), training_used_rows(model, pairs, run.checkpoint):
         fit(task, run, StreamedExamples(stream, dev[:]["text"], partial(expand, model), count) if stream else None)
@@ -154,6 +156,8 @@ def _train(
         model = catch_up(task, run, documents, expand, count)
         suggester.catch_up(model)
         count += len(dev)
+    if topics is not None:
+        topics.finish(model)
 
     card = render_card(
         model,

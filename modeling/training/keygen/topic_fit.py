@@ -1,0 +1,161 @@
+"""Fitting a trained model's topic map, so that tags which cut across topics do not make its groups worse."""
+
+import logging
+import math
+from collections.abc import Callable
+from copy import deepcopy
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.linalg import orthogonal_procrustes
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.preprocessing import normalize
+
+from ...backbone import Backbone, principal_components
+from ...errors import option
+from ...models.encoders import StaticEncoder
+from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...models.topic_map import SHIFT_WIDTH, TopicMap
+from .documents import TrainingDocuments
+from .examples import Examples
+from .settings import KeyGenSettings
+from .token_table import token_contexts
+from .topic_targets import centred, tag_worth, topic_targets
+
+logger = logging.getLogger(__name__)
+
+FEWEST_DOCUMENTS = 300
+MOST_DOCUMENTS = {"static": 24_000, "transformer": 4000}
+MOST_TOKENS = {"static": 1_500_000, "transformer": 300_000}
+HALF_TRUST_DOCUMENTS = 500
+LOW_TRUST = 0.8  # under this, a static model's untaught view counts for enough to be worth the backbone's time
+BACKBONE_TOKENS, BACKBONE_CHARACTERS, BACKBONE_WIDTH = 40_000, 600, 96
+CONTEXT_WEIGHT = 2.0
+UNSEEN_WEIGHT = 0.35  # of a direction in which no training document lies, such as next year's new subject
+MAP_RIDGE, TOKEN_RIDGE, TOKEN_STEPS = 0.5, 3.0, 10
+
+
+class TopicFit:
+    """Make one before training, while the encoder has learnt nothing from these tags."""
+
+    def __init__(
+        self,
+        model: KeyGen2VecModel,
+        documents: TrainingDocuments,
+        settings: KeyGenSettings,
+        earlier: KeyGen2VecModel | None,
+    ) -> None:
+        self.earlier, self.untaught = earlier, np.empty((0, 0), np.float32)
+        if not settings.keywords.topic_map or settings.keywords.teacher:
+            self.earlier = None
+            return
+        examples, tagged_count = _sample(model, documents), len(documents.tagged or documents.train)
+        self.texts, self.documents = examples.texts, tagged_count + len(documents.untagged)
+        learnt = (earlier.config.topic_map or {}).get("documents", 0) if earlier else 0
+        if len(self.texts) < FEWEST_DOCUMENTS or self.documents < learnt / 2:
+            return
+        is_static = isinstance(model.encoder, StaticEncoder) and earlier is None
+        self.untaught = _from_table(model, self.texts) if is_static else centred((earlier or model).encode(self.texts))
+        worth = tag_worth(examples.tagged(model.config.tags), self.untaught)
+        self.trust = worth * tagged_count / (tagged_count + HALF_TRUST_DOCUMENTS)
+        _tell(self.trust, worth)
+        if is_static and self.trust < LOW_TRUST:
+            self.untaught = _from_backbone(model, Backbone.load(settings.model.backbone), self.texts, self.untaught)
+
+    def finish(self, model: KeyGen2VecModel) -> None:
+        """Give the trained `model` its map. One that went on from a far larger corpus keeps the earlier map."""
+        if not len(self.untaught):
+            if self.earlier is not None and self.earlier.topic_map is not None:
+                model.config.topic_map = deepcopy(self.earlier.config.topic_map)
+                model.topic_map = deepcopy(self.earlier.topic_map).to(model.device)
+            return
+        tokens, bags = np.empty(0, int), None
+        if isinstance(model.encoder, StaticEncoder):
+            tokens, bags, table = _bags(model, self.texts)
+            contexts = bags @ table
+            bags = sparse.diags_array(1 / np.linalg.norm(contexts, axis=1)) @ bags  # as the contexts are scaled
+            contexts = normalize(contexts)
+        else:
+            contexts = model.encode(self.texts)
+        targets = topic_targets(contexts, self.untaught, self.trust)
+        weight = UNSEEN_WEIGHT * orthogonal_procrustes(contexts - contexts.mean(0), targets)[0]
+        weight += _ridge(contexts, targets - contexts @ weight, MAP_RIDGE)
+
+        model.config.topic_map = {"trust": round(self.trust, 2), "documents": self.documents, "tokens": len(tokens)}
+        fitted = TopicMap(model.config)
+        fitted.weight.copy_(torch.from_numpy(weight))
+        if bags is not None:
+            fitted.slots[tokens] = torch.arange(1, len(tokens) + 1)
+            fitted.shifts[1:] = torch.from_numpy(_token_ridge(bags, (targets - contexts @ weight)[:, :SHIFT_WIDTH]))
+        model.topic_map = fitted.to(model.device)
+
+
+def _sample(model: KeyGen2VecModel, documents: TrainingDocuments) -> Examples:
+    """Readable documents in a random order. Those with no tags show where the topics lie as well as any."""
+    everything = Examples.of(documents.tagged or documents.train)
+    everything = Examples(everything.texts + documents.untagged, everything.keywords + [[]] * len(documents.untagged))
+    kind = model.config.encoder
+    examples = everything.select(np.random.default_rng(0).permutation(len(everything))[: MOST_DOCUMENTS[kind]])
+    ids = model.tokenize(examples.texts)
+    affordable = np.cumsum(list(map(len, ids))) <= MOST_TOKENS[kind]
+    return examples.select(np.flatnonzero(affordable & ~model.unreadable(examples.texts, ids)))
+
+
+def _tell(trust: float, worth: float) -> None:
+    message = f"The tags get {trust:.0%} of the say in the topic vector, and the texts' own meaning the rest."
+    if worth < 0.5:
+        message += (
+            " Documents that share a tag are not much alike, as with priorities and workflow labels. "
+            f"Such tags are still suggested; {option('tag_changes')} drops them."
+        )
+    logger.info(message)
+
+
+@torch.no_grad()
+def _bags(model: KeyGen2VecModel, texts: list[str]) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """A static model's tokens that occur, each text's weights for them (texts, tokens), and their vectors."""
+    assert isinstance(model.encoder, StaticEncoder)
+    ids, starts, shares = (
+        part.cpu().numpy() for part in model.encoder.weigh(model.reader.tokens(texts), model.attention.first_scores)
+    )
+    tokens, columns = np.unique(ids, return_inverse=True)
+    bags = sparse.csr_array((shares, columns, np.append(starts, len(ids))))
+    bags.sum_duplicates()
+    return tokens, bags, model.encoder.embeddings.weight[tokens].float().cpu().numpy()
+
+
+def _from_table(model: KeyGen2VecModel, texts: list[str]) -> np.ndarray:
+    """A token that was distilled alone says little, so each moves toward the texts that hold it."""
+    _, bags, table = _bags(model, texts)
+    return centred(bags @ (table + CONTEXT_WEIGHT * token_contexts(bags, normalize(bags @ table))))
+
+
+def _from_backbone(model: KeyGen2VecModel, backbone: Backbone, texts: list[str], rough: np.ndarray) -> np.ndarray:
+    """The backbone reads the first texts, and a regression from words and `rough` vectors carries its view to all."""
+    openings = [model.reader.boilerplate.strip(text)[:BACKBONE_CHARACTERS] for text in texts[: BACKBONE_TOKENS // 8]]
+    count = int((model.reader.tokens(openings).lengths.cumsum() <= BACKBONE_TOKENS).sum())
+    logger.info(f"The backbone reads {count:,} of the texts.")
+    known = principal_components(normalize(backbone.embed(openings[:count])), BACKBONE_WIDTH)
+    estimates, bags = rough @ _ridge(rough[:count], known, 1.0), _bags(model, texts)[1]
+    return centred(estimates + bags @ _token_ridge(bags[:count], known - estimates[:count], 1.0))
+
+
+def _ridge(inputs: np.ndarray, outputs: np.ndarray, strength: float) -> np.ndarray:
+    gram = inputs.T @ inputs
+    gram[np.diag_indices_from(gram)] += strength * inputs.var(0).mean() * len(inputs) + 1e-6
+    return np.linalg.solve(gram, inputs.T @ outputs)
+
+
+def _token_ridge(bags: sparse.csr_array, outputs: np.ndarray, strength: float = TOKEN_RIDGE) -> np.ndarray:
+    """Ridge regression by conjugate gradients on all outputs at once: (tokens, outputs)."""
+    holders, shape = bags.T.tocsr(), (bags.shape[1], outputs.shape[1])
+    squares = holders.power(2).sum(1)
+    penalty = np.float32(strength * squares.sum() / bags.shape[0])
+
+    def operator(apply: Callable[[np.ndarray], np.ndarray]) -> LinearOperator:
+        return LinearOperator([math.prod(shape)] * 2, lambda flat: apply(flat.reshape(shape)).ravel(), dtype=np.float32)
+
+    normal = operator(lambda rows: holders @ (bags @ rows) + penalty * rows)
+    scaling = operator(lambda rows: rows / (squares + penalty)[:, None])
+    return cg(normal, (holders @ outputs).ravel(), M=scaling, maxiter=TOKEN_STEPS)[0].reshape(shape)
