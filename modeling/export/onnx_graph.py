@@ -174,7 +174,9 @@ def _write_the_rest(model: KeyGen2VecModel, folder: Path, quantized: bool) -> No
     """The tokenizer, and what `load_model` needs to give calibrated tags."""
     model.tokenizer.save_pretrained(folder)
     model.reader.backend.save(str(folder / "tokenizer.json"), pretty=False)  # with truncation on
-    weights = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith(("encoder.", "topic_map."))}
+    weights = {
+        name: tensor for name, tensor in model.state_dict().items() if not name.startswith(("encoder.", "topic_map."))
+    }
     save_file(weights, folder / TAG_WEIGHTS, {"format": "pt"})
     origin = {"fingerprints": [model.fingerprint(), hash_weights(model)], "quantized": quantized}
     model.config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "exported_from": origin})

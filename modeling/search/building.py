@@ -21,6 +21,7 @@ from .links import Links
 from .records import Document
 from .retrieval import PARTS_FOLDER, Learnt, Snapshot
 from .store import FILE_NAME
+from .teaching import backbone_teacher
 from .transformer import DEFAULT_TRANSFORMER, Transformer
 from .writing import FORMAT_VERSION, MARK_FILE, check_format, write_all, writer
 
@@ -70,7 +71,11 @@ def build_index(
         if encoder:
             encoder.encode([""])  # a wrong name should fail before the work
         featurizer, features = Featurizer.learn(
-            DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate, shared=shared
+            DetailEncoder.start_from(model),
+            texts,
+            keep_boilerplate=keep_boilerplate,
+            shared=shared,
+            teach=backbone_teacher(model),
         )
         if encoder:
             features = features.with_meanings(encoder.read(texts, featurizer.cleaner, shared))

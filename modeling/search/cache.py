@@ -16,6 +16,7 @@ from ..errors import first_line
 from ..outputs import staged_file
 from .detail import DetailEncoder
 from .features import Features, Featurizer
+from .teaching import FEWEST_TEXTS, backbone_teacher
 from .writing import FORMAT_VERSION
 
 logger = logging.getLogger(__name__)
@@ -26,8 +27,8 @@ CORPORA_KEPT = 3
 
 def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -> tuple[Featurizer, Features]:
     """`Featurizer.learn`, unless this model has learnt from these very texts lately."""
-    if sum(map(len, texts)) < FEWEST_CHARACTERS:
-        return Featurizer.learn(DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate)
+    if sum(map(len, texts)) < FEWEST_CHARACTERS and len(texts) < FEWEST_TEXTS:
+        return _learn(model, texts, keep_boilerplate)
     digest = blake2b(f"{model.fingerprint()} {keep_boilerplate}".encode(), digest_size=16)
     for text in texts:
         digest.update(f"{len(text)} {text}".encode(errors="surrogatepass"))
@@ -37,7 +38,7 @@ def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -
         arrays = load_file(path)
         return Featurizer.from_bytes(arrays["featurizer"].tobytes()), Features.from_arrays(arrays)
 
-    featurizer, features = Featurizer.learn(DetailEncoder.start_from(model), texts, keep_boilerplate=keep_boilerplate)
+    featurizer, features = _learn(model, texts, keep_boilerplate)
     try:
         with staged_file(path) as staged:
             save_file(features.to_arrays() | {"featurizer": np.frombuffer(featurizer.to_bytes(), np.uint8)}, staged)
@@ -46,3 +47,8 @@ def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -
     except OSError as error:
         logger.warning(f"Cannot keep what was learnt ({first_line(error)}). Set HF_ASSETS_CACHE to a writable folder.")
     return featurizer, features
+
+
+def _learn(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -> tuple[Featurizer, Features]:
+    start = DetailEncoder.start_from(model)
+    return Featurizer.learn(start, texts, keep_boilerplate=keep_boilerplate, teach=backbone_teacher(model))

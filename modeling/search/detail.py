@@ -75,8 +75,7 @@ class DetailEncoder:
         """A copy that is fitted to these texts. With too few bodies, it learns only how rare each token is."""
         frequencies = np.bincount((titles + bodies).indices, minlength=len(self.table))
         rarities = idf(frequencies, titles.shape[0])
-        rows = np.flatnonzero(np.diff(bodies.indptr) >= FEWEST_BODY_TOKENS)[-MOST_PAIRS:]
-        learnt = replace(self, rarities=rarities, has_bodies=len(rows) >= min(BODY_SHARE * titles.shape[0], MOST_PAIRS))
+        rows, learnt = _paired_rows(bodies), replace(self, rarities=rarities, has_bodies=has_bodies(bodies))
         if len(rows) >= FEWEST_PAIRS:
             table = _train(self.table * rarities[:, None], titles[rows], bodies[rows]) / rarities[:, None]
             learnt = replace(learnt, table=table.astype(np.float16))
@@ -90,6 +89,14 @@ class DetailEncoder:
         count = NEAREST_LANDMARKS + 1
         nearest = np.partition(unit(vectors) @ self.landmarks.T, -count)[:, -count:]
         return 1 - np.sort(nearest)[:, :-1].mean(1)  # the very nearest may be the text itself
+
+
+def has_bodies(bodies: sparse.csr_array) -> bool:
+    return len(_paired_rows(bodies)) >= min(BODY_SHARE * bodies.shape[0], MOST_PAIRS)
+
+
+def _paired_rows(bodies: sparse.csr_array) -> np.ndarray:
+    return np.flatnonzero(np.diff(bodies.indptr) >= FEWEST_BODY_TOKENS)[-MOST_PAIRS:]
 
 
 def landmark_rows(count: int) -> np.ndarray:

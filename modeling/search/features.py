@@ -15,7 +15,8 @@ from tqdm import tqdm
 from ..processes import ALONE, Codec, SharedWork
 from .bags import COLUMNS, count_bags, tf_idf
 from .cleaning import Cleaner, split_title
-from .detail import DetailEncoder, idf, unit
+from .detail import DetailEncoder, has_bodies, idf, unit
+from .teaching import Teach
 from .terms import terms_of
 
 BATCH_SIZE = 4096
@@ -83,7 +84,13 @@ class Featurizer:
 
     @classmethod
     def learn(
-        cls, start: DetailEncoder, texts: Sequence[str], *, keep_boilerplate: bool = False, shared: SharedWork = ALONE
+        cls,
+        start: DetailEncoder,
+        texts: Sequence[str],
+        *,
+        keep_boilerplate: bool = False,
+        shared: SharedWork = ALONE,
+        teach: Teach | None = None,
     ) -> tuple["Featurizer", Features]:
         """A featurizer for `texts`, and their features."""
         blank = cls(start, Cleaner() if keep_boilerplate else Cleaner.learn(texts))
@@ -95,6 +102,8 @@ class Featurizer:
         keys, frequencies = np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
         titles = sparse.vstack([batch.title_tokens for batch in batches], "csr")
         bodies = sparse.vstack([batch.body_tokens for batch in batches], "csr")
+        if teach and not has_bodies(bodies):
+            start = teach(start, titles + bodies, list(map(blank.cleaner.strip, texts)))
         featurizer = replace(
             blank,
             detail=start.learn(titles, bodies),

@@ -21,6 +21,7 @@ from .transformer import Transformer
 
 PARTS_FOLDER = "parts"
 CANDIDATES = 60  # from each source
+DOCUMENTS_PER_CANDIDATE, DOCUMENTS_PER_POSTING = 2000, 50  # a large index needs more of both to find its best ten
 RECENT_DOCUMENTS = 1000
 # FTS5 scores every document that has any of the terms, so a query asks only for its rarest.
 MOST_TERMS, MOST_POSTINGS = 40, 2500
@@ -89,7 +90,7 @@ class Snapshot:
 
     def search(self, query: Query, count: int, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Candidate rows and their scores."""
-        features, count, held = self.learnt.features([query.text]), max(CANDIDATES, 2 * count), []
+        features, count, held = self.learnt.features([query.text]), self._candidates(count), []
         for phrase in query.phrases:
             holders = self._holding(phrase, self.size, allowed)
             allowed, held = self._mask(holders), [holders[:count]]
@@ -104,7 +105,7 @@ class Snapshot:
         """What `query` may duplicate. `own_row` is its place in the index, if it has one."""
         allowed, gaps = self.offered_to(query, own_row, allowed), None
         allowed &= bool(query.text.strip())
-        count, copies = max(CANDIDATES, 2 * count), self.store.rows_with_text(query.text)
+        count, copies = self._candidates(count), self.store.rows_with_text(query.text)
         offers = [*self._offers(query.text, features, count, allowed), copies[allowed[copies]][:count]]
         if (place := self._place_in_time(query, own_row)) is not None:
             recent = self._mask(self._timeline[0][max(0, place - RECENT_DOCUMENTS) : place]) & allowed
@@ -153,6 +154,9 @@ class Snapshot:
             self._graph = open_graph(self.graph_path, view=True)
         return Neighbours(self.store, self._graph, self.settings["graph_end"])
 
+    def _candidates(self, wanted: int) -> int:
+        return max(CANDIDATES, 2 * wanted, self.size // DOCUMENTS_PER_CANDIDATE)
+
     def _offers(self, text: str, features: Features, count: int, allowed: np.ndarray | None) -> list[np.ndarray]:
         featurizer = self.learnt.featurizer
         terms = np.array(list(dict.fromkeys(terms_of(featurizer.cleaner.strip(text)))), object)
@@ -160,7 +164,8 @@ class Snapshot:
         frequencies = featurizer.frequency(keys)
         weights = features.bags.data[np.searchsorted(features.bags.indices, keys)]
         order = np.argsort(-weights / np.sqrt(frequencies), kind="stable")
-        budget = MOST_POSTINGS * (1 if allowed is None else self.size / (1 + int(np.count_nonzero(allowed))))
+        budget = max(MOST_POSTINGS, self.size / DOCUMENTS_PER_POSTING)
+        budget *= 1 if allowed is None else self.size / (1 + int(np.count_nonzero(allowed)))
         chosen = order[np.cumsum(frequencies[order]) <= budget][:MOST_TERMS]
         by_words = self._by_words(terms[chosen if len(chosen) else order[:1]].tolist(), "OR", allowed)
         offers = [np.fromiter(islice(by_words, count), np.int64)]

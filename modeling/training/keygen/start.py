@@ -24,7 +24,13 @@ def with_more_tags(earlier: KeyGen2VecModel, tags: list[str], documents: Dataset
     tokenizer = RECIPES[earlier.config.encoder].grown_tokenizer(earlier.tokenizer, documents)
     learnt = {tag.casefold() for tag in merged}
     added = {name: about for name, about in earlier.config.added_tags.items() if name.casefold() not in learnt}
-    changes = {"tags": merged, "suggester": None, "topic_map": None, "added_tags": added, "format_version": FORMAT_VERSION}
+    changes = {
+        "tags": merged,
+        "suggester": None,
+        "topic_map": None,
+        "added_tags": added,
+        "format_version": FORMAT_VERSION,
+    }
     model = assemble(tokenizer, earlier.config.to_dict() | changes)
     weights = model.state_dict()
     for name, tensor in earlier.state_dict().items():

@@ -46,7 +46,7 @@ def add_contexts(table: np.ndarray, prior: np.ndarray, bags: sparse.csr_array) -
 
 
 def token_contexts(bags: sparse.csr_array, texts: np.ndarray) -> np.ndarray:
-    """For each token, the mean of the centred unit `texts` that hold it, at the length of a typical row of the table."""
+    """For each token, the mean of the centred unit `texts` that hold it, at a typical row's length."""
     holders = bags.sign().T
     contexts = holders @ normalize(texts - texts.mean(0)) / (holders.sum(1) + CONTEXT_DOUBT)[:, None]
     return texts.shape[1] ** 0.5 * contexts

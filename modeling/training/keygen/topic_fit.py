@@ -1,15 +1,11 @@
 """Fitting a trained model's topic map, so that tags which cut across topics do not make its groups worse."""
 
 import logging
-import math
-from collections.abc import Callable
 from copy import deepcopy
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.linalg import orthogonal_procrustes
-from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.preprocessing import normalize
 
 from ...backbone import Backbone, principal_components
@@ -17,6 +13,7 @@ from ...errors import option
 from ...models.encoders import StaticEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.topic_map import SHIFT_WIDTH, TopicMap
+from ...regression import faithful_ridge, ridge, token_ridge
 from .documents import TrainingDocuments
 from .examples import Examples
 from .settings import KeyGenSettings
@@ -32,8 +29,7 @@ HALF_TRUST_DOCUMENTS = 500
 LOW_TRUST = 0.8  # under this, a static model's untaught view counts for enough to be worth the backbone's time
 BACKBONE_TOKENS, BACKBONE_CHARACTERS, BACKBONE_WIDTH = 40_000, 600, 96
 CONTEXT_WEIGHT = 2.0
-UNSEEN_WEIGHT = 0.35  # of a direction in which no training document lies, such as next year's new subject
-MAP_RIDGE, TOKEN_RIDGE, TOKEN_STEPS = 0.5, 3.0, 10
+MAP_RIDGE, TOKEN_RIDGE = 0.5, 3.0
 
 
 class TopicFit:
@@ -79,15 +75,15 @@ class TopicFit:
         else:
             contexts = model.encode(self.texts)
         targets = topic_targets(contexts, self.untaught, self.trust)
-        weight = UNSEEN_WEIGHT * orthogonal_procrustes(contexts - contexts.mean(0), targets)[0]
-        weight += _ridge(contexts, targets - contexts @ weight, MAP_RIDGE)
+        weight = faithful_ridge(contexts, targets, MAP_RIDGE)
 
         model.config.topic_map = {"trust": round(self.trust, 2), "documents": self.documents, "tokens": len(tokens)}
         fitted = TopicMap(model.config)
         fitted.weight.copy_(torch.from_numpy(weight))
         if bags is not None:
             fitted.slots[tokens] = torch.arange(1, len(tokens) + 1)
-            fitted.shifts[1:] = torch.from_numpy(_token_ridge(bags, (targets - contexts @ weight)[:, :SHIFT_WIDTH]))
+            left = (targets - contexts @ weight)[:, :SHIFT_WIDTH]
+            fitted.shifts[1:] = torch.from_numpy(token_ridge(bags, left, TOKEN_RIDGE))
         model.topic_map = fitted.to(model.device)
 
 
@@ -137,25 +133,5 @@ def _from_backbone(model: KeyGen2VecModel, backbone: Backbone, texts: list[str],
     count = int((model.reader.tokens(openings).lengths.cumsum() <= BACKBONE_TOKENS).sum())
     logger.info(f"The backbone reads {count:,} of the texts.")
     known = principal_components(normalize(backbone.embed(openings[:count])), BACKBONE_WIDTH)
-    estimates, bags = rough @ _ridge(rough[:count], known, 1.0), _bags(model, texts)[1]
-    return centred(estimates + bags @ _token_ridge(bags[:count], known - estimates[:count], 1.0))
-
-
-def _ridge(inputs: np.ndarray, outputs: np.ndarray, strength: float) -> np.ndarray:
-    gram = inputs.T @ inputs
-    gram[np.diag_indices_from(gram)] += strength * inputs.var(0).mean() * len(inputs) + 1e-6
-    return np.linalg.solve(gram, inputs.T @ outputs)
-
-
-def _token_ridge(bags: sparse.csr_array, outputs: np.ndarray, strength: float = TOKEN_RIDGE) -> np.ndarray:
-    """Ridge regression by conjugate gradients on all outputs at once: (tokens, outputs)."""
-    holders, shape = bags.T.tocsr(), (bags.shape[1], outputs.shape[1])
-    squares = holders.power(2).sum(1)
-    penalty = np.float32(strength * squares.sum() / bags.shape[0])
-
-    def operator(apply: Callable[[np.ndarray], np.ndarray]) -> LinearOperator:
-        return LinearOperator([math.prod(shape)] * 2, lambda flat: apply(flat.reshape(shape)).ravel(), dtype=np.float32)
-
-    normal = operator(lambda rows: holders @ (bags @ rows) + penalty * rows)
-    scaling = operator(lambda rows: rows / (squares + penalty)[:, None])
-    return cg(normal, (holders @ outputs).ravel(), M=scaling, maxiter=TOKEN_STEPS)[0].reshape(shape)
+    estimates, bags = rough @ ridge(rough[:count], known, 1.0), _bags(model, texts)[1]
+    return centred(estimates + bags @ token_ridge(bags[:count], known - estimates[:count], 1.0))

@@ -1,4 +1,4 @@
-"""Where each training document's vector should lie, and how far its tags are trusted to say so. No topic label is read."""
+"""Where each document's vector should lie, and how far the tags are trusted to say so. No topic label is read."""
 
 import numpy as np
 import torch
@@ -39,7 +39,7 @@ def tag_worth(tagged: sparse.csr_array, untaught: np.ndarray) -> float:
 
 
 def topic_targets(taught: np.ndarray, untaught: np.ndarray, trust: float) -> np.ndarray:
-    """The two views joined by `trust`, and drawn toward each document's neighbours. The widest directions come first."""
+    """The two views joined by `trust`, and drawn toward each document's neighbours. Wide directions come first."""
     joined = np.hstack([trust**0.5 * centred(taught), (1 - trust) ** 0.5 * untaught]).astype(np.float32)
     places = normalize(principal_components(joined, taught.shape[1], slice(2 * ANCHORS)))
     targets = OWN_PLACE * places
@@ -50,9 +50,8 @@ def topic_targets(taught: np.ndarray, untaught: np.ndarray, trust: float) -> np.
 def _spread(places: np.ndarray) -> np.ndarray:
     """Short walks among near documents, which seldom leave a topic, and so average away what differs inside it."""
     anchors = places[:ANCHORS]
-    nearest = torch.cat(
-        [(rows @ torch.from_numpy(anchors).T).topk(NEIGHBOURS).indices for rows in torch.from_numpy(places).split(BATCH_SIZE)]
-    ).numpy()
+    cosines = (rows @ torch.from_numpy(anchors).T for rows in torch.from_numpy(places).split(BATCH_SIZE))
+    nearest = torch.cat([rows.topk(NEIGHBOURS).indices for rows in cosines]).numpy()
     ends = np.arange(0, nearest.size + 1, NEIGHBOURS)
     links = sparse.csr_array((np.ones(nearest.size, np.float32), nearest.ravel(), ends), (len(places), len(anchors)))
     walk = normalize(links[: len(anchors)] + links[: len(anchors)].T, "l1")
