@@ -16,6 +16,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 from accelerate.utils import broadcast
 from datasets import Dataset
@@ -118,30 +119,31 @@ class _Loop:
             self.task.model.load_state_dict(self.best_weights, strict=False)
         self.task.model.eval()
 
-    def batches(self) -> Iterator[tuple[Dataset, np.ndarray]]:
+    def batches(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
         """From the current step on: some examples, and the rows of them that make a batch."""
         size, seed, progress = self.settings.batch_size, self.settings.seed, self.progress
         if self.streamed is None:
-            train = self.task.train
-            yield from ((train, rows) for rows in batches_from(progress.step, _lengths(train), size, seed))
+            train, table = self.task.train, _table(self.task.train)
+            yield from ((table, rows) for rows in batches_from(progress.step, _lengths(train), size, seed))
             return
         for window in self.streamed.windows_from(progress.window):
             planned = epoch_batches(_lengths(window), size, seed, progress.window) if len(window) else []
-            yield from ((window, rows) for rows in planned[progress.step - progress.window_start :])
+            table = _table(window)
+            yield from ((table, rows) for rows in planned[progress.step - progress.window_start :])
             progress.window, progress.window_start = progress.window + 1, progress.step
 
     def finished(self) -> bool:
         stalled = 0 < self.settings.patience <= self.progress.evaluations_since_best
         return stalled or self.progress.step >= self.total_steps
 
-    def update(self, examples: Dataset, rows: np.ndarray) -> float:
+    def update(self, examples: pa.Table, rows: np.ndarray) -> float:
         """One optimiser step. Returns this process's part of the batch's mean loss."""
         accelerator, settings, step = self.accelerator, self.settings, self.progress.step
         self.model.train()
         self.seed_step(step)
         for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * self.rate_factor(step)
-        batch = self.task.collate(examples[rows.tolist()])
+        batch = self.task.collate(examples.take(rows).to_pydict())
         own = np.arange(accelerator.process_index, len(rows), accelerator.num_processes)
         parts = np.array_split(own, max(1, min(settings.accumulation_steps, len(own))))
         total = 0.0
@@ -188,7 +190,9 @@ class _Loop:
     def seed_step(self, step: int) -> None:
         """Dropout and sampling follow from the step, so a checkpoint needs no random state."""
         entropy = [self.settings.seed, step, self.accelerator.process_index]
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        # torch.manual_seed takes milliseconds, as it visits every kind of device.
+        seed = torch.default_generator.manual_seed if self.accelerator.device.type == "cpu" else torch.manual_seed
+        seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
 
     def rate_factor(self, step: int) -> float:
         rising = min(1.0, (step + 1) / max(1.0, self.settings.warmup * self.total_steps))
@@ -223,6 +227,11 @@ class _Loop:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
         self.best_weights, self.progress = checkpoint["best_weights"], Progress(**checkpoint["progress"])
         logger.info("Resuming from step %d of %d.", self.progress.step, self.total_steps)
+
+
+def _table(dataset: Dataset) -> pa.Table:
+    """In one piece, from which a batch is taken several times as quickly as from the Dataset."""
+    return dataset.with_format("arrow")[:].combine_chunks()
 
 
 def _lengths(dataset: Dataset) -> np.ndarray:

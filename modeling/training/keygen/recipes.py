@@ -65,9 +65,11 @@ class StaticRecipe(Recipe):
     @torch.no_grad()
     def new_model(self, settings: ModelSettings, tags: list[str], documents: Dataset) -> KeyGen2VecModel:
         backbone = _load_backbone(settings)
-        table, prior = starting_table(backbone, documents, settings.hidden_size, settings.max_tokens)
-        fields = _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, hidden_size=table.shape[1])
-        model = assemble(backbone.tokenizer, fields)
+        width = min(settings.hidden_size, backbone.model.config.hidden_size)
+        model = assemble(
+            backbone.tokenizer, _fields(settings, tags=tags, pad_token_id=backbone.pad_token_id, hidden_size=width)
+        )
+        table, prior = starting_table(backbone, model.reader, documents, width)
         assert isinstance(model.encoder, StaticEncoder)
         model.encoder.embeddings.weight.copy_(torch.from_numpy(table))
         model.encoder.prior.copy_(torch.from_numpy(prior))

@@ -1,13 +1,12 @@
 """The token vectors and weights that a `fast` model starts from."""
 
-from itertools import chain
-
 import numpy as np
 from datasets import Dataset
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from ...backbone import Backbone, principal_components
+from ...models.text_reader import TextReader
 from ...token_vectors import WHOLE_VOCABULARY, tokens_to_distil
 
 FREQUENCY_SMOOTHING = 1e-3
@@ -18,11 +17,9 @@ SHORT_TEXT = 25  # tokens. Longer texts average their tokens' noise away, so the
 CONTEXT_DOUBT = 3  # a token in this many texts gets half the weight
 
 
-def starting_table(
-    backbone: Backbone, documents: Dataset, width: int, max_tokens: int
-) -> tuple[np.ndarray, np.ndarray]:
+def starting_table(backbone: Backbone, reader: TextReader, documents: Dataset, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Token vectors cut by PCA, and the log of each one's weight a / (a + p(token)), as in Arora et al. (2017)."""
-    counts, bags = _count_tokens(backbone, documents, max_tokens)
+    counts, bags = _count_tokens(reader, documents, len(backbone.tokenizer))
     distilled = tokens_to_distil(counts)
     table = principal_components(backbone.token_vectors(distilled), width, distilled)
     table /= table[distilled].std()
@@ -52,17 +49,14 @@ def token_contexts(bags: sparse.csr_array, texts: np.ndarray) -> np.ndarray:
     return texts.shape[1] ** 0.5 * contexts
 
 
-def _count_tokens(backbone: Backbone, documents: Dataset, max_tokens: int) -> tuple[np.ndarray, sparse.csr_array]:
+def _count_tokens(reader: TextReader, documents: Dataset, vocabulary: int) -> tuple[np.ndarray, sparse.csr_array]:
     """Each token's count in all the documents, and in each one of an even sample."""
-    backend = backbone.tokenizer.backend_tokenizer  # its wrapper sets both of these anew at each call
-    backend.no_padding()
-    backend.enable_truncation(max_tokens)
-    counts, sample = np.zeros(len(backbone.tokenizer)), []
-    for batch in documents.select_columns("text").iter(2000):
-        ids = [encoding.ids for encoding in backend.encode_batch_fast(batch["text"])]
-        flat, ends = np.fromiter(chain.from_iterable(ids), np.int32), np.cumsum([0, *map(len, ids)])
-        counts += np.bincount(flat, minlength=len(counts))
-        bags = sparse.csr_array((np.ones(len(flat), np.float32), flat, ends), shape=(len(ids), len(counts)))
+    counts, sample = np.zeros(vocabulary), []
+    for batch in documents.select_columns("text").iter(8000):
+        ids, lengths = reader.tokens(batch["text"])
+        counts += np.bincount(ids, minlength=vocabulary)
+        ends = np.append(0, lengths.cumsum())
+        bags = sparse.csr_array((np.ones(len(ids), np.float32), ids, ends), shape=(len(lengths), vocabulary))
         bags.sum_duplicates()
         sample.append(bags[:: len(documents) // CONTEXT_DOCUMENTS + 1])
     return counts, sparse.vstack(sample, format="csr")
