@@ -29,7 +29,9 @@ def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -
     """`Featurizer.learn`, unless this model has learnt from these very texts lately."""
     if sum(map(len, texts)) < FEWEST_CHARACTERS and len(texts) < FEWEST_TEXTS:
         return _learn(model, texts, keep_boilerplate)
-    digest = blake2b(f"{model.fingerprint()} {keep_boilerplate}".encode(), digest_size=16)
+    digest = blake2b(
+        f"{model.fingerprint()} {keep_boilerplate} {backbone_teacher(model) is None}".encode(), digest_size=16
+    )
     for text in texts:
         digest.update(f"{len(text)} {text}".encode(errors="surrogatepass"))
     folder = Path(constants.HF_ASSETS_CACHE, "keygen2vec", f"features-{FORMAT_VERSION}")

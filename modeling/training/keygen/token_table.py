@@ -17,7 +17,9 @@ SHORT_TEXT = 25  # tokens. Longer texts average their tokens' noise away, so the
 CONTEXT_DOUBT = 3  # a token in this many texts gets half the weight
 
 
-def starting_table(backbone: Backbone, reader: TextReader, documents: Dataset, width: int) -> tuple[np.ndarray, np.ndarray]:
+def starting_table(
+    backbone: Backbone, reader: TextReader, documents: Dataset, width: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Token vectors cut by PCA, and the log of each one's weight a / (a + p(token)), as in Arora et al. (2017)."""
     counts, bags = _count_tokens(reader, documents, len(backbone.tokenizer))
     distilled = tokens_to_distil(counts)

@@ -29,7 +29,8 @@ HALF_TRUST_DOCUMENTS = 500
 LOW_TRUST = 0.8  # under this, a static model's untaught view counts for enough to be worth the backbone's time
 BACKBONE_TOKENS, BACKBONE_CHARACTERS, BACKBONE_WIDTH = 40_000, 600, 96
 CONTEXT_WEIGHT = 2.0
-MAP_RIDGE, TOKEN_RIDGE = 0.5, 3.0
+MAP_RIDGE = {"static": 0.5, "transformer": 0.02}  # with no shifts, all must come from the context's faint directions
+TOKEN_RIDGE = 3.0
 
 
 class TopicFit:
@@ -75,7 +76,7 @@ class TopicFit:
         else:
             contexts = model.encode(self.texts)
         targets = topic_targets(contexts, self.untaught, self.trust)
-        weight = faithful_ridge(contexts, targets, MAP_RIDGE)
+        weight = faithful_ridge(contexts, targets, MAP_RIDGE[model.config.encoder])
 
         model.config.topic_map = {"trust": round(self.trust, 2), "documents": self.documents, "tokens": len(tokens)}
         fitted = TopicMap(model.config)

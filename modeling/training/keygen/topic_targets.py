@@ -9,8 +9,8 @@ from ...backbone import principal_components
 from ...models.topic_map import SHIFT_WIDTH
 
 PROBES, PROBED, NEAREST_SHARE = 300, 1000, 0.05
-# Measured worths: about 0.1 for workflow tags, 0.4 for mixed ones, and 0.7 or more for a forum's subjects.
-WORTHLESS, FULL_WORTH = 0.15, 0.8
+# Measured likeness: about 0.1 for workflow tags, 0.4 for mixed ones, and 0.7 or more for a forum's subjects.
+WORTHLESS, FULL_WORTH = 0.3, 0.8
 ANCHORS, NEIGHBOURS, SPREADING_STEPS = 3000, 10, 3
 OWN_PLACE = 0.35  # the weight of a document's own place, beside that of its neighbourhood
 BATCH_SIZE = 2048
