@@ -72,7 +72,7 @@ def measure(data: Path, preset: str, peers: list[str], folder: Path) -> None:
     if preset != "none":
         start, steps = time.process_time(), list[float]()
         with timing_steps(steps):
-            model = train(data, folder / f"{data.name}-{preset}", preset=preset)
+            model = train(data, folder / f"{data.name}-{preset}", preset=preset, resume=True)
         rest = time.process_time() - start - sum(steps)
         suggested, report = model.suggest_tags(texts, 10), report_tags(model, test)
         print(

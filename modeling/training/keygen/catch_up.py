@@ -26,7 +26,9 @@ logger = logging.getLogger(__name__)
 BIAS_SAMPLE = 2000
 MOST_PASSES = 8
 FEWEST_STEPS = 6
-RATE_SHARE = 0.5  # of the first run's learning rates
+# Of the first run's learning rates. A new optimiser takes full steps on the rare tags' faint gradients, and so would
+# undo the head.
+HEAD_RATE_SHARE, ENCODER_RATE_SHARE = 0.1, 0.5
 
 
 class _Unsaved(Run):
@@ -75,7 +77,8 @@ class _CatchUpTask(KeyGenTask):
         head.output.linear.bias[new] += shift.to(head.output.linear.bias)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        return [group | {"lr": RATE_SHARE * group["lr"]} for group in super().parameter_groups(learning_rate)]
+        head, *encoder = super().parameter_groups(HEAD_RATE_SHARE * learning_rate)
+        return [head, *(group | {"lr": ENCODER_RATE_SHARE * group["lr"]} for group in encoder)]
 
 
 def catch_up(
