@@ -135,7 +135,8 @@ class KeyGen2VecModel(TagModel):
         return vectors
 
     @inference
-    def encode_contexts(self, texts: list[str]) -> torch.Tensor:
+    def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
+        texts = as_texts(texts)
         contexts = torch.empty(len(texts), self.config.hidden_size, device=self.device)
         for rows, found in self._context_batches(texts, 256):
             contexts[rows] = found

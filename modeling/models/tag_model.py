@@ -49,7 +49,7 @@ class TagModel(TextModel):
             self.suggester, self.config.suggester, self.config.added_tags = None, None, {}
             self.config.tag_changes, self.config.backbone_name = {}, None
 
-    def encode_contexts(self, texts: list[str]) -> torch.Tensor:
+    def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
         """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
         raise NotImplementedError
 

@@ -96,7 +96,7 @@ def find_duplicates(
         report_unread(model, texts, cuts=False)
         found = pairs.around_originals(features, ranker, dated, readable, min_probability or LIKELY)
     else:
-        found = pairs.chains(features, ranker, dated, readable, encode_cached(model, texts), threshold)
+        found = pairs.chains(features, ranker, dated, readable, _views(model, texts), threshold)
 
     linked = [text for group in found for text in group]
     vectors = dict(zip(linked, model.encode([texts[text] for text in linked]) if linked else [], strict=True))
@@ -151,6 +151,12 @@ def _check(threshold: float | None, min_probability: float | None) -> None:
         raise UserError(f"The threshold is a cosine above 0 and up to 1, such as 0.96, not {threshold}.")
     if min_probability is not None and not 0 < min_probability <= 1:
         raise UserError(f"{option('min_probability')} must be above 0 and up to 1, not {min_probability}.")
+
+
+def _views(model: Any, texts: list[str]) -> list[np.ndarray]:
+    """A topic map draws a whole topic close together, so a pair must also be close before the map."""
+    has_map = getattr(model, "topic_map", None) is not None
+    return [encode_cached(model, texts), *([model.encode_contexts(texts).cpu().numpy()] if has_map else [])]
 
 
 def _readable(model: Encoder, texts: list[str], copies: list[list[int]]) -> np.ndarray:

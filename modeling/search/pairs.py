@@ -82,15 +82,20 @@ def around_originals(
 
 
 def chains(
-    features: Features, ranker: ranking.Ranker, dated: np.ndarray, among: np.ndarray, vectors: np.ndarray, lowest: float
+    features: Features,
+    ranker: ranking.Ranker,
+    dated: np.ndarray,
+    among: np.ndarray,
+    views: list[np.ndarray],
+    lowest: float,
 ) -> list[Group]:
-    """Texts that are joined through any number of pairs whose `vectors` have a cosine of at least `lowest`."""
-    pairs = Pairs(features, ranker, dated, quantize(vectors), among)
+    """Texts that are joined through any number of pairs whose cosine in all `views` is at least `lowest`."""
+    pairs = Pairs(features, ranker, dated, quantize(views[-1]), among)
     linked, probabilities = DisjointSet(), np.zeros(len(features))
     for later, earlier, words, probability in zip(
         pairs.later.tolist(), pairs.earlier.tolist(), pairs.signals[:, WORDS], pairs.probabilities, strict=True
     ):
-        cosine = vectors[later] @ vectors[earlier]
+        cosine = min(vectors[later] @ vectors[earlier] for vectors in views)
         if cosine >= lowest - ROUNDING and (words > 0 or cosine < TOO_CLOSE_FOR_A_PARAPHRASE):
             for text in (later, earlier):
                 linked.add(text)

@@ -9,6 +9,7 @@ from typing import Any
 from . import limits
 
 Work = Callable[..., Sequence[Any]]  # (texts, *options) -> a result for each text
+TURNS_TO_ARRIVE, MOST_ROUNDS = 6, 4
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Batcher:
 
     async def _drain(self) -> None:
         while self._waiting:
-            await asyncio.sleep(0)  # lets in the requests that have already arrived
+            await self._let_in_arrivals()
             batch, rest, size = [], [], 0
             for waiting in self._waiting:
                 if waiting.call == self._waiting[0].call and size < limits.TEXTS:
@@ -53,6 +54,15 @@ class Batcher:
                     rest.append(waiting)
             self._waiting = rest
             await self._answer(batch)
+
+    async def _let_in_arrivals(self) -> None:
+        """A request that has reached the socket is still a few turns of the event loop away."""
+        for _ in range(MOST_ROUNDS):
+            before = len(self._waiting)
+            for _ in range(TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
+            if len(self._waiting) == before:
+                return
 
     async def _answer(self, batch: list[Waiting]) -> None:
         (work, options), texts = batch[0].call, [text for waiting in batch for text in waiting.texts]

@@ -8,7 +8,7 @@ from ..neighbours import nearest
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Each row at length 1. A row of zeros stays one."""
+    """Each row at length 1. A row of zeros stays zero."""
     return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)).astype(np.float32)
 
 

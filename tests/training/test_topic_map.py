@@ -10,7 +10,7 @@ from model2vec import StaticModel
 from support import make_documents, run_without_package
 from training_support import tiny
 
-from keygen2vec import export_model2vec, export_onnx, load_model, train
+from keygen2vec import export_model2vec, export_onnx, find_duplicates, load_model, train
 from keygen2vec.evaluation.clustering import score_clustering
 
 TEST = make_documents(90, seed=1)
@@ -44,6 +44,11 @@ def folders(fit):
     return {preset: fit(make_documents(360), preset) for preset in ("fast", "best")}
 
 
+@pytest.fixture(scope="module")
+def plain(fit):
+    return load_model(fit(make_documents(360), topic_map=False))
+
+
 def test_workflow_tags_are_suggested_but_do_not_become_the_groups(fit, caplog):
     caplog.set_level(logging.INFO, "keygen2vec")
     model, test = load_model(fit(with_priorities(make_documents(360)))), with_priorities(TEST)
@@ -63,13 +68,19 @@ def test_tags_that_mark_topics_are_trusted(folders):
     assert nmi(model.encode(TEXTS)) > 0.9
 
 
-def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, fit):
-    mapped, plain = load_model(folders["fast"]), load_model(fit(make_documents(360), topic_map=False))
+def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, plain):
+    mapped = load_model(folders["fast"])
     np.testing.assert_allclose(plain.encode(TEXTS), mapped.encode_contexts(TEXTS), atol=1e-6)
     assert mapped.fingerprint() != plain.fingerprint()
     for model in (mapped, plain):
         model.add_tags("dough")
     assert mapped.suggest_tags(TEXTS) == plain.suggest_tags(TEXTS)
+
+
+def test_a_threshold_joins_no_more_texts_than_without_the_map(folders, plain):
+    mapped = load_model(folders["fast"])
+    joined = [{i for group in find_duplicates(m, TEST, threshold=0.96) for i in group.ids} for m in (mapped, plain)]
+    assert joined[0] and joined[0] <= joined[1]
 
 
 def test_untagged_rows_help_to_place_the_topics(fit):
