@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint install gpu
+.PHONY: demo test lint docs wheel benchmark install gpu package-copy
 
 demo: install
 	$(BIN)/keygen2vec demo
@@ -16,15 +16,27 @@ test: $(VENV)/.installed-dev
 gpu: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/gpu.py $(CORPUS)
 
-# mypy cannot follow setup.py's package_dir, so it reads a copy laid out as the package installs.
-lint: $(VENV)/.installed-dev
+benchmark: $(VENV)/.installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/published.py $(CORPORA)
+
+lint: package-copy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	MYPYPATH=build/typed $(BIN)/mypy build/typed/keygen2vec build/typed/benchmarks manual
+
+docs: package-copy
+	$(BIN)/mkdocs build --strict
+
+wheel: $(VENV)/.installed-dev
+	$(BIN)/python -m build --outdir dist
+	PYTHON=$(PYTHON) .ci/try-wheel
+
+# mypy and mkdocstrings cannot follow setup.py's package_dir, so they read a copy laid out as the package installs.
+package-copy: $(VENV)/.installed-dev
 	rm -rf build/typed && mkdir -p build/typed
 	cp -R modeling build/typed/keygen2vec
 	cp -R scripts configs hub_cards build/typed/keygen2vec/
 	cp -R benchmarks build/typed/
-	MYPYPATH=build/typed $(BIN)/mypy build/typed/keygen2vec build/typed/benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

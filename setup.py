@@ -33,6 +33,7 @@ REQUIRED = [
     "safetensors",
     "scikit-learn>=1.9,<2",
     "scipy>=1.15",
+    "sentencex>=1.0.32,<2",
     "stopwordsiso>=0.7",
     "tokenizers",
     "tokie>=0.1.4,<0.2",
@@ -57,10 +58,15 @@ BENCHMARK = [
 ONNX = ["onnx>=1.18", "onnxruntime>=1.22", "onnxscript>=0.5"]
 SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
 DEV = [
+    "build",
     "httpx",
     "hypothesis",
     "markdown-it-py",
+    "mkdocs<2",
+    "mkdocs-material",
+    "mkdocstrings-python",
     "mypy",
+    "nbformat",
     "openai",
     "openpyxl",
     "playwright",
@@ -76,7 +82,7 @@ DEV = [
 
 setup(
     name="keygen2vec",
-    version="0.1.0",
+    version="0.2.0",
     description="Topic-aware document vectors learnt from tags, and readable multi-facet sentence embeddings",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

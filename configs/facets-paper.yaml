@@ -14,17 +14,23 @@ model:
   point_at_words: false
   related_words: 0
   max_tokens: 51
+  encoder_share: 0.0
+  word_share: 0.0
+  sums_importance: true
 word_space:
-  source: sentence-transformers/all-MiniLM-L6-v2
+  source: auto
   dim: 300
   max_words: 200000
   min_count: 5                # 100 on the whole of Wikipedia
   lowercase: false
+  whitening: 0.0
+  centred: false
 contexts:
   unit: sentence
   max_tokens: 49
   max_targets: 30
   max_sentences: 0
+  lone_sentences: false
 loss:
   name: nnsc
   sparsity: 0.4
@@ -33,6 +39,7 @@ loss:
   gist: 0.0
   relevance: 0.0
   diversity: 0.0
+  teacher: 0.0
 training:
   epochs: 2
   min_steps: 200

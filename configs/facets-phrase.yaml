@@ -13,17 +13,23 @@ model:
   point_at_words: true
   related_words: 64
   max_tokens: 32
+  encoder_share: 0.3
+  word_share: 0.0
+  sums_importance: false
 word_space:
-  source: sentence-transformers/all-MiniLM-L6-v2
+  source: auto
   dim: 256
   max_words: 50000
   min_count: 2
   lowercase: true
+  whitening: 0.0
+  centred: true
 contexts:
   unit: phrase
   max_tokens: 5
   max_targets: 10
   max_sentences: 30000
+  lone_sentences: false
 loss:
   name: nnsc
   sparsity: 0.2
@@ -32,6 +38,7 @@ loss:
   gist: 0.01
   relevance: 0.1
   diversity: 0.3
+  teacher: 1.0
 training:
   epochs: 1
   min_steps: 200

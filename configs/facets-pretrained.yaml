@@ -1,6 +1,6 @@
 # A Hub encoder under the facet decoder. configs/facets-small.yaml explains the other keys.
 backbone:
-  name: sentence-transformers/all-MiniLM-L6-v2
+  name: auto                  # English or multilingual MiniLM, as the texts need
   learning_rate: 0.0          # 0 keeps it frozen; 2.0e-5 fine-tunes it, at three times the cost
 model:
   num_facets: 10
@@ -16,17 +16,23 @@ model:
   point_at_words: true
   related_words: 32
   max_tokens: 128
+  encoder_share: 0.55
+  word_share: 0.25
+  sums_importance: false
 word_space:
   source: ""                  # empty: distil the backbone
   dim: 256
   max_words: 50000
-  min_count: 2
+  min_count: 1                # a product may be named only once
   lowercase: true
+  whitening: 0.5
+  centred: true
 contexts:
   unit: sentence
   max_tokens: 49
   max_targets: 30
   max_sentences: 30000
+  lone_sentences: true
 loss:
   name: nnsc
   sparsity: 0.2
@@ -35,6 +41,7 @@ loss:
   gist: 0.3
   relevance: 0.1
   diversity: 0.3
+  teacher: 0.0
 training:
   epochs: 1
   min_steps: 200

@@ -14,6 +14,7 @@ from .evaluation.tag_trust import TagTrust as TagTrust
 from .evaluation.word_mover import word_mover_similarity as word_mover_similarity
 from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
+from .export.facet_page import save_facet_page as save_facet_page
 from .export.onnx_graph import export_onnx as export_onnx
 from .export.static_model import export_model2vec as export_model2vec
 from .hardware import using_device as using_device

@@ -10,6 +10,7 @@ from ..errors import COLUMNS_FIELDS
 if TYPE_CHECKING:
     from ..data import Columns
     from ..data.corpus import Corpus
+    from ..models.modeling_multifacet import MultiFacetModel
 
 
 def positive_int(value: str) -> int:
@@ -87,3 +88,15 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     add_device(parser)
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
     parser.add_argument("--private", action="store_true", help="push only to a private repository")
+
+
+def add_facets(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--facets", metavar="MODEL", help=f"a multi-facet model, to {purpose}")
+
+
+def facets_from(args: argparse.Namespace) -> "MultiFacetModel | None":
+    if not args.facets:
+        return None  # without importing torch
+    from ..loading import load_model
+
+    return load_model(args.facets, "multifacet")

@@ -1,6 +1,7 @@
 """Score how alike two texts are, and say which facets matched."""
 
 import argparse
+from pathlib import Path
 
 from .arguments import add_model
 from .terminal import print_json, printable
@@ -24,11 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--explain", action="store_true", help="pair each facet of TEXT_A with the closest of TEXT_B")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--out", metavar="FILE.html", type=Path, help="also write a page with the facets aligned")
 
 
 def run(args: argparse.Namespace) -> None:
     from ..errors import UserError
     from ..evaluation import word_mover
+    from ..export.facet_page import save_facet_page
     from ..loading import load_model
 
     if args.importance and args.method not in WORD_METHODS:
@@ -39,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
         (score,) = word_mover.word_mover_similarity(model, *question, importance=args.importance)
     else:
         (score,) = model.similarity(*question, importance=args.importance)
+    if args.out:
+        save_facet_page(model, [args.text_a, args.text_b], args.out, aligned=True)
     matches = model.match_facets(args.text_a, args.text_b) if args.explain else []
     if args.json:
         print_json({"method": args.method, "score": float(score)} | ({"matches": matches} if args.explain else {}))

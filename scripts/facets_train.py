@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--preset",
         choices=facet_presets(),
         default="small",
-        help="small: sentences, on a CPU (the default); paper: the published sizes; phrase: phrases and words; "
-        "pretrained: on top of a Hub encoder",
+        help="small: sentences, on a CPU (the default); pretrained: on top of a Hub encoder, for a few hundred "
+        "documents; phrase: phrases and words; poster: the published method; paper: the same at the published sizes",
     )
     parser.add_argument("--facets", metavar="K", type=positive_int, help="vectors for each text (default: 10)")
     parser.add_argument("--loss", choices=["nnsc", "kmeans"], help="sparse coding (the default) or k-means")

@@ -1,6 +1,8 @@
 """The arguments and the printing that the search commands share."""
 
 import argparse
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,19 +58,25 @@ def filter_from(args: argparse.Namespace) -> "Filter":
     return Filter(args.tag, args.since, args.until, columns)
 
 
-def print_hits(hits: "list[Hit]", indent: str = "") -> None:
+def print_hits(hits: "list[Hit]", indent: str = "", aspects: Sequence[dict[str, list]] = ()) -> None:
     """Each hit's title, and under it why it was found."""
     width = max((len(printable(hit.id)) for hit in hits), default=0)
-    for hit in hits:
+    for hit, compared in zip_longest(hits, aspects):
         figure = f"{hit.score:.3f}" if hit.probability is None else chance(hit.probability)
         start = f"{indent}{figure}  {printable(hit.id):<{width}}  "
         print(f"{start}{f'{hit.date[:10]}  ' if hit.date else ''}{printable(hit.preview, LINE_WIDTH)}")
         reasons = {"shared": hit.shared, "lacks": hit.only_in_query}
         if hit.probability is not None:
             reasons = {"shared": hit.shared, "only the new": hit.only_in_query, "only this": hit.only_in_document}
-        why = "; ".join(f"{label}: {listed(words)}" for label, words in reasons.items() if words)
-        if why and hit.probability != 1:
-            print(" " * len(start) + why)
+        for found in (reasons, _aspect_words(compared) if compared else {}):
+            why = "; ".join(f"{label}: {listed(words)}" for label, words in found.items() if words)
+            if why and hit.probability != 1:
+                print(" " * len(start) + why)
+
+
+def _aspect_words(compared: dict[str, list]) -> dict[str, list[str]]:
+    shared = [a if a.casefold() == b.casefold() else f"{a} ~ {b}" for a, b in compared["shared"]]
+    return {"both are about": shared, "the new also": compared["only_a"], "this also": compared["only_b"]}
 
 
 def chance(probability: float) -> str:

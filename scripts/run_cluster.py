@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UserError
-from .arguments import add_data, add_model, corpus_from, positive_int
+from .arguments import add_data, add_facets, add_model, corpus_from, facets_from, positive_int
 from .terminal import printable
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recent-days", metavar="N", type=positive_int, help="what is recent for `rising` (default: a few are tried)"
     )
     parser.add_argument("--keep-boilerplate", action="store_true", help="read forms, signatures and quoted mail too")
+    add_facets(parser, "give each group a summary")
     parser.add_argument("--no-map", action="store_true", help="leave the map out of the page; it is the slow part")
     parser.add_argument("--title", metavar="TEXT", help="the page's heading (default: the dates or the count)")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="the seed (default: 0)")
@@ -52,18 +53,18 @@ def run(args: argparse.Namespace) -> None:
     from ..topics.clusters import assign_documents, cluster_documents
 
     _check_assigning(args)
-    with claim_clustering(args.out, [args.data, args.model]):
+    with claim_clustering(args.out, [args.data, args.model, args.facets]):
         _settle_edits(args)
-        model = load_model(args.model)
+        model, facets = load_model(args.model), facets_from(args)
         corpus = corpus_from(args, model)
         if args.by:
             column_values(corpus, args.by)  # refuses an unknown column before the work
         if args.assign_to:
-            clustering = assign_documents(model, corpus, args.assign_to, recent_days=args.recent_days)
+            clustering = assign_documents(model, corpus, args.assign_to, recent_days=args.recent_days, facets=facets)
         else:
             names = ("clusters", "seed", "follow", "edits", "recent_days", "keep_boilerplate")
             options = {name: getattr(args, name) for name in names}
-            clustering = cluster_documents(model, corpus, exclude=args.exclude or (), **options)
+            clustering = cluster_documents(model, corpus, exclude=args.exclude or (), facets=facets, **options)
         if not args.no_map:
             logger.info("Drawing the map.")
         clustering.save(args.out, title=args.title, draw_map=not args.no_map, by=args.by)
@@ -113,7 +114,7 @@ def _print_groups(clustering: "Clustering", by: str | None) -> None:
     print("group     size  name, a typical document, and the largest sub-groups")
     for cluster in (cluster for cluster in clustering.clusters if cluster.merged_into is None):
         print(f"{cluster.id:>5} {cluster.size:>8,}  {printable(cluster.name)}")
-        lines = [example["text"].partition("\n")[0] for example in cluster.examples[:1]]
+        lines = [example["text"].partition("\n")[0] for example in cluster.summary or cluster.examples[:1]]
         subs = [sub for sub in cluster.subclusters if sub.size]
         if len(subs) > 1:
             lines += [f"- {sub.name} ({sub.size:,})" for sub in subs[:SHOWN]]

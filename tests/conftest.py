@@ -1,6 +1,7 @@
 import logging
 import os
 import tempfile
+import threading
 from unittest import mock
 
 # Set before any Hugging Face import. Tests of the Hub turn offline mode off for their own loopback server.
@@ -76,3 +77,19 @@ def train_tiny(corpus, tiny_backbone, tmp_path_factory):
 def trained_model(train_tiny):
     """The folder of a tiny `fast` model trained on `corpus`."""
     return train_tiny("fast")
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A stand-in for the Hub, on loopback."""
+    from hub_server import TOKEN, Hub
+    from huggingface_hub import constants
+
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield server
+        server.shutdown()

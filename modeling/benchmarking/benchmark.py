@@ -20,6 +20,7 @@ from .page import render_page
 from .plots import STYLE, draw_pictures, draw_studies
 from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
+from .trade_off import draw_trade_off
 from .trials import Trial, run_trial, saved_results
 
 logger = logging.getLogger(__name__)
@@ -54,12 +55,12 @@ def benchmark(
         methods: their names. None takes all the main ones.
         studies: any of "noise", "lda", "cross-cutting", "few-shot" and "pictures".
         seeds: the number of runs of each method.
-        backbone: the Hub encoder or folder to use in place of MiniLM.
+        backbone: the Hub encoder or folder to start from. None takes English or multilingual MiniLM, as `train` does.
         word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
         columns: which columns to read, if not the usual ones.
         duplicate_of: the column of known duplicates, to score retrieval on, if it is not `duplicate_of`.
     """
-    out, backbone = Path(out), backbone or Setup.backbone
+    out = Path(out)
     tables = _check_tables(word_vectors or {})
     known = known_methods(tables)
     chosen = list(methods or [name for name, entry in known.items() if entry.by_default])
@@ -74,12 +75,13 @@ def benchmark(
     with lock_folder(out):
         _bind_inputs(out, corpora, backbone, tables)
         for corpus in corpora:
+            encoder = backbone or corpus.backbone()
             for trial in _plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds):
                 if corpus.has_topics or trial.method in TAGGERS:
-                    run_trial(trial, corpus, out, backbone, tables)
+                    run_trial(trial, corpus, out, encoder, tables)
             for name in methods or RETRIEVERS:
                 if corpus.linked and name in RETRIEVERS:
-                    run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, backbone, tables)
+                    run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, encoder, tables)
         return _report(out, corpora, studies, list(known))
 
 
@@ -106,6 +108,7 @@ def _report(out: Path, corpora: list[Corpus], studies: Sequence[str], order: lis
     if DRAWN_STUDIES & set(studies):
         with peer_library("matplotlib").rc_context(STYLE):
             draw_studies(Scores(results), out)
+            draw_trade_off(Scores(results), out)
             for corpus in corpora if "pictures" in studies else ():
                 draw_pictures(corpus, out)
     inputs = json.loads((out / "inputs.json").read_bytes())
@@ -115,12 +118,12 @@ def _report(out: Path, corpora: list[Corpus], studies: Sequence[str], order: lis
     return results
 
 
-def _bind_inputs(out: Path, corpora: list[Corpus], backbone: str, tables: dict[str, Path]) -> None:
+def _bind_inputs(out: Path, corpora: list[Corpus], backbone: str | None, tables: dict[str, Path]) -> None:
     """Trials that share a folder must have seen the same data under each name."""
     now: dict[str, dict[str, Any]] = {
         "corpus": {c.name: {"train": len(c.train), "test": len(c.test), "hash": c.fingerprint()} for c in corpora},
         "word vectors": {name: {"file": path.name, "bytes": path.stat().st_size} for name, path in tables.items()},
-        "backbone": {"name": public_name(backbone)},
+        "backbone": {"name": public_name(backbone or Setup.backbone)},
     }
     path = out / "inputs.json"
     for kind, before in (json.loads(path.read_bytes()) if path.exists() else {}).items():

@@ -16,6 +16,7 @@ from sklearn.feature_selection import chi2
 
 from .. import data
 from ..data.corpus import Corpus as Documents
+from ..data.languages import choose_backbone, foreign_shares
 from ..data.words import find_stop_words, split_words
 from ..errors import UserError, option
 from ..hub.card import public_name
@@ -49,6 +50,11 @@ class Corpus:
     def fingerprint(self) -> str:
         rows = [self.train, self.test] if self.train or not self.linked else self.linked.texts
         return hashlib.sha256(json.dumps(rows, default=str).encode()).hexdigest()[:16]
+
+    def backbone(self) -> str:
+        """The one that `train` would pick, so that no peer is left with an encoder that cannot read the texts."""
+        texts = self.linked.texts if self.linked else [row["text"] for row in self.train]
+        return choose_backbone(foreign_shares(texts))[0]
 
     def with_texts(self, change: Callable[[str], str]) -> "Corpus":
         train, test = ([row | {"text": change(row["text"])} for row in rows] for rows in (self.train, self.test))

@@ -1,6 +1,8 @@
 """The results page, in Markdown."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from statistics import fmean, stdev
 from typing import Any
 from urllib.parse import quote
@@ -10,58 +12,71 @@ from .claims import Verdict, claims
 from .corpora import FEW_SHOT, FEW_SHOT_EXAMPLES, FEW_SHOT_TAGS, LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
 from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
+from .trade_off import TRADE_OFF
 from .trials import ALL_ROWS
 
 METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only
 `fc-mult-cls` reads the training topics. Clustering follows the paper: k-means with as many clusters as there are topics
-(10 random starts, 50 iterations), averaged over ten runs. **Test** scores the test split, and **All** a sample of up to
-{ALL_ROWS:,} documents of both splits. ± is the standard deviation over training seeds, which count from 0. An empty
-cell was not run or does not apply. `results.json` holds every figure."""
+(10 random starts, 50 iterations), averaged over ten runs. Scores are on the test split. A column's best is in bold, and ±
+is the standard deviation over training seeds, where there are several. Methods share a table if they ran on the same
+corpora. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among them."""
 SAMPLE = f"Test NMI on a sample of up to {SAMPLE_TRAIN:,} training and {SAMPLE_TEST:,} test documents."
-DETAILS = {
-    **{
-        f"{part.title()} {label}": (f"{part}.{name}", 3)
-        for part in ("all", "test")
-        for name, label in {"purity": "purity", "nmi": "NMI", "pair_f1": "F1"}.items()
-    },
-    "P@1": ("tags.precision_at_1", 3),
-    "R@5": ("tags.recall_at_5", 3),
-    "Fit, s": ("fit.wall_seconds", 0),
-    "Fit, CPU s": ("fit.cpu_seconds", 0),
-    "Encode, CPU s": ("encode.cpu_seconds", 1),
-    "Peak GB": ("peak_gb", 1),
+OTHER_MEASURES = {
+    "Test purity": "test.purity",
+    "Test pair F1": "test.pair_f1",
+    "Recall of the first five tags": "tags.recall_at_5",
 }
+UPPER_BOUND = "fc-mult-cls"
 
 
 def render_page(results: list[Result], inputs: dict[str, Any], plots: Sequence[str]) -> str:
     scores = Scores(results)
+    pictures = {name: f"![{plain(name.removesuffix('.png'))}](plots/{quote(name)})" for name in plots}
     sections = {
+        "Quality against speed": pictures.pop(TRADE_OFF, ""),
         "Topics: test NMI": _overview(scores, "test.nmi"),
         "Tags: precision of the first suggestion": _overview(scores, "tags.precision_at_1"),
-        "Tags from a few examples": _few_shot(scores),
         "Duplicates: finding the original": _duplicates(scores),
+        "Time to train": _times(scores, "fit"),
+        "Time to encode": _times(scores, "encode"),
+        "Peak memory, GB": _by_corpus(scores, lambda corpus, method: _digits(scores.mean(corpus, method, "peak_gb"))),
+        "Tags from a few examples": _few_shot(scores),
         "The paper's claims": _claims(scores),
         "Tags that cut across topics": _cross_cutting(scores),
         "Noise": _noise(scores),
         "LDA": _lda(scores),
-        **{plain(corpus): _details(scores, corpus, inputs["corpus"][corpus]) for corpus in scores.corpora},
-        "Pictures": "\n\n".join(f"![{plain(name.removesuffix('.png'))}](plots/{quote(name)})" for name in plots),
+        **{title: _overview(scores, figure) for title, figure in OTHER_MEASURES.items()},
+        "Pictures": "\n\n".join(pictures.values()),
         "Failed": "\n".join(_failure(result) for result in results if "error" in result),
+        "Corpora": _corpora(scores, inputs),
         "Methods and versions": _about(scores, inputs),
     }
     return "\n\n".join([f"# Benchmark\n\n{METHOD}", *(f"## {k}\n\n{v}" for k, v in sections.items() if v)]) + "\n"
 
 
-def _overview(scores: Scores, figure: str) -> str:
-    def cells(corpus: str) -> Iterator[str]:
-        means = {method: scores.mean(corpus, method, figure) for method in scores.methods()}
-        top = max((mean for method, mean in means.items() if mean and method != "fc-mult-cls"), default=-1)
-        for method, mean in means.items():
-            cell = _spread(scores.each_seed(corpus, method, figure))
-            yield f"**{cell}**" if mean == top else cell
+def _by_corpus(scores: Scores, cell: Callable[[str, str], str], note: str = "") -> str:
+    rows = ([method, *(cell(corpus, method) for corpus in scores.corpora)] for method in scores.methods())
+    return _table(["Method", *map(plain, scores.corpora)], rows, note)
 
-    rows = zip(scores.methods(), *map(cells, scores.corpora), strict=True)
-    return _table(["Method", *map(plain, scores.corpora)], rows)
+
+def _overview(scores: Scores, figure: str) -> str:
+    def cell(corpus: str, method: str) -> str:
+        means = {name: scores.mean(corpus, name, figure) for name in scores.methods() if name != UPPER_BOUND}
+        text = _spread(scores.each_seed(corpus, method, figure))
+        return f"**{text}**" if means.get(method) == max(filter(None, means.values()), default=-1) else text
+
+    return _by_corpus(scores, cell)
+
+
+def _times(scores: Scores, work: str) -> str:
+    if not scores.methods():
+        return ""
+    note = f"CPU time, as a multiple of `{scores.pacesetter}`'s on the same corpus, processor and threads."
+    return _by_corpus(scores, lambda corpus, method: _digits(scores.time_ratio(corpus, method, work)), note)
+
+
+def _digits(value: float | None) -> str:
+    return "" if value is None else f"{value:,.{0 if value >= 10 else 1 if value >= 0.1 else 2}f}"
 
 
 def _few_shot(scores: Scores) -> str:
@@ -88,7 +103,7 @@ def _duplicates(scores: Scores) -> str:
         "Each recorded duplicate of either split searches the older documents, or with no dates all the others. A hit "
         "is any member of its group. No method sees a link, and only the index's ranking reads dates."
     )
-    return _table(["", *figures], rows, note)
+    return _table(["Corpus and method", *figures], rows, note)
 
 
 def _claims(scores: Scores) -> str:
@@ -113,7 +128,7 @@ def _cross_cutting(scores: Scores) -> str:
         "Test NMI at seed 0 after each training document gets three more tags: one of `beginner`, `advanced` and "
         "`urgent` at random, one for its first word, and one for its length."
     )
-    return _table(["", "Own tags", "With three more", "Change"], rows, note)
+    return _table(["Corpus and method", "Own tags", "With three more", "Change"], rows, note)
 
 
 def _noise(scores: Scores) -> str:
@@ -137,18 +152,14 @@ def _lda(scores: Scores) -> str:
     return _table(["LDA", *map(plain, scores.corpora)], rows, f"{SAMPLE} Balancing **reads the training topics**.")
 
 
-def _details(scores: Scores, corpus: str, sizes: dict[str, Any]) -> str:
-    def cell(method: str, figure: str, digits: int) -> str:
-        mean = scores.mean(corpus, method, figure)
-        return "" if mean is None else f"{mean:.{digits}f}"
-
+def _corpora(scores: Scores, inputs: dict[str, Any]) -> str:
+    backbones = {result["corpus"]: result.get("backbone", inputs["backbone"]["name"]) for result in scores.results}
     rows = (
-        [name, *(cell(name, *column) for column in DETAILS.values()), str(len(scores.each_seed(corpus, name, "seed")))]
-        for name in scores.methods(corpus)
+        [plain(corpus), *(f"{inputs['corpus'][corpus][split]:,}" for split in ("train", "test")), plain(backbone)]
+        for corpus, backbone in backbones.items()
+        if inputs["corpus"][corpus]["train"]
     )
-    return _table(
-        ["Method", *DETAILS, "Seeds"], rows, f"{sizes['train']:,} training and {sizes['test']:,} test documents."
-    )
+    return _table(["Corpus", "Tagged training documents", "Test documents", "Backbone"], rows)
 
 
 def _failure(result: Result) -> str:
@@ -161,7 +172,7 @@ def _about(scores: Scores, inputs: dict[str, Any]) -> str:
         {f"{name} {version}" for result in scores.results for name, version in result["versions"].items()}
     )
     facts = [
-        f"Backbone: {plain(inputs['backbone']['name'])}",
+        *sorted({f"Processor: {plain(result['processor'])}" for result in scores.results if "processor" in result}),
         *(f"Word vectors `{name}`: {plain(table['file'])}" for name, table in inputs["word vectors"].items()),
         f"Threads: {', '.join(sorted({str(result['threads']) for result in scores.results}))}",
         f"Versions: {', '.join(versions)}",
@@ -178,10 +189,13 @@ def _spread(values: list[float]) -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], note: str = "") -> str:
-    """Without its empty rows and columns, and nothing at all if no row is left."""
-    filled = [row for row in rows if any(row[1:])]
-    if not filled:
-        return ""
-    columns = [column for column in zip(header, *filled, strict=True) if any(column[1:])]
-    head, *body = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
-    return "\n".join([note, "", head, "|---" * len(columns) + "|", *body]).lstrip()
+    """No cell is empty: rows that fill the same columns get a table of their own. Without rows there is nothing."""
+    alike = defaultdict(list)
+    for row in rows:
+        if any(row[1:]):
+            alike[tuple(map(bool, row))].append(row)
+    tables = []
+    for filled, group in alike.items():
+        head, *body = (f"| {' | '.join(compress(row, filled))} |" for row in (header, *group))
+        tables.append("\n".join([head, "|---" * sum(filled) + "|", *body]))
+    return "\n\n".join([note, *tables]).lstrip() if tables else ""

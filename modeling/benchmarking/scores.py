@@ -7,6 +7,7 @@ from typing import Any
 from .corpora import PLAIN
 
 Result = dict[str, Any]
+CLOCK_TICK = 1e-3
 
 
 class Scores:
@@ -28,3 +29,22 @@ class Scores:
     def mean(self, corpus: str, method: str, figure: str = "test.nmi", variant: str = PLAIN) -> float | None:
         values = self.each_seed(corpus, method, figure, variant)
         return fmean(values) if values else None
+
+    @property
+    def pacesetter(self) -> str:
+        """The method that times are multiples of."""
+        return "fasttext" if "fasttext" in self.methods() else self.methods()[0]
+
+    def time_ratio(self, corpus: str, method: str, work: str) -> float | None:
+        """The CPU time of `work` ("fit" or "encode") over the pacesetter's, if both ran on like hardware."""
+        ours, theirs = (self._seconds(corpus, name, work) for name in (method, self.pacesetter))
+        ratios = [fmean(ours[hardware]) / fmean(times) for hardware, times in theirs.items() if hardware in ours]
+        return fmean(ratios) if ratios else None
+
+    def _seconds(self, corpus: str, method: str, work: str) -> dict[tuple[str, int], list[float]]:
+        times: dict[tuple[str, int], list[float]] = {}
+        for r in self.results:
+            if (r["corpus"], r["method"], r["variant"]) == (corpus, method, PLAIN) and work in r:
+                seconds = max(r[work]["cpu_seconds"], CLOCK_TICK)
+                times.setdefault((r.get("processor", ""), r["threads"]), []).append(seconds)
+        return times

@@ -15,12 +15,15 @@ from shutil import rmtree
 from urllib.parse import quote
 
 import numpy as np
+import torch
 from datasets import Dataset
 from scipy import sparse
 
 from ..errors import first_line
 from ..evaluation.clustering import score_clustering
 from ..evaluation.tagging import score_tagging
+from ..hardware import has_cuda, has_fast_bfloat16
+from ..hub.card import public_name
 from ..outputs import staged_file
 from .baselines.method import Method, Setup, threads
 from .baselines.registry import methods
@@ -66,6 +69,7 @@ def run_trial(trial: Trial, corpus: Corpus, out: Path, backbone: str, word_vecto
         with ProcessPoolExecutor(1, context) as process:
             setup = Setup(folder / "model", trial.seed, backbone, word_vectors)
             result = process.submit(measure, trial, corpus, setup).result()
+        result |= {"backbone": public_name(backbone), "processor": _processor()}
     except Exception as error:
         result = {"error": first_line(error)}
         logger.warning("%s failed on %s: %s", trial.method, trial.corpus, result["error"])
@@ -101,6 +105,12 @@ def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
         ):
             result["tags"] = score_tagging(suggested, [row["keywords"] for row in tagged])
     return result | _environment()
+
+
+def _processor() -> str:
+    """Times compare only among trials that agree in this."""
+    name = torch.cuda.get_device_name() if has_cuda() else torch.cpu.get_capabilities().get("cpu_name") or "CPU"
+    return f"{name}, {'with' if has_fast_bfloat16() else 'without'} bfloat16"
 
 
 def _environment() -> Result:

@@ -32,6 +32,7 @@ class ContextCutter:
     max_targets: int = 30
     tokenizer: PreTrainedTokenizerBase | None = None
     seed: int = 0
+    lone_sentences: bool = False  # a document's only sentence predicts its own words
 
     def __post_init__(self) -> None:
         self._is_content = self.space.is_content.tolist()
@@ -85,7 +86,8 @@ class ContextCutter:
         words = [[], *(self._content_words(tokens[place]) for place in kept), []]
         inputs = self._inputs([sentences[place] for place in kept], [tokens[place] for place in kept])
         for place, input_ids in enumerate(inputs, 1):
-            yield input_ids, words[place], words[place - 1] + words[place + 1]
+            is_alone = self.lone_sentences and len(kept) == 1
+            yield input_ids, words[place], words[place] if is_alone else words[place - 1] + words[place + 1]
 
     def _phrases(self, sentences: Sequence[list[int]]) -> Iterator[Example]:
         """A phrase is a run of words between stop words, numbers or marks. It predicts five tokens on each side."""

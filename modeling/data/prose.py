@@ -3,7 +3,7 @@
 import gzip
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,9 +44,9 @@ def iter_prose(
             yield {"text": texts, "keywords": [[]] * len(texts)}
 
 
-def as_sentences(batches: Iterable[dict[str, list]]) -> Dataset:
-    split = ({"sentences": list(filter(None, map(split_sentences, batch["text"])))} for batch in batches)
-    return to_dataset(split, {"sentences": TEXTS})
+def as_sentences(batches: Iterable[dict[str, list]], split: Callable[[str], list[str]] = split_sentences) -> Dataset:
+    documents = ({"sentences": list(filter(None, map(split, batch["text"])))} for batch in batches)
+    return to_dataset(documents, {"sentences": TEXTS})
 
 
 def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list[str]]:

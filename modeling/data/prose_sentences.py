@@ -1,22 +1,20 @@
-"""Rule-based sentence splitting, fast enough for a whole corpus."""
+"""The sentences of a raw text, in any language."""
 
 import re
 import unicodedata
 
-_ABBREVIATIONS = (
-    "mr mrs ms dr prof st mt ft gen col lt sgt capt maj adm sen rep gov rev hon jr sr vs v cf ca approx fig vol pp "
-    "jan feb aug sept oct nov dec"
-)
-# A title, an initial or a dotted short form (U.S., e.g.) just before a full stop.
-_SHORT_FORM = re.compile(rf"(?<![\w'’])(?:{'|'.join(_ABBREVIATIONS.split())}|[^\W\d]|ph\.d)$", re.IGNORECASE)
-_END = re.compile(r"""(?<![.!?…])([.!?…।؟]+)(?:["'”’»)\]]| ''(?= ))*(?: |$)|[。！？]+[”」』）]*""")
+import sentencex
+
+from .languages import foreign_shares
+
+_INSIDE_CODE = re.compile(r"[.!?][!-~]")  # as in Ti.UI or a link's query
 _WRAP_WIDTHS = range(40, 133)
 
 
-def _paragraphs(text: str) -> list[str]:
+def paragraphs_of(text: str) -> list[str]:
     """A line is a paragraph, unless it stops only because the next word would not have fitted."""
     paragraphs: list[str] = []
-    for block in re.split(r"\n\s*\n", "\n".join(text.splitlines())):
+    for block in re.split(r"\n\s*\n", "\n".join(unicodedata.normalize("NFC", text).splitlines())):
         lines = [" ".join(words) for line in block.split("\n") if (words := line.split())]
         width = max(map(len, lines), default=0)
         for previous, line in zip(["", *lines], lines, strict=False):
@@ -28,20 +26,22 @@ def _paragraphs(text: str) -> list[str]:
     return paragraphs
 
 
-def split_sentences(text: str) -> list[str]:
-    """The sentences of a raw text, in order, with runs of white space made single spaces."""
-    sentences = []
-    has_capitals = not text.islower()
-    for paragraph in _paragraphs(unicodedata.normalize("NFC", text)):
-        start = 0
-        for end in _END.finditer(paragraph):
-            following = paragraph[end.end() : end.end() + 1]
-            before = paragraph[max(0, end.start() - 10) : end.start()]
-            if has_capitals and following.islower():
-                continue
-            if end[1] == "." and (_SHORT_FORM.search(before) or (before.endswith(" No") and following.isdigit())):
-                continue
-            sentences.append(paragraph[start : end.end()].strip())
-            start = end.end()
-        sentences.append(paragraph[start:].strip())
-    return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
+def split_sentences(text: str, language: str | None = None) -> list[str]:
+    """The sentences of a raw text, in order, with runs of white space made single spaces.
+
+    Args:
+        text: its lines may be wrapped.
+        language: the ISO 639-1 code that says which short forms end no sentence. None finds it from the text.
+    """
+    text = text.encode(errors="replace").decode()  # half an emoji stops the splitter
+    language = language or next(iter(foreign_shares([text])), "en")
+    sentences: list[str] = []
+    for paragraph in paragraphs_of(text):
+        previous = ""
+        for piece in sentencex.segment(language, paragraph):
+            if _INSIDE_CODE.fullmatch(previous[-1:] + piece[:1]):
+                sentences[-1] += piece
+            else:
+                sentences.append(piece)
+            previous = piece
+    return [sentence.strip() for sentence in sentences if any(map(str.isalnum, sentence))]

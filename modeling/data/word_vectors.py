@@ -8,13 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import stopwordsiso
 import torch
 from torch import Tensor
 
 from ..errors import UserError, first_line, import_extra
 from ..models.word_space import PIECE_PREFIX, SPECIAL_TOKENS, WordSpace, word_tokenizer
 
-# English function words, and what is left of contractions once they are split at the apostrophe.
+# English function words, and what is left of contractions once they are split at the apostrophe. The libraries' English
+# lists also hold words that a facet must be able to mean, such as "problem", "empty" and "two".
 STOP_WORDS = frozenset(
     """a about above after again against all also although am among an and another any are aren as at be because been
     before being below between both but by can cannot could couldn d did didn do does doesn doing don down during each
@@ -48,8 +50,11 @@ def count_words(sentences: Iterable[str], lowercase: bool) -> Counter[str]:
     return counts
 
 
-def build_word_space(entries: Sequence[str], vectors: Tensor, counts: Mapping[str, int], lowercase: bool) -> WordSpace:
-    """`entries` are words and `##` pieces, one for each row of `vectors`."""
+def build_word_space(
+    entries: Sequence[str], vectors: Tensor, counts: Mapping[str, int], lowercase: bool, languages: Sequence[str] = ()
+) -> WordSpace:
+    """`entries` are words and `##` pieces, one for each row of `vectors`. `languages` are those besides English."""
+    stop_words = STOP_WORDS | stopwordsiso.stopwords(list(languages))
     order = sorted(range(len(entries)), key=lambda row: -counts.get(entries[row], 0))
     entries, vectors = [*SPECIAL_TOKENS, *(entries[row] for row in order)], vectors[order]
     spellings = bytearray("\n".join(entries).encode())
@@ -58,7 +63,7 @@ def build_word_space(entries: Sequence[str], vectors: Tensor, counts: Mapping[st
     space.vectors[len(SPECIAL_TOKENS) :] = vectors
     space.probabilities = torch.tensor([counts.get(entry, 0) for entry in entries]) / sum(counts.values())
     space.is_piece = torch.tensor([entry.startswith(PIECE_PREFIX) for entry in entries])
-    space.is_stop = torch.tensor([entry.lower() in STOP_WORDS or not any(map(str.isalnum, entry)) for entry in entries])
+    space.is_stop = torch.tensor([entry.lower() in stop_words or not any(map(str.isalnum, entry)) for entry in entries])
     space.is_stop[: len(SPECIAL_TOKENS)] = True
     return space
 

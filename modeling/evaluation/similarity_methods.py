@@ -55,8 +55,8 @@ def _encoder_cosine(encoder: HubEncoder, pooling: str, texts_a: list[str], texts
 
 def _refitted_sif(model: Any, fit_on: list[str], a: list[str], b: list[str], *, importance: bool) -> np.ndarray:
     def means(texts: list[str]) -> torch.Tensor:
-        facets = torch.from_numpy(model.encode_facets(texts)).to(model.device) if importance else None
-        return average_words(model.word_space.read(texts), by_rarity=True, facets=facets)
+        words, importances = model.weighed_words(texts) if importance else (model.word_space.read(texts), None)
+        return average_words(words, by_rarity=True, importances=importances)
 
     direction = common_direction(means(fit_on))
     return cosine_similarity(remove_direction(means(a), direction), remove_direction(means(b), direction)).cpu().numpy()

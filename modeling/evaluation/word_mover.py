@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..errors import UserError, import_extra
 from ..models.facet_scores import word_weights
@@ -49,10 +48,14 @@ def word_mover_similarity(
 
 def _piles(model: Any, texts: list[str], method: str, importance: bool) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each text, the unit vectors of its distinct known words, and their masses, which sum to 1."""
-    facets = torch.from_numpy(model.encode_facets(texts)).to(model.device) if importance else [None] * len(texts)
+    read, importances = (
+        model.weighed_words(texts) if importance else (model.word_space.read(texts), [None] * len(texts))
+    )
     piles = []
-    for words, own in zip(model.word_space.read(texts), facets, strict=True):
-        weights = (word_weights(words, by_rarity=method == "prob_wmd", facets=own) * words.vectors.any(1)).cpu().numpy()
+    for words, own in zip(read, importances, strict=True):
+        weights = (
+            (word_weights(words, by_rarity=method == "prob_wmd", importance=own) * words.vectors.any(1)).cpu().numpy()
+        )
         kept = np.flatnonzero(weights > 0)
         _, first, owner = np.unique([words.spellings[place] for place in kept], return_index=True, return_inverse=True)
         mass = np.bincount(owner, weights[kept])

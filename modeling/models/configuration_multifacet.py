@@ -14,6 +14,10 @@ class MultiFacetConfig(TextModelConfig):
         train_word_inputs: the encoder gets a trainable copy of the word vectors, as in Chang et al.
         point_at_words: each facet starts from a word that it points at, which their model does not.
         related_words: how many common words near the text it may point at, besides the text's own; at least K.
+        learns_gist: the encoder weighs and corrects the words' vectors, as a Hub encoder taught it to.
+        encoder_share, word_share: the parts of the default similarity that come from the encoder's own vectors and
+            from matching words. The facets have the rest.
+        sums_importance: a word's importance adds up its cosines with all facets, as in Chang et al.
         backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
         word_count: the entries of the word space, which holds words and pieces of words.
         word_dim: the width of the word space, and so of the facets and of `encode`'s vectors.
@@ -34,6 +38,10 @@ class MultiFacetConfig(TextModelConfig):
     train_word_inputs: bool = False
     point_at_words: bool = True
     related_words: int = 32
+    learns_gist: bool = False
+    encoder_share: float = 0.0
+    word_share: float = 0.0
+    sums_importance: bool = False
     backbone: dict[str, Any] | None = None
     word_count: int = 5
     word_dim: int = 256

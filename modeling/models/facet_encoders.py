@@ -18,6 +18,7 @@ class Reading(NamedTuple):
     gist: Tensor  # (batch, word_dim): where the whole text lies, as a unit vector, or zero if it has no known word
     padding: Tensor  # (batch, tokens)
     is_filler: Tensor  # (batch, tokens): padding, and whatever is known to carry no meaning
+    embedding: Tensor | None  # (batch, any width): the encoder's own vector, where that is better than the mean state
 
 
 def transformer_layer(config: MultiFacetConfig, dropout: float, attends_to_encoder: bool = False) -> nn.Module:
@@ -38,6 +39,9 @@ class WordEncoder(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size)
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(transformer_layer(config, config.dropout) for _ in range(config.encoder_layers))
+        # For each token, a weight and a correction to its vector.
+        self.rewrite = nn.Linear(config.hidden_size, 1 + config.word_dim) if config.learns_gist else None
+        self.embedding_size = config.word_dim if config.learns_gist else config.hidden_size
 
     def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace) -> Reading:
         words, padding = space.whole_word_vectors(input_ids), mask == 0
@@ -48,10 +52,17 @@ class WordEncoder(nn.Module):
         for layer in self.layers:
             states = layer(states, src_key_padding_mask=padding)
         summary = states[torch.arange(len(states)), mask.cumsum(1).argmax(1)]
-        starts_word = ~(space.is_piece[input_ids] | padding)[..., None]
-        gist = ((rarities * starts_word).mT @ words)[:, 0]
+        if self.rewrite is None:
+            starts_word = ~(space.is_piece[input_ids] | padding)[..., None]
+            gist, embedding = ((rarities * starts_word).mT @ words)[:, 0], None
+        else:
+            weights, corrections = self.rewrite(states).float().tensor_split([1], dim=-1)
+            outputs = weights.sigmoid() * (space.vectors[input_ids] + corrections / words.shape[-1] ** 0.5)
+            embedding = (outputs * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+            gist = embedding.detach()  # only the teacher shapes it
         is_filler = space.is_stop[input_ids] | padding
-        return Reading(summary, states, words, functional.normalize(gist.float(), dim=-1), padding, is_filler)
+        gist = functional.normalize(gist.float(), dim=-1)
+        return Reading(summary, states, words, gist, padding, is_filler, embedding)
 
 
 class BackboneEncoder(nn.Module):
@@ -60,7 +71,9 @@ class BackboneEncoder(nn.Module):
     def __init__(self, config: MultiFacetConfig) -> None:
         super().__init__()
         self.backbone = build_backbone(config.backbone or {})
+        self.has_own_vector = config.format_version > 1
         width = self.backbone.config.hidden_size
+        self.embedding_size = width if self.has_own_vector else config.hidden_size
         self.narrow = nn.Linear(width, config.hidden_size)
         self.norm = nn.LayerNorm(config.hidden_size)
         self.into_word_space = nn.Linear(width, config.word_dim)  # fitted by least squares before training, then fixed
@@ -71,4 +84,5 @@ class BackboneEncoder(nn.Module):
         states, places = self.norm(self.narrow(outputs)), self.into_word_space(outputs)
         shares = (mask / mask.sum(1, keepdim=True).clamp_min(1))[:, None].to(outputs.dtype)  # (batch, 1, tokens)
         words, gist = (functional.normalize(x.float(), dim=-1) for x in (places, (shares @ places)[:, 0]))
-        return Reading((shares @ states)[:, 0], states, words, gist, mask == 0, mask == 0)
+        embedding = (shares @ outputs)[:, 0].float() if self.has_own_vector else None
+        return Reading((shares @ states)[:, 0], states, words, gist, mask == 0, mask == 0, embedding)

@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from .sparse_coding import rebuilding_errors, solve_coefficients
-from .word_space import Words
+from .word_space import RARITY_ALPHA, Words
 
 AVERAGES = ("avg", "prob_avg", "sif")
+UNSEEN_PROBABILITY = 1e-7
 
 
 def weigh_facets(facets: Tensor, gist: Tensor) -> Tensor:
@@ -31,27 +32,43 @@ def sparse_coding_score(a: Tensor, b: Tensor, weights_a: Tensor, weights_b: Tens
     return 1 - ((rebuilding_errors(b, a) * weights_a).sum(1) + (rebuilding_errors(a, b) * weights_b).sum(1)) / 2
 
 
-def importance_of(words: Words, facets: Tensor) -> Tensor:
+def importance_of(words: Words, facets: Tensor, *, summed: bool) -> Tensor:
     """Each word's best cosine with its text's facets (K, dim), or 0.
 
-    Chang et al. sum the positive cosines, which lets one word with many related facets drown the others.
+    Chang et al. sum the positive cosines, which is here divided by K. That suits facets that guess at a subject, but
+    among those that point at words it lets one with many related facets drown the others.
     """
-    return (words.unit_vectors @ facets.T).amax(1).relu()
+    cosines = (words.unit_vectors @ facets.T).relu()
+    return cosines.mean(1) if summed else cosines.amax(1)
 
 
-def word_weights(words: Words, *, by_rarity: bool, facets: Tensor | None) -> Tensor:
-    """1 for each word, times its rarity if asked, times its importance if `facets` are given."""
+def word_weights(words: Words, *, by_rarity: bool, importance: Tensor | None) -> Tensor:
+    """1 for each word, times its rarity if asked, times its importance if that is given."""
     weights = words.rarity if by_rarity else torch.ones_like(words.rarity)
-    return weights if facets is None else weights * importance_of(words, facets)
+    return weights if importance is None else weights * importance
 
 
-def average_words(texts: Sequence[Words], *, by_rarity: bool, facets: Tensor | None) -> Tensor:
+def average_words(texts: Sequence[Words], *, by_rarity: bool, importances: Sequence[Tensor] | None) -> Tensor:
     """Each text's weighted mean word vector: (texts, dim)."""
     means = []
     for row, words in enumerate(texts):
-        weights = word_weights(words, by_rarity=by_rarity, facets=None if facets is None else facets[row])
+        weights = word_weights(words, by_rarity=by_rarity, importance=None if importances is None else importances[row])
         means.append(weights @ words.vectors / max(1, len(weights)))
     return torch.stack(means)
+
+
+def match_words(a: Words, b: Words, importance_a: Tensor, importance_b: Tensor, limit: int) -> Tensor:
+    """Each word's best cosine with a word of the other text: the weighted mean over the first `limit` of both."""
+    weights_a, weights_b = (importance_a * a.rarity.sqrt()).sqrt(), (importance_b * b.rarity.sqrt()).sqrt()
+    cosines = functional.pad((a.unit_vectors[:limit] @ b.unit_vectors[:limit].T), (0, 1, 0, 1))  # no match scores 0
+    sides = (cosines.amax(1)[:-1], weights_a[:limit]), (cosines.amax(0)[:-1], weights_b[:limit])
+    return torch.stack([best @ weights / weights.sum().clamp_min(1e-9) for best, weights in sides]).mean()
+
+
+def generality(words: Words) -> Tensor:
+    """The log probability of a text's rarest word. A broader term is nearly always the commoner."""
+    rarest = functional.pad(words.rarity, (0, 1), value=RARITY_ALPHA).max()
+    return (RARITY_ALPHA / rarest - RARITY_ALPHA + UNSEEN_PROBABILITY).log()
 
 
 def common_direction(vectors: Tensor) -> Tensor:

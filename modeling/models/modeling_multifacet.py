@@ -16,25 +16,29 @@ from transformers import initialization
 from transformers.utils import ModelOutput
 
 from .configuration_multifacet import MultiFacetConfig
+from .facet_aspects import aspects_of, compare_aspects
 from .facet_decoder import FacetDecoder
 from .facet_encoders import BackboneEncoder, WordEncoder
 from .facet_scores import (
     AVERAGES,
     average_words,
+    generality,
     importance_of,
+    match_words,
     pool_facets,
     prediction_error,
     remove_direction,
     sparse_coding_score,
     weigh_facets,
 )
-from .facet_summary import LOOSE_COVER, choose_by_coverage, document_words, sentence_worth
+from .facet_summary import LOOSE_COVER, REPEAT_CREDIT, centrality, choose_by_coverage, document_words, sentence_worth
 from .text_model import TextModel, as_texts, inference
-from .word_space import WordSpace
+from .word_space import Words, WordSpace
 
 METHODS = ("facets", "sc", "emb", *AVERAGES, "hypernymy")
 BATCH_SIZE = 128
 PAIRS_AT_ONCE = 512
+GENERALITY_WEIGHT = 0.1
 
 
 @dataclass
@@ -47,6 +51,7 @@ class MultiFacetOutput(ModelOutput):
     gist: Any = None  # (texts, word_dim): the encoder's own place for the text, by which the facets are weighed
     mean_state: Any = None  # (texts, hidden)
     last_hidden_state: Any = None  # (texts, tokens, hidden)
+    embedding: Any = None  # (texts, a width of its own): the mean of the encoder's outputs, which "emb" compares
 
 
 class MultiFacetModel(TextModel):
@@ -77,6 +82,9 @@ class MultiFacetModel(TextModel):
         if module is self.decoder.slot_maps:  # wide, which keeps the slots distinct
             initialization.uniform_(self.decoder.slot_maps.weight, -0.1, 0.1)
             initialization.uniform_(self.decoder.slot_maps.bias, -0.5, 0.5)
+        elif module is getattr(self.encoder, "rewrite", None):  # it starts as the plain mean of the words
+            initialization.zeros_(self.encoder.rewrite.weight)
+            initialization.zeros_(self.encoder.rewrite.bias)
         elif isinstance(module, nn.Linear):
             takes_unit_vectors = module is getattr(self.encoder, "from_word_space", None)
             initialization.normal_(module.weight, std=0.1 if takes_unit_vectors else (3 * module.in_features) ** -0.5)
@@ -92,13 +100,15 @@ class MultiFacetModel(TextModel):
         reading = self.encoder(input_ids, mask, self.word_space)
         facets = functional.normalize(self.decoder(reading, self.word_space), dim=-1)
         weights = weigh_facets(facets, reading.gist)
+        mean_state = (reading.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         output = MultiFacetOutput(
             pooler_output=pool_facets(facets, weights),
             facets=facets,
             facet_weights=weights,
             gist=reading.gist,
-            mean_state=(reading.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True),
+            mean_state=mean_state,
             last_hidden_state=reading.states,
+            embedding=mean_state if reading.embedding is None else reading.embedding,
         )
         return output if return_dict else output.to_tuple()
 
@@ -126,11 +136,17 @@ class MultiFacetModel(TextModel):
 
     @inference
     def word_importance(self, text: str) -> list[tuple[str, float]]:
-        """The text's words in order, each with its best cosine with a facet, from 0 to 1."""
-        texts = _one_text(text)
-        words = self.word_space.read(texts)[0]
-        weights = importance_of(words, self._outputs(texts, "facets")[0][0]).tolist()
+        """The text's words in order, each with how close it lies to the facets, from 0 to 1."""
+        (words,), (importance,) = self.weighed_words(_one_text(text))
+        weights = importance.tolist()
         return [pair for pair in zip(words.spellings, weights, strict=True) if any(map(str.isalnum, pair[0]))]
+
+    @inference
+    def weighed_words(self, texts: list[str], facets: Tensor | None = None) -> tuple[list[Words], list[Tensor]]:
+        """Each text's words, and their importance. `facets` are the texts' own, if those are at hand."""
+        words, facets = self.word_space.read(texts), self._outputs(texts, "facets")[0] if facets is None else facets
+        summed = self.config.sums_importance
+        return words, [importance_of(*pair, summed=summed) for pair in zip(words, facets, strict=True)]
 
     @inference
     def similarity(
@@ -144,7 +160,7 @@ class MultiFacetModel(TextModel):
         """A float32 score for each pair of texts, row by row. A pair scores 0 if one side has no known token.
 
         Methods:
-            "facets": the mean of weighted SC and the cosine of `encode`'s vectors.
+            "facets": a mix of weighted SC, the cosine of `encode`'s vectors, "emb", and how well important words match.
             "sc": how well each side's facets rebuild the other's, all counted alike, from 0 to 1.
             "emb": the cosine of the encoder's mean outputs.
             "avg", "prob_avg", "sif": the cosine of mean word vectors, plain, weighted by rarity, and also less their
@@ -186,11 +202,22 @@ class MultiFacetModel(TextModel):
         ]
 
     @inference
-    def summarize(self, sentences: Iterable[str], count: int = 3, *, use_position: bool = True) -> list[str]:
+    def compare(self, text_a: str, text_b: str) -> dict[str, list]:
+        """The aspects of two texts in their own words: `shared` holds pairs, and `only_a` and `only_b` the rest."""
+        texts = _one_text(text_a) + _one_text(text_b)
+        words = self.word_space.read(texts)
+        a, b = map(aspects_of, words, *self._outputs(texts, "facets", "facet_weights"))
+        return compare_aspects(words[0], a, words[1], b)
+
+    @inference
+    def summarize(
+        self, sentences: Iterable[str], count: int = 3, *, use_position: bool = True, varied: bool = False
+    ) -> list[str]:
         """The `count` sentences whose facets best cover the document's words for their length, in document order.
 
         Early sentences are preferred unless `use_position` is False, which gives one choice for any order. Blank and
-        repeated sentences are left out, so fewer may come back.
+        repeated sentences are left out, so fewer may come back. `varied` gives no credit for saying a thing again,
+        which suits sentences from many documents.
         """
         if isinstance(sentences, str):
             raise ValueError("Expected a list of sentences, not one string. Split the article first.")
@@ -206,12 +233,15 @@ class MultiFacetModel(TextModel):
         positions = sorted(range(len(keys)), key=keys.__getitem__)  # so that not even a tie depends on the order
         ordered = [texts[position] for position in positions]
         words = self.word_space.read(ordered)
-        vectors, weights = document_words(words)
+        is_first_format = self.config.format_version == 1  # those models keep the summaries that they gave
+        vectors, weights = document_words(words, by_spread=not is_first_format)
         cover = vectors.new_empty(len(ordered), len(vectors))  # (sentences, words)
         for rows, output in self._batches(ordered):
             cover[rows] = (output.facets @ vectors.T).amax(1)
         worth = sentence_worth(words, positions if use_position else None)
-        chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER)
+        worth = worth if is_first_format else worth * centrality(words)
+        credit = 0.0 if is_first_format or varied else REPEAT_CREDIT
+        chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER, credit)
         return [texts[position] for position in sorted(positions[row] for row in chosen)]
 
     def normalized(self, texts: list[str]) -> list[str]:
@@ -222,21 +252,35 @@ class MultiFacetModel(TextModel):
             return functional.cosine_similarity(
                 self._average(a, method, importance), self._average(b, method, importance)
             )
+        outputs = (self._outputs(texts, "facets", "facet_weights", "embedding") for texts in (a, b))
+        (facets_a, weights_a, own_a), (facets_b, weights_b, own_b) = outputs
         if method == "emb":
-            return functional.cosine_similarity(self._outputs(a, "mean_state")[0], self._outputs(b, "mean_state")[0])
-        (facets_a, weights_a), (facets_b, weights_b) = (self._outputs(x, "facets", "facet_weights") for x in (a, b))
+            return functional.cosine_similarity(own_a, own_b)
         if method == "hypernymy":
-            sides = zip(facets_a, self.word_space.read(a), facets_b, self.word_space.read(b), strict=True)
-            return torch.stack([prediction_error(fb, wa) - prediction_error(fa, wb) for fa, wa, fb, wb in sides])
+            return torch.stack(
+                list(map(self._hypernymy, facets_a, self.word_space.read(a), facets_b, self.word_space.read(b)))
+            )
         if method == "sc":
             alike = torch.full_like(weights_a, 1 / self.config.num_facets)
             return sparse_coding_score(facets_a, facets_b, alike, alike)
-        cosines = (pool_facets(facets_a, weights_a) * pool_facets(facets_b, weights_b)).sum(1)
-        return (sparse_coding_score(facets_a, facets_b, weights_a, weights_b) + cosines) / 2
+        config, cosines = self.config, (pool_facets(facets_a, weights_a) * pool_facets(facets_b, weights_b)).sum(1)
+        by_facets = (sparse_coding_score(facets_a, facets_b, weights_a, weights_b) + cosines) / 2
+        score = (1 - config.encoder_share - config.word_share) * by_facets
+        score += config.encoder_share * functional.cosine_similarity(own_a, own_b)
+        return score + config.word_share * self._match(a, facets_a, b, facets_b) if config.word_share else score
+
+    def _match(self, a: list[str], facets_a: Tensor, b: list[str], facets_b: Tensor) -> Tensor:
+        (words_a, weights_a), (words_b, weights_b) = self.weighed_words(a, facets_a), self.weighed_words(b, facets_b)
+        sides = zip(words_a, words_b, weights_a, weights_b, strict=True)
+        return torch.stack([match_words(*pair, self.config.max_tokens) for pair in sides])
+
+    def _hypernymy(self, facets_a: Tensor, a: Words, facets_b: Tensor, b: Words) -> Tensor:
+        lead = prediction_error(facets_b, a) - prediction_error(facets_a, b)
+        return lead if self.config.format_version == 1 else lead + GENERALITY_WEIGHT * (generality(b) - generality(a))
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
-        facets = self._outputs(texts, "facets")[0] if importance else None
-        means = average_words(self.word_space.read(texts), by_rarity=method != "avg", facets=facets)
+        words, importances = self.weighed_words(texts) if importance else (self.word_space.read(texts), None)
+        means = average_words(words, by_rarity=method != "avg", importances=importances)
         return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
 
     def _is_known(self, texts: list[str]) -> np.ndarray:
@@ -253,7 +297,7 @@ class MultiFacetModel(TextModel):
             "pooler_output": (dim,),
             "facets": (count, dim),
             "facet_weights": (count,),
-            "mean_state": (self.config.hidden_size,),
+            "embedding": (self.encoder.embedding_size,),
         }
         gathered = [torch.empty(len(texts), *shapes[name], device=self.device) for name in names]
         for rows, output in self._batches(texts, batch_size):

@@ -24,6 +24,7 @@ from .terms import Query
 if TYPE_CHECKING:
     from ..data import Columns
     from ..data.corpus import Corpus, Documents
+    from ..models.modeling_multifacet import MultiFacetModel
 
 logger = logging.getLogger(__name__)
 
@@ -159,6 +160,12 @@ class Index:
         """A text's title, without the boilerplate that the index knows."""
         with self.session.reading() as now:
             return now.learnt.featurizer.cleaner.preview(text)
+
+    def compare(self, facets: "MultiFacetModel", text_a: str, text_b: str) -> dict[str, list]:
+        """`facets.compare` on two texts, without the boilerplate that the index knows."""
+        with self.session.reading() as now:
+            texts = [now.learnt.featurizer.cleaner.strip(text) for text in (text_a, text_b)]
+        return facets.compare(*texts)
 
     def read(self, documents: "Documents", columns: "Columns | None" = None, split: str | None = None) -> "Corpus":
         """Load documents, from the columns that the index was built from unless `columns` names others."""

@@ -10,6 +10,7 @@ import numpy as np
 from ..data import Columns
 from ..data.corpus import Corpus, Documents, Encoder, made_by
 from ..errors import UserError, option
+from ..models.modeling_multifacet import MultiFacetModel
 from .assigner import open_as_saved
 from .changes import find_changes
 from .clustering import Clustering
@@ -18,6 +19,7 @@ from .edits import Edits, edits_beside, read_edits
 from .prepared import Prepared, prepare, usable_rows
 from .saved_clusters import Memory, read_clusters
 from .shaping import Shape, shape_after, shape_anew
+from .summaries import summarize_group
 from .terms import is_excluded
 from .tree import NONE, Placement, least_fit
 
@@ -37,6 +39,7 @@ def cluster_documents(
     keep_boilerplate: bool = False,
     columns: Columns | None = None,
     split: str | None = None,
+    facets: MultiFacetModel | None = None,
 ) -> Clustering:
     """Sort documents into named groups and sub-groups, and find what is rising if they have dates.
 
@@ -51,6 +54,7 @@ def cluster_documents(
         recent_days: How many of the latest days count as recent. By default a few lengths are tried.
         keep_boilerplate: Leave in the forms, signatures and quoted mail that recur in the documents.
         columns, split: As for `load_documents`.
+        facets: A multi-facet model, which gives each group a `summary`.
     """
     saved = read_clusters(Path(follow)) if follow else None
     wishes = read_edits(Path(edits)) if edits else edits_beside(saved.path) if saved else Edits()
@@ -77,7 +81,7 @@ def cluster_documents(
     _forget_excluded_names(shape, wishes, [*excluded, *wishes.rules.exclude])
     floor = memory.least_fit if saved and made_by(model, saved.model) else None  # a small batch must not move it
     memory = Memory(floor or least_fit(placement.fits), prepared.boilerplate, excluded, len(shape.tree.parents))
-    clustering = _assemble(model, prepared, shape, placement, memory, wishes, recent_days)
+    clustering = _assemble(model, prepared, shape, placement, memory, wishes, recent_days, facets)
     if not saved:
         return clustering
     return replace(clustering, changes=list(find_changes(saved, clustering.clusters, placement, origins)))
@@ -91,6 +95,7 @@ def assign_documents(
     recent_days: int | None = None,
     columns: Columns | None = None,
     split: str | None = None,
+    facets: MultiFacetModel | None = None,
 ) -> Clustering:
     """Put documents into saved groups, whose numbers, names and centres stay as they are.
 
@@ -98,13 +103,13 @@ def assign_documents(
         model: The model that made the groups.
         documents: Any source that `load_documents` takes, or a `Corpus`.
         saved: The folder that a clustering was saved in, or its clusters.json.
-        recent_days, columns, split: As for `cluster_documents`.
+        recent_days, columns, split, facets: As for `cluster_documents`.
     """
     shape, memory, wishes = open_as_saved(model, Path(saved))
     corpus = Corpus.of(documents, columns, split, model=model)
     _check_window(corpus, recent_days)
     prepared = prepare(model, corpus, usable_rows(model, corpus), memory.boilerplate, find_more=False)
-    return _assemble(model, prepared, shape, shape.place(prepared), memory, wishes, recent_days)
+    return _assemble(model, prepared, shape, shape.place(prepared), memory, wishes, recent_days, facets)
 
 
 def _check_window(corpus: Corpus, recent_days: int | None) -> None:
@@ -135,9 +140,12 @@ def _assemble(
     memory: Memory,
     edits: Edits,
     recent_days: int | None,
+    facets: MultiFacetModel | None,
 ) -> Clustering:
     describer = Describer(documents, placement, [*memory.exclude, *edits.rules.exclude])
     clusters = describer.clusters(shape)
+    if facets is not None:
+        clusters = [replace(group, summary=summarize_group(facets, describer.members(group.id))) for group in clusters]
 
     def by_input_row(values: np.ndarray, empty: float) -> np.ndarray:
         column = np.full(len(documents.corpus.texts), empty, dtype=values.dtype)

@@ -52,6 +52,12 @@ class Describer:
             clusters.append(Cluster(**own, centre=_short(centre), subclusters=subclusters, **known))
         return clusters
 
+    def members(self, group: int) -> Iterator[tuple[str, str]]:
+        """The id and text of each of a group's documents, in the order of `Prepared`."""
+        documents = self.documents
+        for member in np.flatnonzero(self.placement.groups == group):
+            yield documents.corpus.ids[documents.rows[member]], documents.texts[member]
+
     def rising(self, clusters: list[Cluster], window_days: int | None) -> list[RisingTopic]:
         if self.days is None or self.periods is None:
             return []

@@ -43,11 +43,13 @@ class Cluster(_Group):
         shares: Its share of the documents of each of the clustering's `periods`.
         merged_into: The group that took it in, if one did.
         seed: The name and the words that the user seeded it with, as edits.yaml gives them.
+        summary: The few sentences that cover it best, each with its document's `id` and its `text`. It needs `facets`.
     """
 
     subclusters: list[Subcluster] = field(default_factory=list, repr=False)
     merged_into: int | None = None
     seed: dict[str, list[str]] = field(default_factory=dict)
+    summary: list[dict[str, str]] = field(default_factory=list, repr=False)
 
     def as_subcluster(self) -> Subcluster:
         """The group as its own one sub-group."""

@@ -58,6 +58,7 @@ def _groups(clustering: "Clustering", rows: np.ndarray) -> dict[str, Any]:
                 "name": group.name,
                 "size": group.size,
                 "example": group.examples[0]["text"].partition("\n")[0] if group.examples else "",
+                "summary": [sentence["text"] for sentence in group.summary],
                 "subgroups": [
                     {"id": sub.id, "name": sub.name, "size": sub.size, "group": group.id}
                     for sub in group.subclusters

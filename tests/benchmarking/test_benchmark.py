@@ -106,7 +106,7 @@ def test_a_run_resumes_outlives_a_failure_and_draws(corpus, tmp_path, capsys):
     options = {"methods": ["tfidf", "d2v-dbow"], "backbone": str(tmp_path / "absent")}
     again = benchmark([corpus], tmp_path, studies=["pictures"], **options)
     assert [row for row in again if row["method"] == "tfidf"] == first
-    assert {path.stem.split("-")[-1] for path in tmp_path.glob("plots/*.png")} == {"clusters", "graph"}
+    assert {path.stem.split("-")[-1] for path in tmp_path.glob("plots/*.png")} == {"clusters", "graph", "speed"}
     with pytest.raises(UserError, match="holds results for another corpus"):
         benchmark([corpus], tmp_path, columns=Columns(text=("id",)), **options)
 
@@ -154,3 +154,24 @@ def test_the_page_says_which_claims_held_and_keeps_names_as_text():
     page = render_page(results, inputs, [])
     assert "(`paper`) | **no**: 0.500, 0.600 |" in page and "(`fast`) | held: 0.700, 0.600 |" in page
     assert "a|<b>" not in page
+
+
+def test_no_cell_is_empty_and_times_compare_only_on_one_processor():
+    def trial(corpus, method, seconds, processor="one"):
+        known = {"seed": 0, "variant": "plain", "about": "", "versions": {}, "threads": 1, "test": {"nmi": 0.5}}
+        return known | {"corpus": corpus, "method": method, "processor": processor, "fit": {"cpu_seconds": seconds}}
+
+    results = [trial(c, m, s) for c in "ab" for m, s in (("fast", 14), ("fasttext", 2))]
+    results += [trial("a", "lda", 1), trial("a", "paper", 50, "another")]
+    sizes = dict.fromkeys("ab", {"train": 4, "test": 1})
+    page = render_page(results, {"corpus": sizes, "backbone": {"name": "x"}, "word vectors": {}}, [])
+    times = page.partition("## Time to train")[2].partition("##")[0]
+    assert "| fast | 7.0 | 7.0 |" in times and "| Method | a |\n|---|---|\n| lda | 0.5 |" in times
+    assert "paper" not in times and "| paper | **0.500** |" in page and "|  |" not in page
+
+
+def test_each_corpus_gets_a_backbone_that_reads_it():
+    german = [{"text": "Die Anmeldung schlägt seit dem letzten Update bei allen Mitarbeitern fehl."}] * 5
+    assert "multilingual" in corpora.Corpus("de", german, german).backbone()
+    english = [{"text": "Signing in has failed for all of our staff since the last update."}] * 5
+    assert "multilingual" not in corpora.Corpus("en", english, english).backbone()

@@ -3,29 +3,16 @@
 import json
 import re
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
-from hub_server import TOKEN, Hub, card_errors
-from huggingface_hub import ModelCard, constants
+from hub_server import TOKEN, card_errors
+from huggingface_hub import ModelCard
 from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
 
 from keygen2vec import load_model
 from keygen2vec.hub.card import as_results, plain, public_name, render_card
 from keygen2vec.scripts.cli import main
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    with Hub() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
-        yield server
-        server.shutdown()
 
 
 def test_the_pushed_cards_snippet_runs_without_this_package(hub, train_tiny, tmp_path, capsys):

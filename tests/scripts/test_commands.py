@@ -123,8 +123,10 @@ def test_the_demo_runs_with_no_connection(run, tmp_path, monkeypatch):
 
     monkeypatch.setattr("keygen2vec.training.settings.load_settings", shortened)
     printed = run("demo", "--out", tmp_path)
-    assert "learns from scratch" in printed.err and "395 model-written questions" in printed.out
-    assert "food safety" in load_model(tmp_path).config.tags
+    assert "learns from scratch" in printed.err and "170 model-written tickets" in printed.out
+    assert "webhooks" in load_model(tmp_path).config.tags
+    assert "Charged twice for this month" in printed.out.partition("We were billed two times")[2]
+    assert "Nightly backup failed" in (tmp_path / "topics" / "report.html").read_text()
 
 
 MISTAKES = {

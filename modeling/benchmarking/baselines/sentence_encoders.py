@@ -13,7 +13,7 @@ from ...hardware import has_cuda, has_fast_bfloat16
 from ...models.tag_trie import tag_words
 from .method import Method, Suggestions, passes, peer_library, threads, top_labels
 
-MAX_TOKENS = 128  # as `best` reads
+MAX_TOKENS = 128  # for fine-tuning, as `best` reads
 FINE_TUNING = {"per_device_train_batch_size": 64, "learning_rate": 1e-4, "warmup_steps": 0.1}
 
 
@@ -28,7 +28,6 @@ class SentenceEncoder(Method):
         plain = {} if has_cuda() else {"attn_implementation": "eager"}
         library = peer_library("sentence_transformers")
         self.model = library.SentenceTransformer(self.name or self.setup.backbone, model_kwargs=plain)
-        self.model.max_seq_length = min(self.model.max_seq_length, MAX_TOKENS)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         model = self.model.bfloat16() if has_fast_bfloat16() else self.model  # a third of the time
@@ -44,6 +43,7 @@ class FineTunedEncoder(SentenceEncoder):
 
     def fit(self, documents: Dataset) -> None:
         super().fit(documents)
+        self.model.max_seq_length = min(self.model.max_seq_length, MAX_TOKENS)
         library, rows = peer_library("sentence_transformers"), documents[:]
         losses = peer_library("sentence_transformers.sentence_transformer.losses")
         self.tags = list(count_tags(documents))

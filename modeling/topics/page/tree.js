@@ -21,10 +21,11 @@ class Tree {
     byId("changes").querySelector("ul").append(...data.changes.map((line) => element("li", "", line)));
   }
 
-  entry(level, { id, name, size, example }) {
+  entry(level, { id, name, size, example, summary = [] }) {
     const title = element("span", "name", element("span", "id", `${id} `), isolated(name));
     const node = button(level, `${level} ${id}`, (event) => chooseGroup(level, id, event), title, element("span", "size"), element("span", "bar"));
-    if (example) node.append(Object.assign(element("span", "example", example), { dir: "auto" }));
+    const lines = summary.length ? summary.map((line) => ["example sentence", line]) : example ? [["example", example]] : [];
+    node.append(...lines.map(([kind, line]) => Object.assign(element("span", kind, line), { dir: "auto" })));
     node.title = "Click to show this group alone. Hold Shift to add it.";
     this.entries.push({ level, id, size, node });
     return node;

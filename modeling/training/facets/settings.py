@@ -4,9 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from ..settings import Amount, Count, Dropout, PositiveCount, Section, Settings, Text
+from ..settings import Amount, Count, Dropout, PositiveCount, Section, Sections, Settings, Share, Text
 
 MIN_WORDS = 20
+# What release 0.1 did, in the settings that it lacked.
+AS_RELEASED: Sections = {
+    "model": {"encoder_share": 0, "word_share": 0, "sums_importance": False},
+    "word_space": {"whitening": 1, "centred": True},
+    "contexts": {"lone_sentences": False},
+    "loss": {"teacher": 0},
+}
 
 
 class FacetModelSettings(Section):
@@ -23,6 +30,9 @@ class FacetModelSettings(Section):
     point_at_words: StrictBool
     related_words: Count
     max_tokens: Annotated[Count, Field(ge=8)]
+    encoder_share: Share
+    word_share: Share
+    sums_importance: StrictBool
 
 
 class WordSpaceSettings(Section):
@@ -31,6 +41,8 @@ class WordSpaceSettings(Section):
     max_words: Annotated[Count, Field(ge=MIN_WORDS)]
     min_count: Count
     lowercase: StrictBool
+    whitening: Share
+    centred: StrictBool
 
 
 class ContextSettings(Section):
@@ -38,6 +50,7 @@ class ContextSettings(Section):
     max_tokens: PositiveCount
     max_targets: PositiveCount
     max_sentences: Count
+    lone_sentences: StrictBool
 
 
 class LossSettings(Section):
@@ -48,6 +61,7 @@ class LossSettings(Section):
     gist: Amount
     relevance: Amount
     diversity: Amount
+    teacher: Amount
 
 
 class BackboneSettings(Section):
@@ -69,6 +83,8 @@ class FacetSettings(Settings):
             raise ValueError(f"model.hidden_size should be a multiple of num_attention_heads ({heads})")
         if self.contexts.max_tokens > longest:
             raise ValueError(f"contexts.max_tokens should be from 1 to {longest} (model.max_tokens - 2)")
+        if self.model.encoder_share + self.model.word_share > 1:
+            raise ValueError("model.encoder_share and model.word_share should add up to 1 at most")
         if self.training.batch_size < 2:
             raise ValueError("training.batch_size should be 2 or more, as a batch holds the negatives")
         return self

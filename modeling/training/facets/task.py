@@ -16,6 +16,7 @@ from ...models.sparse_coding import TRAINING_STEPS, rebuilding_errors, redundanc
 from ...models.text_model import pad
 from ..task import Task
 from .settings import LossSettings
+from .teacher import Teacher
 
 
 @dataclass
@@ -25,6 +26,7 @@ class FacetTask(Task):
     dev: Dataset
     settings: LossSettings
     backbone_learning_rate: float = 0.0
+    teacher: Teacher | None = None
 
     @cached_property
     def targets(self) -> Tensor:
@@ -66,6 +68,9 @@ class FacetTask(Task):
         if settings.gist:
             errors = rebuilding_errors(facets, output.gist.detach()[:, None], sparsity=0.0)
             loss = loss + settings.gist * errors.mean()
+        if self.teacher is not None:
+            targets = self.teacher.targets(input_ids)
+            loss = loss + settings.teacher * (1 - functional.cosine_similarity(output.embedding, targets)).mean()
         return loss + settings.diversity * redundancy(facets).mean()
 
     def contrast(

@@ -7,31 +7,37 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from datasets import Dataset
 
 from ...backbone import Backbone
 from ...data import Columns, hold_out
 from ...data.contexts import ContextCutter
+from ...data.languages import FOREIGN_SHARE, SAMPLE_TEXTS, choose_backbone, foreign_shares
 from ...data.prose import as_sentences, iter_prose
+from ...data.prose_sentences import split_sentences
+from ...data.released_sentences import split_as_released
 from ...data.stream import Batch, Stream
 from ...errors import UserError, option
+from ...evaluation.facet_contexts import foresight
 from ...evaluation.facet_diversity import distinct_meanings
 from ...hub.card import as_results, public_name, render_card
 from ...models.facet_scores import average_words, common_direction
 from ...models.modeling_multifacet import MultiFacetModel
+from ...neighbours import sample_rows
 from ..loop import fit
 from ..presets import FACETS, facet_presets, read_preset
-from ..run import Run, claim_run
+from ..run import Run, began_with, claim_run
 from ..settings import Config, Sections, given
 from ..task import StreamedExamples
-from .settings import ContextSettings, FacetSettings
+from .settings import AS_RELEASED, ContextSettings, FacetSettings
 from .start import new_model
 from .task import FacetTask
+from .teacher import Teacher
 from .word_spaces import WordSpaceMaker
 
 logger = logging.getLogger(__name__)
 
+AUTO = "auto"
 MIN_EXAMPLES = 20
 MAX_DEV_EXAMPLES = 2000
 
@@ -59,7 +65,7 @@ def train_facets(
     Args:
         source: a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them.
         out: a new or empty folder for the model.
-        preset: "small", "paper", "phrase", "pretrained" or another in configs/.
+        preset: "small", "pretrained", "phrase", "poster", "paper" or another in configs/.
         config: a YAML file, or a dict of sections, that changes the preset's settings.
         facets: K, the number of vectors for each text.
         loss: "nnsc" (sparse coding) or "kmeans".
@@ -80,11 +86,14 @@ def train_facets(
         backbone={"name": backbone},
         training={"seed": seed, "epochs": epochs},
     )
-    settings = _settings(preset, config, arguments)
+    began = began_with(Path(out)) if resume else {}
+    as_released = bool(began) and "loss.teacher" not in began
+    settings = _settings(preset, [*(_released_settings(began) if as_released else []), config], arguments)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     read = partial(iter_prose, sources, columns=columns or Columns(text=text or None), split=split)
     with claim_run(Path(out), resume):
-        return _train(read, public_name(sources[0]), Path(out), preset, settings, resume=resume, stream=stream)
+        options = {"resume": resume, "stream": stream, "as_released": as_released}
+        return _train(read, public_name(sources[0]), Path(out), preset, settings, **options)
 
 
 def _train(
@@ -96,31 +105,39 @@ def _train(
     *,
     resume: bool,
     stream: bool,
+    as_released: bool,
 ) -> MultiFacetModel:
     seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
+    to_sentences = partial(as_sentences, split=split_as_released if as_released else split_sentences)
+    survey = Stream(read) if stream else None
+    documents = to_sentences(survey.sample.iter(256) if survey else read())
+    languages = {} if as_released else _settle_languages(documents, settings)
     maker = WordSpaceMaker(settings.word_space, seed)
     encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
-    survey = Stream(read) if stream else None
-    documents = as_sentences(survey.sample.iter(256) if survey else read())
-    sample = _sample_documents(documents, contexts.unit, 0 if stream else contexts.max_sentences, seed)
+    teaching = maker.encoder if settings.loss.teacher and not pretrained else None
+    sample = _sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
 
     run = Run(out, settings, resume=resume)
     with run.accelerator.main_process_first():
-        model = new_model(settings.model, maker.make(documents), encoder)
+        space = maker.make(documents, [language for language, share in languages.items() if share > FOREIGN_SHARE])
+        model = new_model(settings.model, space, encoder, is_taught=teaching is not None)
     del maker, encoder
     cutter = _cutter(model, contexts, seed)
     logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
     if survey and not survey.fits_in_sample:
-        train, dev, streamed = _streamed_examples(survey, cutter)
+        train, dev, streamed = _streamed_examples(survey, cutter, to_sentences)
     else:
         (train, dev), streamed = _examples(sample, cutter), None
     size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
     logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
-    fit(FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0), run, streamed)
+    task = FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0)
+    if teaching is not None:
+        task.teacher = Teacher(teaching, model, train, run.accelerator.mixed_precision == "bf16")
+    fit(task, run, streamed)
 
     held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
     _fit_common_directions(model, held_out)
-    scores = {"distinct_meanings": distinct_meanings(model, held_out)}
+    scores = {"distinct_meanings": distinct_meanings(model, held_out)} | foresight(model, dev)
     card = render_card(
         model,
         name=public_name(out),
@@ -133,7 +150,7 @@ def _train(
     return model
 
 
-def _settings(preset: str, config: Config, arguments: Sections) -> FacetSettings:
+def _settings(preset: str, configs: list[Config], arguments: Sections) -> FacetSettings:
     if preset not in facet_presets():
         raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(facet_presets())}.")
     if arguments["backbone"] and "backbone" not in read_preset(FACETS + preset):
@@ -141,17 +158,36 @@ def _settings(preset: str, config: Config, arguments: Sections) -> FacetSettings
             f"{option('backbone')} needs {option('preset', 'pretrained')}. "
             f"To take only word vectors from it, use {option('word_space')}."
         )
-    settings = FacetSettings.load(FACETS + preset, config, arguments)
+    settings = FacetSettings.load(FACETS + preset, *configs, arguments)
     if settings.backbone and not settings.word_space.source:
         settings.word_space.source = settings.backbone.name
     return settings
 
 
-def _sample_documents(documents: Dataset, unit: str, max_sentences: int, seed: int) -> Dataset:
+def _released_settings(began: dict[str, Any]) -> list[Config]:
+    """A run that release 0.1 began goes on with the preset as it was."""
+    return [{name: value for name, value in began.items() if name != "data"}, AS_RELEASED]
+
+
+def _settle_languages(documents: Dataset, settings: FacetSettings) -> dict[str, float]:
+    """Put an encoder that reads the texts in place of `auto`, and return the shares of the other languages."""
+    rows = documents[sample_rows(len(documents), SAMPLE_TEXTS)]["sentences"]
+    languages = foreign_shares([" ".join(sentences[:5]) for sentences in rows])
+    encoder, reason = choose_backbone(languages)
+    if AUTO in (settings.word_space.source, settings.backbone and settings.backbone.name):
+        logger.info("Picked the encoder %s: %s.", encoder, reason)
+    if settings.word_space.source == AUTO:
+        settings.word_space.source = encoder
+    if settings.backbone and settings.backbone.name == AUTO:
+        settings.backbone.name = encoder
+    return languages
+
+
+def _sample_documents(documents: Dataset, contexts: ContextSettings, max_sentences: int, seed: int) -> Dataset:
     """Whole documents in a random order, until they hold `max_sentences`. One that alone holds more is cut."""
     sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
-    if unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
-        _require_examples(int(sizes[sizes > 1].sum()), unit)
+    if contexts.unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
+        _require_examples(int((sizes if contexts.lone_sentences else sizes[sizes > 1]).sum()), contexts.unit)
     order = np.random.default_rng(seed).permutation(len(sizes))
     count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
     if count < len(order):
@@ -171,6 +207,7 @@ def _cutter(model: MultiFacetModel, contexts: ContextSettings, seed: int) -> Con
         max_targets=contexts.max_targets,
         tokenizer=model.tokenizer if model.config.backbone else None,
         seed=seed,
+        lone_sentences=contexts.lone_sentences,
     )
 
 
@@ -182,11 +219,13 @@ def _examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, Datas
     return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
 
 
-def _streamed_examples(survey: Stream, cutter: ContextCutter) -> tuple[Dataset, Dataset, StreamedExamples]:
+def _streamed_examples(
+    survey: Stream, cutter: ContextCutter, to_sentences: Callable[[Any], Dataset]
+) -> tuple[Dataset, Dataset, StreamedExamples]:
     """The same for a stream, where whole documents are held out so that each window can leave them out."""
 
     def cut(documents: Dataset) -> Dataset:
-        return cutter.cut(as_sentences(documents.iter(256)))
+        return cutter.cut(to_sentences(documents.iter(256)))
 
     kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
     train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
@@ -199,8 +238,8 @@ def _streamed_examples(survey: Stream, cutter: ContextCutter) -> tuple[Dataset, 
 def _require_examples(count: int, unit: str) -> None:
     if count >= MIN_EXAMPLES:
         return
-    phrases = option("preset", "phrase")
-    other_cure = f", or use {phrases} if each document is one sentence" if unit == "sentence" else ""
+    pretrained = option("preset", "pretrained")
+    other_cure = f", or use {pretrained} if each document is one sentence" if unit == "sentence" else ""
     raise UserError(
         f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
         f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."
@@ -208,6 +247,6 @@ def _require_examples(count: int, unit: str) -> None:
 
 
 def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
-    words = model.word_space.read(texts)
-    for row, facets in enumerate([None, torch.from_numpy(model.encode_facets(texts)).to(model.device)]):
-        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, facets=facets))
+    words, weighed = model.weighed_words(texts)
+    for row, importances in enumerate([None, weighed]):
+        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, importances=importances))

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class WordSpaceMaker:
         else:
             self.encoder = Backbone.load(settings.source, f"or give {option('word_space')} a folder")
 
-    def make(self, documents: Dataset) -> WordSpace:
+    def make(self, documents: Dataset, languages: Sequence[str] = ()) -> WordSpace:
         if self.ready is not None:
             return self.ready
         settings = self.settings
@@ -59,25 +59,25 @@ class WordSpaceMaker:
             entries, vectors = self._train(documents, common, counts)
         else:
             entries, vectors = read_word_vectors(self.path, counts, settings.lowercase, settings.max_words)
-        return build_word_space(entries, vectors, counts, settings.lowercase)
+        return build_word_space(entries, vectors, counts, settings.lowercase, languages)
 
     def _distil(self, encoder: Backbone, common: list[str], counts: Counter[str]) -> tuple[list[str], Tensor]:
         """Each word run through the encoder alone. A WordPiece encoder adds its own words, and pieces for others."""
-        vocabulary = encoder.tokenizer.get_vocab()
+        settings, vocabulary = self.settings, encoder.tokenizer.get_vocab()
         own = []
         if any(entry.startswith(PIECE_PREFIX) and entry[2:].isalpha() for entry in vocabulary):
             plain = filter(_PLAIN_ENTRY.fullmatch, sorted(vocabulary, key=vocabulary.__getitem__))
-            own = [entry for entry in plain if entry == entry.lower() or not self.settings.lowercase]
+            own = [entry for entry in plain if entry == entry.lower() or not settings.lowercase]
         own = own[:MAX_ENCODER_ENTRIES]
         others = sorted(set(common).difference(own), key=lambda word: (-counts[word], word))
-        _require_words(len(own) + len(others), self.settings)
+        _require_words(len(own) + len(others), settings)
         logger.info("Distilling a word space of %s entries.", f"{len(own) + len(others):,}")
         parts = [encoder.token_vectors()[[vocabulary[entry] for entry in own]]] if own else []
         parts += [encoder.embed(others)] if others else []
         entries, vectors = own + others, torch.cat([torch.from_numpy(part) for part in parts])
         # The square root keeps both the commonest words and the long tail of names from setting the axes.
         weights = torch.tensor([counts[entry] + 0.01 for entry in entries]).sqrt()
-        return entries, whiten(vectors, weights, self.settings.dim)
+        return entries, whiten(vectors, weights, settings.dim, settings.whitening, centred=settings.centred)
 
     def _train(self, documents: Dataset, common: list[str], counts: Counter[str]) -> tuple[list[str], Tensor]:
         """Skip-gram with one worker, so that a seed gives one result."""
@@ -88,17 +88,18 @@ class WordSpaceMaker:
         corpus = _SplitSentences(documents, WordSplitter(self.settings.lowercase))
         model.train(corpus, total_words=counts.total(), epochs=model.epochs)
         vectors = torch.from_numpy(model.wv[common])
-        return common, vectors - vectors.mean(0)
+        return common, vectors - vectors.mean(0) if self.settings.centred else vectors
 
 
-def whiten(vectors: Tensor, weights: Tensor, dim: int) -> Tensor:
-    """Centre, keep the `dim` directions of most weighted variance, and give each the same."""
+def whiten(vectors: Tensor, weights: Tensor, dim: int, strength: float = 1.0, *, centred: bool = True) -> Tensor:
+    """Keep the `dim` directions of most weighted variance. At full `strength` each gets the same, and at 0 its own."""
     weights = weights / weights.sum()
-    centred = vectors - weights @ vectors
-    variances, directions = torch.linalg.eigh(((centred.T * weights) @ centred).double())
+    vectors = vectors - weights @ vectors if centred else vectors
+    variances, directions = torch.linalg.eigh(((vectors.T * weights) @ vectors).double())
     # Directions with next to no variance hold rounding errors, which whitening would blow up.
     dim = min(dim, int((variances > 1e-5 * variances[-1]).sum()))
-    return centred @ (directions[:, -dim:] / (dim * variances[-dim:]).sqrt()).flip(1).float()
+    variances, scales = variances[-dim:], variances[-dim:] ** -strength
+    return vectors @ (directions[:, -dim:] * (scales / (scales @ variances)).sqrt()).flip(1).float()
 
 
 def _require_words(count: int, settings: WordSpaceSettings) -> None:

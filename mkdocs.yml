@@ -1,0 +1,36 @@
+site_name: KeyGen2Vec
+use_directory_urls: false   # so that site/index.html opens without a server
+hooks: [manual/pages.py]
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions: [tables, pymdownx.superfences, {toc: {permalink: true, toc_depth: 3}}]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [build/typed]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            filters: ["!^_"]
+            docstring_section_style: list
+            docstring_options: {warnings: false}
+nav:
+  - Home: index.md
+  - A week with a tracker: guide.md
+  - Questions: faq.md
+  - Jobs: [data.md, languages.md, training.md, clusters.md, search.md, tags.md, serving.md, long-jobs.md, facets.md]
+  - Python: [integrations.md, hub.md]
+  - Results: [results.md, benchmark/results.md, facets-results.md, benchmark.md, corpora.md]
+  - Reference: [commands.md, api.md, settings.md, outputs.md, metric.md, changelog.md]
+  - Inside: [architecture.md, topic-vector.md]

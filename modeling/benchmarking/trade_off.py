@@ -1,0 +1,56 @@
+"""One picture of quality against speed, for the methods that ran on the most corpora."""
+
+from pathlib import Path
+from statistics import fmean, geometric_mean
+from typing import Any
+
+from ..outputs import staged_file
+from .baselines.method import peer_library
+from .claims import PRESETS
+from .scores import Scores
+
+TRADE_OFF = "quality-against-speed.png"
+PANELS = (
+    ("Topics", "test.nmi", "test NMI", "encode", "time to encode"),
+    ("Topics", "test.nmi", "test NMI", "fit", "time to train"),
+    ("Tags", "tags.precision_at_1", "first tag right", "fit", "time to train"),
+)
+
+
+def draw_trade_off(scores: Scores, out: Path) -> None:
+    panels = [(panel, points) for panel in PANELS if (points := _points(scores, panel[1], panel[3]))]
+    if not panels:
+        return
+    figure = peer_library("matplotlib.figure").Figure((3.8 * len(panels), 3.4), layout="constrained")
+    axes = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axis, ((job, _, quality, _, time), (corpora, points)) in zip(axes, panels, strict=True):
+        _scatter(axis, points)
+        axis.set(title=f"{job}: mean of {corpora} corpora", ylabel=quality, xscale="log")
+        axis.set_xlabel(f"{time}, as a multiple of {scores.pacesetter}'s")
+    with staged_file(out / "plots" / TRADE_OFF) as path:
+        figure.savefig(path, dpi=110)
+
+
+def _points(scores: Scores, figure: str, work: str) -> tuple[int, dict[str, tuple[float, float]]] | None:
+    """The number of corpora, and each method's mean time and score on them."""
+    found = {
+        method: {
+            corpus: (ratio, score)
+            for corpus in scores.corpora
+            if (ratio := scores.time_ratio(corpus, method, work)) and (score := scores.mean(corpus, method, figure))
+        }
+        for method in scores.methods()
+    }
+    if not (widest := max(found.values(), key=len, default=None)):
+        return None
+    complete = {method: own.values() for method, own in found.items() if own.keys() == widest.keys()}
+    means = {name: (geometric_mean(x for x, _ in own), fmean(y for _, y in own)) for name, own in complete.items()}
+    return len(widest), means
+
+
+def _scatter(axis: Any, points: dict[str, tuple[float, float]]) -> None:
+    for method, place in points.items():
+        colour = "#c2410c" if method in PRESETS else "#555555"
+        axis.scatter(*place, color=colour, s=28)
+        axis.annotate(method, place, (5, 3), textcoords="offset points", color=colour)
+    axis.margins(0.2, 0.12)
