@@ -12,8 +12,9 @@ from keygen2vec import benchmark
 from keygen2vec.scripts.cli import report_to_stderr
 
 SMALL_CORPORA = ("titles-5", "toy-12", "packages-10")
-CORE_CORPORA = ("titles-11", *SMALL_CORPORA, "packages-6", "de-books", "zh-news", "tickets-titanium", "tickets-hadoop")
-CORE = ("best", "fast", "minilm", "bertopic", "fasttext", "tfidf-ovr", "napkinxc", "index", "index-transformer", "bm25")
+SHORT_TEXTS = ("titles-11", *SMALL_CORPORA, "packages-6", "zh-news")
+LONG_TEXTS = ("de-books", "tickets-titanium", "tickets-hadoop")
+CORE = ("fast", "minilm", "bertopic", "fasttext", "tfidf-ovr", "napkinxc", "index", "index-transformer", "bm25")
 # The paper's model and baselines, and the peers that are too slow or too alike for the core.
 OTHERS = (
     *("paper", "st-finetuned", "model2vec", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "s2s-ae", "lda"),
@@ -29,7 +30,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("docs/benchmark"))
     args = parser.parse_args()
     report_to_stderr()
-    benchmark([args.corpora / name for name in CORE_CORPORA], args.out, methods=CORE)
+    benchmark([args.corpora / name for name in SHORT_TEXTS], args.out, methods=("best", *CORE))
+    benchmark([args.corpora / name for name in LONG_TEXTS], args.out, methods=CORE)  # `best` would take hours
     benchmark([args.corpora / name for name in SMALL_CORPORA], args.out, methods=OTHERS)
     benchmark([args.corpora / SMALL_CORPORA[0]], args.out, methods=STUDIED, studies=STUDIES)
 

@@ -14,7 +14,7 @@ model:
   related_words: 32           # besides the text's own words, a facet may point at this many common ones near the text
   max_tokens: 128             # in use, a longer text is cut
   encoder_share: 0.5          # of the default similarity: the cosine of the encoder's own vectors, if it had a teacher
-  word_share: 0.4             # and how well the important words match. The facets have the rest
+  word_share: 0.4             # and how well the important words match, less for phrases. The facets have the rest
   sums_importance: false      # a word's importance adds up its cosines with the facets, in place of taking the best
 word_space:
   # A Hub encoder to distil, a GloVe or word2vec file, `corpus` to train with gensim, or a multi-facet model's folder

@@ -7,8 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING
 
-from .index_shared import print_hits
-
 if TYPE_CHECKING:
     from ..models.modeling_keygen2vec import KeyGen2VecModel
     from ..search.index import Index
@@ -74,7 +72,6 @@ def _print_triage(model: "KeyGen2VecModel", index: "Index") -> None:
     print("\nNew tickets, with their tags and the tickets that they may duplicate:")
     for text, tags in zip(NEW_TICKETS, model.suggest_tags(NEW_TICKETS, top_k=3), strict=True):
         print(f"\n  {index.preview(text)}\n    tags: {', '.join(f'{tag} {chance:.0%}' for tag, chance in tags)}")
-        likely = [hit for hit in index.match_one(text) if (hit.probability or 0) >= index.likely]
-        print_hits(likely, "    ")
-        if not likely:
-            print("    no likely duplicate")
+        (closest,) = index.match_one(text, top_k=1)
+        verdict = "likely duplicate" if (closest.probability or 0) >= index.likely else "no likely duplicate; closest"
+        print(f"    {verdict}: {closest.id}, {closest.preview} ({closest.probability:.0%})")

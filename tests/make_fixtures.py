@@ -1,4 +1,4 @@
-"""Saves tiny models, a clustering and a checkpoint with their outputs. Run it once for each new format version:
+"""Saves one tiny thing of each stored kind, with its outputs. Run it once for each new format version:
 
     pytest tests/make_fixtures.py
 
@@ -11,10 +11,19 @@ from pathlib import Path
 
 import facet_support
 import pytest
-from support import make_documents, write_jsonl
+from support import PRESET_CHANGES, make_documents, write_jsonl
 from training_support import Killed, kill, on_step, tiny
 
-from keygen2vec import assign_documents, cluster_documents, load_documents, load_model, train, train_facets
+from keygen2vec import (
+    assign_documents,
+    build_index,
+    cluster_documents,
+    export_onnx,
+    load_documents,
+    load_model,
+    train,
+    train_facets,
+)
 from keygen2vec.models.text_model import FORMAT_VERSION
 from keygen2vec.training.settings import load_settings
 
@@ -34,17 +43,25 @@ def keep_model(source, name):
     folder = shutil.copytree(source, RELEASE / name, ignore=shutil.ignore_patterns("*.py", "*.md", "__pycache__"))
     model = load_model(folder)
     if hasattr(model, "generate_keywords"):
-        note(
-            folder, vectors=vectors(model), tags=[[tag for tag, _ in row] for row in model.generate_keywords(TEXTS, 2)]
-        )
+        tags = [[tag for tag, _ in row] for row in model.generate_keywords(TEXTS, 2)]
+        note(folder, vectors=vectors(model), tags=tags, probabilities=model.suggest_tags(TEXTS, 2))
     else:
-        note(folder, vectors=vectors(model), similarity=model.similarity(TEXTS, TEXTS[::-1]).tolist())
+        similarity = model.similarity(TEXTS, TEXTS[::-1]).tolist()
+        note(folder, vectors=vectors(model), similarity=similarity, summary=model.summarize(TEXTS, 1))
+
+
+def keep_index():
+    folder = RELEASE / "index"
+    rows = [row | {"date": f"2025-01-{1 + n % 28:02}", "status": "open"} for n, row in enumerate(make_documents(30))]
+    with build_index(load_model(RELEASE / "fast"), rows, folder) as index:
+        hits = [[(hit.id, hit.probability) for hit in index.match_one(text, top_k=2)] for text in TEXTS]
+        note(folder, matches=hits, document=vars(index.get("0-3")))
 
 
 def keep_clustering(corpus):
     model, folder = load_model(RELEASE / "fast"), RELEASE / "clustering"
     cluster_documents(model, load_documents(corpus), clusters=3).save(folder)
-    for name in ("report.html", "assignments.csv"):  # written for people, and never read back
+    for name in ("report.html", "assignments.xlsx"):  # written for people, and never read back
         (folder / name).unlink()
     assigned = assign_documents(model, TEXTS, folder)
     note(folder, names=[assigned.clusters[label].name for label in assigned.labels])
@@ -72,5 +89,14 @@ def test_make_fixtures(train_tiny, corpus, tiny_backbone, tmp_path, monkeypatch)
     options = {"preset": "pretrained", "backbone": tiny_backbone, "config": facet_support.tiny()}
     train_facets(facet_support.prose_file(), tmp_path / "pretrained", **options)
     keep_model(tmp_path / "pretrained", "facets-pretrained")
+    train_facets(facet_support.prose_file(), tmp_path / "taught", word_space=tiny_backbone, config=facet_support.tiny())
+    keep_model(tmp_path / "taught", "facets-taught")
+    options = {"preset": "fast", "backbone": tiny_backbone, "config": PRESET_CHANGES["fast"]}
+    mapped = train(make_documents(360), tmp_path / "mapped", **options)
+    assert mapped.topic_map is not None
+    keep_model(tmp_path / "mapped", "fast-mapped")
+    export_onnx(mapped, tmp_path / "onnx")
+    keep_model(tmp_path / "onnx", "fast-onnx")
+    keep_index()
     keep_clustering(corpus)
     keep_checkpoint(tmp_path / "run", monkeypatch)

@@ -14,10 +14,10 @@ import pytest
 from interface import facts
 
 import keygen2vec
-from keygen2vec import assign_documents, load_model, train
+from keygen2vec import Index, assign_documents, load_model, train
 
 RELEASED = Path(__file__).with_name("released")
-MODELS = sorted(path.parent for path in RELEASED.glob("format-*/*/model.safetensors"))
+MODELS = sorted(path.parent for path in RELEASED.glob("format-*/*/config.json"))
 RELEASED_PATHS = {
     "archive.audit": "audit_tags TagFinding",
     "archive.clusters": "Clustering assign_documents cluster_documents",
@@ -84,10 +84,25 @@ def test_a_released_model_gives_what_it_gave(folder):
     np.testing.assert_allclose(model.encode(saved["texts"]), saved["vectors"], atol=1e-4)
     if "tags" in saved:
         assert [[tag for tag, _ in row] for row in model.generate_keywords(saved["texts"], 2)] == saved["tags"]
+        for found, before in zip(model.suggest_tags(saved["texts"], 2), saved.get("probabilities", []), strict=False):
+            assert dict(found) == pytest.approx(dict(before), abs=1e-3)
     else:
+        assert "summary" not in saved or model.summarize(saved["texts"], 1) == saved["summary"]
         np.testing.assert_allclose(
             model.similarity(saved["texts"], saved["texts"][::-1]), saved["similarity"], atol=1e-4
         )
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("format-*/index")), ids=lambda folder: folder.parent.name)
+def test_a_released_index_answers_as_it_did_and_takes_more(folder, tmp_path):
+    saved = expected(folder)
+    with Index(shutil.copytree(folder, tmp_path / "index")) as index:
+        assert vars(index.get(saved["document"]["id"])) == saved["document"]
+        for text, before in zip(saved["texts"], saved["matches"], strict=True):
+            found = {hit.id: hit.probability for hit in index.match_one(text, top_k=2)}
+            assert found == pytest.approx(dict(before), abs=1e-3)
+        index.put("new", "zebra crossing")
+        assert index.search("zebra")[0].id == "new"
 
 
 @pytest.mark.parametrize("release", sorted(RELEASED.glob("format-*")), ids=lambda folder: folder.name)

@@ -1,4 +1,4 @@
-"""One picture of quality against speed, for the methods that ran on the most corpora."""
+"""One picture of quality against speed, on the corpora where the first method ran."""
 
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -41,11 +41,11 @@ def _points(scores: Scores, figure: str, work: str) -> tuple[int, dict[str, tupl
         }
         for method in scores.methods()
     }
-    if not (widest := max(found.values(), key=len, default=None)):
+    if not (corpora := next(filter(None, found.values()), {}).keys()):
         return None
-    complete = {method: own.values() for method, own in found.items() if own.keys() == widest.keys()}
+    complete = {method: [own[name] for name in corpora] for method, own in found.items() if own.keys() >= corpora}
     means = {name: (geometric_mean(x for x, _ in own), fmean(y for _, y in own)) for name, own in complete.items()}
-    return len(widest), means
+    return len(corpora), means
 
 
 def _scatter(axis: Any, points: dict[str, tuple[float, float]]) -> None:

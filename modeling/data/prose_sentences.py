@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import sentencex
 
 from .languages import foreign_shares
 
-_INSIDE_CODE = re.compile(r"[.!?][!-~]")  # as in Ti.UI or a link's query
+# The splitter keeps a quotation or an aside whole, so a stray mark would join a paragraph. It is shown none that opens.
+_QUOTE = re.compile(r"""((?<=[.!?…。！？])["'”’“»«」』)\]]+|(?<=[.!?] )»(?= |$))|["'`“”„‘’«»「」『』()\[\]{}]""")
 _WRAP_WIDTHS = range(40, 133)
 
 
@@ -35,13 +37,18 @@ def split_sentences(text: str, language: str | None = None) -> list[str]:
     """
     text = text.encode(errors="replace").decode()  # half an emoji stops the splitter
     language = language or next(iter(foreign_shares([text])), "en")
-    sentences: list[str] = []
-    for paragraph in paragraphs_of(text):
-        previous = ""
-        for piece in sentencex.segment(language, paragraph):
-            if _INSIDE_CODE.fullmatch(previous[-1:] + piece[:1]):
-                sentences[-1] += piece
-            else:
-                sentences.append(piece)
-            previous = piece
-    return [sentence.strip() for sentence in sentences if any(map(str.isalnum, sentence))]
+    pieces = (piece for paragraph in paragraphs_of(text) for piece in _split_paragraph(paragraph, language))
+    return [piece.strip() for piece in pieces if any(map(str.isalnum, piece))]
+
+
+def _split_paragraph(paragraph: str, language: str) -> Iterator[str]:
+    unquoted = _QUOTE.sub(lambda mark: "”".rjust(len(mark[0]), "!") if mark[1] else "_", paragraph)
+    start = end = 0
+    for piece in sentencex.segment(language, unquoted):
+        end += len(piece)
+        following = paragraph[end : end + 1]
+        in_code = piece.endswith((".", "?", "!")) and following.isascii()  # as in Ti.UI, or a link's query
+        if following and not in_code and not (piece.endswith("” ") and following.islower()):
+            yield paragraph[start:end]
+            start = end
+    yield paragraph[start:]

@@ -12,7 +12,7 @@ from ..errors import UserError, import_extra
 from . import similarity_protocols as protocols
 from .facet_diversity import distinct_meanings
 from .hub_encoder import HubEncoder
-from .similarity_methods import encoder_methods, facet_methods, random_scores, word_methods
+from .similarity_methods import encoder_methods, facet_methods, frequency_lead, random_scores, word_methods
 from .similarity_protocols import Scorer, Table
 from .summary_protocol import score_summaries
 
@@ -80,6 +80,8 @@ def _methods(model: Any, folder: Path, with_baselines: bool) -> dict[str, Scorer
         methods = {"Hypernymy": partial(model.similarity, method="hypernymy"), **methods}
     if not with_baselines:
         return methods
+    if folder.name == "hypenet":
+        methods["Word frequency"] = partial(frequency_lead, model)
     if folder.name != "stsb":
         return methods | {"Avg": partial(model.similarity, method="avg"), "Random": random_scores}
     train = _read(folder, "train", None) if "train" in list_splits(folder) else {"sentence1": [], "sentence2": []}

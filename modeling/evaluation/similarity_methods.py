@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from ..models.facet_scores import average_words, common_direction, remove_direction
+from ..models.facet_scores import average_words, common_direction, generality, remove_direction
 from .hub_encoder import HubEncoder
 from .similarity_protocols import Scorer
 from .word_mover import word_mover_similarity
@@ -43,6 +43,12 @@ def encoder_methods(bert: HubEncoder, minilm: HubEncoder) -> dict[str, Scorer]:
         "BERT Avg": partial(_encoder_cosine, bert, "mean"),
         "MiniLM": partial(_encoder_cosine, minilm, "mean"),
     }
+
+
+def frequency_lead(model: Any, texts_a: list[str], texts_b: list[str]) -> np.ndarray:
+    """How much commoner the second text is: the part of the hypernymy score that needs no facets."""
+    a, b = (np.array([float(generality(words)) for words in model.word_space.read(x)]) for x in (texts_a, texts_b))
+    return b - a
 
 
 def random_scores(texts_a: list[str], texts_b: list[str]) -> np.ndarray:

@@ -11,6 +11,7 @@ from .word_space import RARITY_ALPHA, Words
 
 AVERAGES = ("avg", "prob_avg", "sif")
 UNSEEN_PROBABILITY = 1e-7
+PHRASE_WORDS, SENTENCE_WORDS = 2, 6
 
 
 def weigh_facets(facets: Tensor, gist: Tensor) -> Tensor:
@@ -63,6 +64,12 @@ def match_words(a: Words, b: Words, importance_a: Tensor, importance_b: Tensor, 
     cosines = functional.pad((a.unit_vectors[:limit] @ b.unit_vectors[:limit].T), (0, 1, 0, 1))  # no match scores 0
     sides = (cosines.amax(1)[:-1], weights_a[:limit]), (cosines.amax(0)[:-1], weights_b[:limit])
     return torch.stack([best @ weights / weights.sum().clamp_min(1e-9) for best, weights in sides]).mean()
+
+
+def sentence_likeness(a: Words, b: Words) -> float:
+    """From 0 for two phrases, whose words mean little one by one, to 1 where either text is a sentence."""
+    longer = max(len(a.spellings), len(b.spellings))
+    return min(1.0, max(0.0, (longer - PHRASE_WORDS) / (SENTENCE_WORDS - PHRASE_WORDS)))
 
 
 def generality(words: Words) -> Tensor:

@@ -53,7 +53,7 @@ def sentence_worth(sentences: Sequence[Words], positions: Sequence[int] | None) 
 
 
 def centrality(sentences: Sequence[Words]) -> Tensor:
-    """Higher for a sentence whose word pairs recur in others, as names and key phrases do, and lower for a quotation."""
+    """Higher for a sentence whose word pairs recur in others, as key phrases do, and lower for a quotation."""
     pairs = list(map(_word_pairs, sentences))
     uses = Counter(pair for own in pairs for pair in own)
     recurring = [sum(math.log(uses[pair]) * rarity for pair, rarity in own.items()) for own in pairs]
@@ -88,7 +88,7 @@ def choose_by_coverage(
     chosen: list[int] = []
     alone = raised()
     for _ in range(min(count, len(cover))):
-        gains = raised().lerp(alone, repeat_credit)
+        gains = raised() ** (1 - repeat_credit) * alone**repeat_credit  # a mere repeat gains nothing
         gains = gains if worth is None else gains * worth.to(gains.device)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))

@@ -28,6 +28,7 @@ from .facet_scores import (
     pool_facets,
     prediction_error,
     remove_direction,
+    sentence_likeness,
     sparse_coding_score,
     weigh_facets,
 )
@@ -265,14 +266,17 @@ class MultiFacetModel(TextModel):
             return sparse_coding_score(facets_a, facets_b, alike, alike)
         config, cosines = self.config, (pool_facets(facets_a, weights_a) * pool_facets(facets_b, weights_b)).sum(1)
         by_facets = (sparse_coding_score(facets_a, facets_b, weights_a, weights_b) + cosines) / 2
-        score = (1 - config.encoder_share - config.word_share) * by_facets
-        score += config.encoder_share * functional.cosine_similarity(own_a, own_b)
-        return score + config.word_share * self._match(a, facets_a, b, facets_b) if config.word_share else score
-
-    def _match(self, a: list[str], facets_a: Tensor, b: list[str], facets_b: Tensor) -> Tensor:
-        (words_a, weights_a), (words_b, weights_b) = self.weighed_words(a, facets_a), self.weighed_words(b, facets_b)
-        sides = zip(words_a, words_b, weights_a, weights_b, strict=True)
-        return torch.stack([match_words(*pair, self.config.max_tokens) for pair in sides])
+        score = by_facets.lerp(functional.cosine_similarity(own_a, own_b), config.encoder_share)
+        if not config.word_share:
+            return score
+        (words_a, important_a), (words_b, important_b) = (
+            self.weighed_words(a, facets_a),
+            self.weighed_words(b, facets_b),
+        )
+        sides = zip(words_a, words_b, important_a, important_b, strict=True)
+        by_words = torch.stack([match_words(*pair, config.max_tokens) for pair in sides])
+        shares = config.word_share * score.new_tensor(list(map(sentence_likeness, words_a, words_b)))
+        return score + shares * (by_words - by_facets)
 
     def _hypernymy(self, facets_a: Tensor, a: Words, facets_b: Tensor, b: Words) -> Tensor:
         lead = prediction_error(facets_b, a) - prediction_error(facets_a, b)
@@ -299,11 +303,12 @@ class MultiFacetModel(TextModel):
             "facet_weights": (count,),
             "embedding": (self.encoder.embedding_size,),
         }
-        gathered = [torch.empty(len(texts), *shapes[name], device=self.device) for name in names]
-        for rows, output in self._batches(texts, batch_size):
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}  # one text often meets many others
+        gathered = [torch.empty(len(places), *shapes[name], device=self.device) for name in names]
+        for rows, output in self._batches(list(places), batch_size):
             for name, tensor in zip(names, gathered, strict=True):
                 tensor[rows] = output[name]
-        return gathered
+        return [tensor[[places[text] for text in texts]] for tensor in gathered]
 
 
 def _one_text(text: str) -> list[str]:

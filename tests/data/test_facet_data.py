@@ -140,3 +140,8 @@ def test_a_broken_vector_file_is_named(tmp_path, content):
     (tmp_path / "v.txt").write_text(content)
     with pytest.raises(UserError, match="v.txt"):
         read_word_vectors(tmp_path / "v.txt", {}, True, 10)
+
+
+def test_a_stray_quotation_mark_joins_no_sentences():
+    sentences = ['The 6" screen broke.', "He said 'it is bad.", "We must go.", 'The 9" one works.']
+    assert split_sentences(" ".join(sentences)) == sentences

@@ -41,8 +41,8 @@ def test_a_groups_summary_covers_each_of_its_subjects(model, tickets, tmp_path, 
 
 
 def test_texts_are_compared_in_their_own_words(model):
-    found = model.compare("The Lamb is with the thorn.", "The lamb is with the compiler.")
-    assert found == {"shared": [["Lamb", "lamb"]], "only_a": ["thorn"], "only_b": ["compiler"]}
+    found = model.compare("The Lamb is with the petal.", "The lamb is with the compiler.")
+    assert found == {"shared": [["Lamb", "lamb"]], "only_a": ["petal"], "only_b": ["compiler"]}
     assert model.compare("", "the is zzz") == {"shared": [], "only_a": [], "only_b": []}
 
 
