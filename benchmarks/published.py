@@ -20,7 +20,7 @@ OTHERS = (
     *("paper", "st-finetuned", "model2vec", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "s2s-ae", "lda"),
     *("d2v-dbow", "d2v-pvdm", "tfidf", "avg-w2v50", "dc-w2v50", "avg-pmi50", "dc-pmi50", "fast-extracted"),
 )
-STUDIED = ("fast", "paper", "fasttext", "napkinxc", "tfidf-ovr", "setfit", "softm-mult-lbl", "fc-mult-cls", "tfidf")
+STUDIED = ("fast", "fasttext", "napkinxc", "tfidf-ovr", "setfit", "softm-mult-lbl", "fc-mult-cls", "tfidf")
 STUDIES = ("few-shot", "cross-cutting", "noise", "lda", "pictures")
 
 

@@ -23,7 +23,7 @@ word_space:
   source: ""                  # empty: distil the backbone
   dim: 256
   max_words: 50000
-  min_count: 1                # a product may be named only once
+  min_count: 2
   lowercase: true
   whitening: 0.5
   centred: true

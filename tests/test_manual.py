@@ -75,7 +75,7 @@ def test_the_guide_runs_from_the_export_to_the_update(tiny_defaults, tmp_path, m
             assert main(arguments + ["--port", "0"] * (arguments[0] == "serve")) == 0, line
         elif program not in ("python3", "pip"):
             subprocess.run(line, shell=True, check=True)
-    assert "Charged twice for this month" in capsys.readouterr().out
+    assert re.search(r"rising .*\n.* backups", capsys.readouterr().out)
     assert {"tags", "index", "topics"} <= set(health[0]["answers"])
     assert "backups" in keygen2vec.load_model("model-2").config.tags
     assert len(keygen2vec.Index("index")) == len(pd.read_csv("week-2/assignments.csv")) == 170

@@ -32,8 +32,12 @@ def file_part(name: str, open_file: Callable[[], IO[bytes]], *, ending: str = ""
     return Part(name, rows, ragged=file_format(name + ending) in RAGGED_FORMATS)
 
 
-def no_rows(name: str) -> UserError:
-    return UserError(f"{name} is empty: it has no rows of data below the columns' names. {BARE_LINES}.")
+class NoRows(UserError):
+    """A table has its columns' names and nothing else."""
+
+
+def no_rows(name: str) -> NoRows:
+    return NoRows(f"{name} is empty: it has no rows of data below the columns' names. {BARE_LINES}.")
 
 
 def add_column_names(found: dict[str, None], rows: Iterable[Row], part: Part) -> None:

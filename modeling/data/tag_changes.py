@@ -7,6 +7,7 @@ from ..errors import UserError
 from .cells import cell_text
 from .columns import Columns, MissingColumn, column_key
 from .documents import iter_documents
+from .parts import NoRows
 
 TagChanges = Mapping[str, str | None]  # a tag's new name, or None to drop it
 COLUMNS = ("tag", "action", "to")
@@ -57,6 +58,8 @@ def read_decisions(path: str | Path) -> Iterable[tuple[str, str, str]]:
         batches = list(iter_documents(path, Columns(text=("tag",)), keywords="ignored", other_columns=True))
     except MissingColumn as error:
         raise wrong from error
+    except NoRows:
+        return  # `tag --labels` found nothing to change
     for batch in batches:
         cells = {column_key(name): list(map(cell_text, column)) for name, column in batch.items() if name != "keywords"}
         if "action" not in cells:

@@ -78,15 +78,17 @@ def _dictionary_words(run: str) -> list[str]:
 def find_stop_words(counts: Counter[str], witnesses: int = 2) -> set[str]:
     """The stop words of each language that the corpus seems to hold.
 
-    A product's name can be some language's stop word, so a language must do without its `witnesses - 1` commonest.
+    A product's name can be some language's stop word, so any but English must do without its `witnesses - 1` commonest.
     """
     import stopwordsiso
 
     lists = [stopwordsiso.stopwords(language) for language in sorted(stopwordsiso.langs())]
+    english = stopwordsiso.stopwords("en")
     chosen: set[str] = set()
 
     def newly_covered(words: set[str]) -> int:
-        return sum(sorted((counts[word] for word in words - chosen), reverse=True)[witnesses - 1 :])
+        doubted = 0 if words == english else witnesses - 1
+        return sum(sorted((counts[word] for word in words - chosen), reverse=True)[doubted:])
 
     while newly_covered(best := max(lists, key=newly_covered)) > LANGUAGE_SHARE * counts.total():
         chosen |= best

@@ -8,6 +8,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from ..models.facet_scores import average_words, common_direction, generality, remove_direction
+from ..models.modeling_multifacet import weighed_words
 from .hub_encoder import HubEncoder
 from .similarity_protocols import Scorer
 from .word_mover import word_mover_similarity
@@ -61,7 +62,7 @@ def _encoder_cosine(encoder: HubEncoder, pooling: str, texts_a: list[str], texts
 
 def _refitted_sif(model: Any, fit_on: list[str], a: list[str], b: list[str], *, importance: bool) -> np.ndarray:
     def means(texts: list[str]) -> torch.Tensor:
-        words, importances = model.weighed_words(texts) if importance else (model.word_space.read(texts), None)
+        words, importances = weighed_words(model, texts) if importance else (model.word_space.read(texts), None)
         return average_words(words, by_rarity=True, importances=importances)
 
     direction = common_direction(means(fit_on))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import UserError, import_extra
 from ..models.facet_scores import word_weights
+from ..models.modeling_multifacet import weighed_words
 from ..models.text_model import as_texts
 
 METHODS = ("wmd", "prob_wmd")
@@ -49,7 +50,7 @@ def word_mover_similarity(
 def _piles(model: Any, texts: list[str], method: str, importance: bool) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each text, the unit vectors of its distinct known words, and their masses, which sum to 1."""
     read, importances = (
-        model.weighed_words(texts) if importance else (model.word_space.read(texts), [None] * len(texts))
+        weighed_words(model, texts) if importance else (model.word_space.read(texts), [None] * len(texts))
     )
     piles = []
     for words, own in zip(read, importances, strict=True):

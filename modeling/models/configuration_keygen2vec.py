@@ -5,10 +5,7 @@ from typing import Any
 
 from .text_model import TextModelConfig
 
-PIPELINES = {
-    task: {"impl": f"pipeline_keygen2vec.{name}", "pt": ["AutoModel"]}
-    for task, name in {"keyword-generation": "KeywordPipeline", "text-classification": "TagPipeline"}.items()
-}
+PIPELINES = {"keyword-generation": "KeywordPipeline", "text-classification": "TagPipeline"}
 
 
 class CustomPipelines(dict):
@@ -17,8 +14,9 @@ class CustomPipelines(dict):
     def __contains__(self, task: object) -> bool:
         return task in PIPELINES
 
-    def __missing__(self, task: str) -> dict[str, Any]:
-        return PIPELINES[task]
+    def __getitem__(self, task: str) -> dict[str, Any]:
+        """A new one each time, as `pipeline` writes into it."""
+        return {"impl": f"pipeline_keygen2vec.{PIPELINES[task]}", "pt": ["AutoModel"]}
 
 
 class KeyGen2VecConfig(TextModelConfig):
@@ -65,7 +63,7 @@ class KeyGen2VecConfig(TextModelConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self.custom_pipelines = CustomPipelines([next(iter(PIPELINES.items()))])
+        self.custom_pipelines = CustomPipelines({"keyword-generation": CustomPipelines()["keyword-generation"]})
         if self.tags:
             self.id2label = dict(enumerate(self.tags))
             self.label2id = {tag: number for number, tag in enumerate(self.tags)}

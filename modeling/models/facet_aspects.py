@@ -6,9 +6,8 @@ from torch import Tensor
 
 from .word_space import Words
 
-LEAST_WEIGHT = 0.03  # of an aspect; lighter facets are guesses
-LEAST_LIKENESS = 0.4  # between a facet and the word that names it
-SHARED_LIKENESS = 0.55  # between two words that name one aspect
+LEAST_LIKENESS = 0.35  # between an aspect and its facet
+SHARED_LIKENESS = 0.6  # between two words that name one aspect
 
 
 class Aspect(NamedTuple):
@@ -16,18 +15,15 @@ class Aspect(NamedTuple):
     vector: Tensor
 
 
-def aspects_of(words: Words, facets: Tensor, weights: Tensor) -> list[Aspect]:
-    """The text's own word for each facet that carries some of it, heaviest first."""
-    if not len(words.spellings):
-        return []
+def aspects_of(words: Words, facets: Tensor) -> list[Aspect]:
+    """The text's own words that its facets stand for, the closest first, and no more than there are facets."""
     vectors = words.unit_vectors
-    cosines, places = (facets @ vectors.T).masked_fill(words.is_stop, -1).max(1)
+    cosines = (vectors @ facets.T).amax(1).masked_fill(words.is_stop, -1)
     found: dict[str, Aspect] = {}
-    for facet in weights.argsort(descending=True).tolist():
-        if weights[facet] >= LEAST_WEIGHT and cosines[facet] >= LEAST_LIKENESS:
-            word = words.spellings[places[facet]]
-            found.setdefault(word.casefold(), Aspect(word, vectors[places[facet]]))
-    return list(found.values())
+    for place in cosines.argsort(descending=True, stable=True).tolist():
+        if cosines[place] >= LEAST_LIKENESS:
+            found.setdefault(words.spellings[place].casefold(), Aspect(words.spellings[place], vectors[place]))
+    return list(found.values())[: len(facets)]
 
 
 def compare_aspects(words_a: Words, a: list[Aspect], words_b: Words, b: list[Aspect]) -> dict[str, list]:

@@ -138,16 +138,9 @@ class MultiFacetModel(TextModel):
     @inference
     def word_importance(self, text: str) -> list[tuple[str, float]]:
         """The text's words in order, each with how close it lies to the facets, from 0 to 1."""
-        (words,), (importance,) = self.weighed_words(_one_text(text))
+        (words,), (importance,) = weighed_words(self, _one_text(text))
         weights = importance.tolist()
         return [pair for pair in zip(words.spellings, weights, strict=True) if any(map(str.isalnum, pair[0]))]
-
-    @inference
-    def weighed_words(self, texts: list[str], facets: Tensor | None = None) -> tuple[list[Words], list[Tensor]]:
-        """Each text's words, and their importance. `facets` are the texts' own, if those are at hand."""
-        words, facets = self.word_space.read(texts), self._outputs(texts, "facets")[0] if facets is None else facets
-        summed = self.config.sums_importance
-        return words, [importance_of(*pair, summed=summed) for pair in zip(words, facets, strict=True)]
 
     @inference
     def similarity(
@@ -207,7 +200,7 @@ class MultiFacetModel(TextModel):
         """The aspects of two texts in their own words: `shared` holds pairs, and `only_a` and `only_b` the rest."""
         texts = _one_text(text_a) + _one_text(text_b)
         words = self.word_space.read(texts)
-        a, b = map(aspects_of, words, *self._outputs(texts, "facets", "facet_weights"))
+        a, b = map(aspects_of, words, self._outputs(texts, "facets")[0])
         return compare_aspects(words[0], a, words[1], b)
 
     @inference
@@ -270,8 +263,8 @@ class MultiFacetModel(TextModel):
         if not config.word_share:
             return score
         (words_a, important_a), (words_b, important_b) = (
-            self.weighed_words(a, facets_a),
-            self.weighed_words(b, facets_b),
+            weighed_words(self, a, facets_a),
+            weighed_words(self, b, facets_b),
         )
         sides = zip(words_a, words_b, important_a, important_b, strict=True)
         by_words = torch.stack([match_words(*pair, config.max_tokens) for pair in sides])
@@ -283,7 +276,7 @@ class MultiFacetModel(TextModel):
         return lead if self.config.format_version == 1 else lead + GENERALITY_WEIGHT * (generality(b) - generality(a))
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
-        words, importances = self.weighed_words(texts) if importance else (self.word_space.read(texts), None)
+        words, importances = weighed_words(self, texts) if importance else (self.word_space.read(texts), None)
         means = average_words(words, by_rarity=method != "avg", importances=importances)
         return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
 
@@ -309,6 +302,16 @@ class MultiFacetModel(TextModel):
             for name, tensor in zip(names, gathered, strict=True):
                 tensor[rows] = output[name]
         return [tensor[[places[text] for text in texts]] for tensor in gathered]
+
+
+@inference
+def weighed_words(
+    model: MultiFacetModel, texts: list[str], facets: Tensor | None = None
+) -> tuple[list[Words], list[Tensor]]:
+    """Each text's words, and their importance. `facets` are the texts' own, if those are at hand."""
+    words, facets = model.word_space.read(texts), model._outputs(texts, "facets")[0] if facets is None else facets
+    summed = model.config.sums_importance
+    return words, [importance_of(*pair, summed=summed) for pair in zip(words, facets, strict=True)]
 
 
 def _one_text(text: str) -> list[str]:

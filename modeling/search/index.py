@@ -162,10 +162,8 @@ class Index:
             return now.learnt.featurizer.cleaner.preview(text)
 
     def compare(self, facets: "MultiFacetModel", text_a: str, text_b: str) -> dict[str, list]:
-        """`facets.compare` on two texts, without the boilerplate that the index knows."""
-        with self.session.reading() as now:
-            texts = [now.learnt.featurizer.cleaner.strip(text) for text in (text_a, text_b)]
-        return facets.compare(*texts)
+        """`facets.compare` on the titles of two texts. A body's steps and logs would crowd out what it is about."""
+        return facets.compare(self.preview(text_a), self.preview(text_b))
 
     def read(self, documents: "Documents", columns: "Columns | None" = None, split: str | None = None) -> "Corpus":
         """Load documents, from the columns that the index was built from unless `columns` names others."""

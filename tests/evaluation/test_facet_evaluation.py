@@ -67,7 +67,7 @@ def test_evaluate_runs_every_set_beside_every_baseline(sets, tiny_backbone, monk
     assert main(["facets", "evaluate", str(facet_model_folder()), str(sets), "--json"]) == 0
     results = json.loads(capsys.readouterr().out)
     assert {name: len(methods) for name, methods in results.items()} == {
-        "stsb": 16, "semeval2013-5a": 8, "turney2012": 8, "bird": 8, "hypenet": 9, "cnndm": 13,
+        "stsb": 16, "semeval2013-5a": 8, "turney2012": 8, "bird": 8, "hypenet": 10, "cnndm": 13,
     }  # fmt: skip
     assert results["stsb"]["Facets"]["pearson"] > 0.85 and results["turney2012"]["Facets"]["accuracy_5"] == 1
     assert results["semeval2013-5a"]["Avg"] == {"average_precision": 1, "best_f1": 1}

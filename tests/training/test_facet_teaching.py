@@ -42,8 +42,8 @@ def test_pretrained_starts_from_its_backbones_score_and_takes_lone_sentences(tin
     np.testing.assert_allclose(model.similarity(*PAIRS), own, atol=1e-4)
 
 
-def test_a_name_that_occurs_once_is_in_the_word_space(tiny_backbone, tmp_path):
-    texts = {"text": [*TEXTS, "The Hyperloop is with the oven."]}
+def test_a_products_name_is_in_the_word_space(tiny_backbone, tmp_path):
+    texts = {"text": [*TEXTS, "The Hyperloop is with the oven.", "Hyperloop is the bot."]}
     model = train_facets(texts, tmp_path, preset="pretrained", backbone=tiny_backbone, config=tiny())
     assert "hyperloop" in model.word_space.entries
 

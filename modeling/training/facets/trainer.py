@@ -22,7 +22,7 @@ from ...evaluation.facet_contexts import foresight
 from ...evaluation.facet_diversity import distinct_meanings
 from ...hub.card import as_results, public_name, render_card
 from ...models.facet_scores import average_words, common_direction
-from ...models.modeling_multifacet import MultiFacetModel
+from ...models.modeling_multifacet import MultiFacetModel, weighed_words
 from ...neighbours import sample_rows
 from ..loop import fit
 from ..presets import FACETS, facet_presets, read_preset
@@ -247,6 +247,6 @@ def _require_examples(count: int, unit: str) -> None:
 
 
 def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
-    words, weighed = model.weighed_words(texts)
+    words, weighed = weighed_words(model, texts)
     for row, importances in enumerate([None, weighed]):
         model.common_directions[row] = common_direction(average_words(words, by_rarity=True, importances=importances))
