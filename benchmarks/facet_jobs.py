@@ -61,7 +61,7 @@ def score_reranking(model: Encoder, facets: MultiFacetModel, corpus: Corpus, col
             right = np.array([hit.id in links.partners(query.id) for hit in hits])
             for weight, found in ranks.items():
                 order = np.argsort(-np.array([hit.score for hit in hits]) - weight * likeness)
-                found.append(right[order].argmax() + 1 if right.any() else np.inf)
+                found.append(int(right[order].argmax()) + 1 if right.any() else np.inf)
     for weight, found in ranks.items():
         first, ten = (np.mean(np.array(found) <= depth) for depth in (1, 10))
         print(f"facets at weight {weight}: first {first:.3f}, in the top 10 {ten:.3f}, of {len(found)}")

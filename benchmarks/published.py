@@ -11,17 +11,24 @@ from pathlib import Path
 from keygen2vec import benchmark
 from keygen2vec.scripts.cli import report_to_stderr
 
-SMALL_CORPORA = ("titles-5", "toy-12", "packages-10")
-SHORT_TEXTS = ("titles-11", *SMALL_CORPORA, "packages-6", "zh-news")
+SHORT_TEXTS = ("titles-11", "titles-5", "toy-12", "packages-10", "packages-6", "zh-news")
 LONG_TEXTS = ("de-books", "tickets-titanium", "tickets-hadoop")
 CORE = ("fast", "minilm", "bertopic", "fasttext", "tfidf-ovr", "napkinxc", "index", "index-transformer", "bm25")
-# The paper's model and baselines, and the peers that are too slow or too alike for the core.
+PAPERS_NETWORKS = ("paper", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl")
+# The paper's other baselines, and the peers that are too slow or too alike for the core.
 OTHERS = (
-    *("paper", "st-finetuned", "model2vec", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "s2s-ae", "lda"),
-    *("d2v-dbow", "d2v-pvdm", "tfidf", "avg-w2v50", "dc-w2v50", "avg-pmi50", "dc-pmi50", "fast-extracted"),
+    *("st-finetuned", "model2vec", "s2s-ae", "lda", "d2v-dbow", "d2v-pvdm", "tfidf"),
+    *("avg-w2v50", "dc-w2v50", "avg-pmi50", "dc-pmi50", "fast-extracted"),
 )
 STUDIED = ("fast", "fasttext", "napkinxc", "tfidf-ovr", "setfit", "softm-mult-lbl", "fc-mult-cls", "tfidf")
 STUDIES = ("few-shot", "cross-cutting", "noise", "lda", "pictures")
+RUNS = (
+    (SHORT_TEXTS, ("best", *CORE), ()),
+    (LONG_TEXTS, CORE, ()),  # `best` would take hours
+    (("titles-5", "toy-12", "packages-10"), PAPERS_NETWORKS, ()),
+    (("titles-5", "toy-12"), OTHERS, ()),
+    (("titles-5",), STUDIED, STUDIES),
+)
 
 
 def main() -> None:
@@ -30,10 +37,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("docs/benchmark"))
     args = parser.parse_args()
     report_to_stderr()
-    benchmark([args.corpora / name for name in SHORT_TEXTS], args.out, methods=("best", *CORE))
-    benchmark([args.corpora / name for name in LONG_TEXTS], args.out, methods=CORE)  # `best` would take hours
-    benchmark([args.corpora / name for name in SMALL_CORPORA], args.out, methods=OTHERS)
-    benchmark([args.corpora / SMALL_CORPORA[0]], args.out, methods=STUDIED, studies=STUDIES)
+    for corpora, methods, studies in RUNS:
+        benchmark([args.corpora / name for name in corpora], args.out, methods=methods, studies=studies)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ PANELS = (
 
 
 def draw_trade_off(scores: Scores, out: Path) -> None:
-    panels = [(panel, points) for panel in PANELS if (points := _points(scores, panel[1], panel[3]))]
+    panels = [(panel, found) for panel in PANELS if (found := _points(scores, panel[1], panel[3]))]
     if not panels:
         return
     figure = peer_library("matplotlib.figure").Figure((3.8 * len(panels), 3.4), layout="constrained")

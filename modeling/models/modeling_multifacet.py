@@ -39,7 +39,6 @@ from .word_space import Words, WordSpace
 METHODS = ("facets", "sc", "emb", *AVERAGES, "hypernymy")
 BATCH_SIZE = 128
 PAIRS_AT_ONCE = 512
-GENERALITY_WEIGHT = 0.1
 
 
 @dataclass
@@ -83,12 +82,11 @@ class MultiFacetModel(TextModel):
         if module is self.decoder.slot_maps:  # wide, which keeps the slots distinct
             initialization.uniform_(self.decoder.slot_maps.weight, -0.1, 0.1)
             initialization.uniform_(self.decoder.slot_maps.bias, -0.5, 0.5)
-        elif module is getattr(self.encoder, "rewrite", None):  # it starts as the plain mean of the words
-            initialization.zeros_(self.encoder.rewrite.weight)
-            initialization.zeros_(self.encoder.rewrite.bias)
         elif isinstance(module, nn.Linear):
             takes_unit_vectors = module is getattr(self.encoder, "from_word_space", None)
             initialization.normal_(module.weight, std=0.1 if takes_unit_vectors else (3 * module.in_features) ** -0.5)
+            if module is getattr(self.encoder, "rewrite", None):  # it starts as the plain mean of the words
+                initialization.zeros_(module.weight)
             initialization.zeros_(module.bias)
         else:
             super()._init_weights(module)
@@ -273,7 +271,7 @@ class MultiFacetModel(TextModel):
 
     def _hypernymy(self, facets_a: Tensor, a: Words, facets_b: Tensor, b: Words) -> Tensor:
         lead = prediction_error(facets_b, a) - prediction_error(facets_a, b)
-        return lead if self.config.format_version == 1 else lead + GENERALITY_WEIGHT * (generality(b) - generality(a))
+        return lead if self.config.format_version == 1 else lead + generality(b) - generality(a)
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
         words, importances = weighed_words(self, texts) if importance else (self.word_space.read(texts), None)

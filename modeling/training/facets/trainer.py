@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from datasets import Dataset
 
 from ...backbone import Backbone
-from ...data import Columns, hold_out
-from ...data.contexts import ContextCutter
+from ...data import Columns
 from ...data.languages import FOREIGN_SHARE, SAMPLE_TEXTS, choose_backbone, foreign_shares
 from ...data.prose import as_sentences, iter_prose
 from ...data.prose_sentences import split_sentences
@@ -28,8 +26,8 @@ from ..loop import fit
 from ..presets import FACETS, facet_presets, read_preset
 from ..run import Run, began_with, claim_run
 from ..settings import Config, Sections, given
-from ..task import StreamedExamples
-from .settings import AS_RELEASED, ContextSettings, FacetSettings
+from .examples import context_cutter, sample_documents, split_examples, streamed_examples
+from .settings import AS_RELEASED, FacetSettings
 from .start import new_model
 from .task import FacetTask
 from .teacher import Teacher
@@ -38,8 +36,6 @@ from .word_spaces import WordSpaceMaker
 logger = logging.getLogger(__name__)
 
 AUTO = "auto"
-MIN_EXAMPLES = 20
-MAX_DEV_EXAMPLES = 2000
 
 
 def train_facets(
@@ -115,19 +111,19 @@ def _train(
     maker = WordSpaceMaker(settings.word_space, seed)
     encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
     teaching = maker.encoder if settings.loss.teacher and not pretrained else None
-    sample = _sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
+    sample = sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
 
     run = Run(out, settings, resume=resume)
     with run.accelerator.main_process_first():
         space = maker.make(documents, [language for language, share in languages.items() if share > FOREIGN_SHARE])
         model = new_model(settings.model, space, encoder, is_taught=teaching is not None)
     del maker, encoder
-    cutter = _cutter(model, contexts, seed)
+    cutter = context_cutter(model, contexts, seed)
     logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
     if survey and not survey.fits_in_sample:
-        train, dev, streamed = _streamed_examples(survey, cutter, to_sentences)
+        train, dev, streamed = streamed_examples(survey, cutter, to_sentences)
     else:
-        (train, dev), streamed = _examples(sample, cutter), None
+        (train, dev), streamed = split_examples(sample, cutter), None
     size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
     logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
     task = FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0)
@@ -181,69 +177,6 @@ def _settle_languages(documents: Dataset, settings: FacetSettings) -> dict[str, 
     if settings.backbone and settings.backbone.name == AUTO:
         settings.backbone.name = encoder
     return languages
-
-
-def _sample_documents(documents: Dataset, contexts: ContextSettings, max_sentences: int, seed: int) -> Dataset:
-    """Whole documents in a random order, until they hold `max_sentences`. One that alone holds more is cut."""
-    sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
-    if contexts.unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
-        _require_examples(int((sizes if contexts.lone_sentences else sizes[sizes > 1]).sum()), contexts.unit)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
-    if count < len(order):
-        logger.warning("Using %d of the %d documents (contexts.max_sentences).", count, len(order))
-    sample = documents.select(order[:count], keep_in_memory=True)
-    if not 0 < max_sentences < sizes[order[:count]].max():
-        return sample
-    logger.warning("Using only the first %d sentences of a longer document (contexts.max_sentences).", max_sentences)
-    return sample.map(lambda row: {"sentences": row["sentences"][:max_sentences]}, keep_in_memory=True)
-
-
-def _cutter(model: MultiFacetModel, contexts: ContextSettings, seed: int) -> ContextCutter:
-    return ContextCutter(
-        model.word_space,
-        unit=contexts.unit,
-        max_tokens=contexts.max_tokens,
-        max_targets=contexts.max_targets,
-        tokenizer=model.tokenizer if model.config.backbone else None,
-        seed=seed,
-        lone_sentences=contexts.lone_sentences,
-    )
-
-
-def _examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, Dataset]:
-    """The examples to train on, and the last documents' to measure the loss on."""
-    examples = cutter.cut(documents)
-    _require_examples(len(examples), cutter.unit)
-    boundary = len(examples) - max(2, min(MAX_DEV_EXAMPLES, len(examples) // 20))
-    return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
-
-
-def _streamed_examples(
-    survey: Stream, cutter: ContextCutter, to_sentences: Callable[[Any], Dataset]
-) -> tuple[Dataset, Dataset, StreamedExamples]:
-    """The same for a stream, where whole documents are held out so that each window can leave them out."""
-
-    def cut(documents: Dataset) -> Dataset:
-        return cutter.cut(to_sentences(documents.iter(256)))
-
-    kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
-    train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
-    _require_examples(len(train), cutter.unit)
-    dev = dev if len(dev) > 1 else train  # the model's common directions are fitted to these
-    estimate = len(train) * (survey.rows - len(held)) // len(kept)
-    return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held[:]["text"], cut, estimate)
-
-
-def _require_examples(count: int, unit: str) -> None:
-    if count >= MIN_EXAMPLES:
-        return
-    pretrained = option("preset", "pretrained")
-    other_cure = f", or use {pretrained} if each document is one sentence" if unit == "sentence" else ""
-    raise UserError(
-        f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
-        f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."
-    )
 
 
 def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
