@@ -1,8 +1,9 @@
 """Make the published benchmark page. Run it again to go on after a stop.
 
-    python benchmarks/published.py CORPORA [--out docs/benchmark]
+    python benchmarks/published.py CORPORA [--out build/benchmark]
 
-CORPORA holds a folder for each corpus; docs/corpora.md says how to make them.
+CORPORA holds a folder for each corpus; docs/corpora.md says how to make them. docs/benchmark is a copy of the
+output, less its trials.
 """
 
 import argparse
@@ -34,7 +35,7 @@ RUNS = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("docs/benchmark"))
+    parser.add_argument("--out", type=Path, default=Path("build/benchmark"))
     args = parser.parse_args()
     report_to_stderr()
     for corpora, methods, studies in RUNS:
