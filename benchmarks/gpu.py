@@ -2,7 +2,7 @@
 
     python benchmarks/gpu.py [CORPUS] [--device cuda]
 
-Without CORPUS it takes the demo's questions. It exits with 1 if a check fails.
+Without CORPUS it takes the demo's tickets. It exits with 1 if a check fails.
 """
 
 import argparse
@@ -78,7 +78,7 @@ def run_checks(corpus: str, device: str, folder: Path) -> dict[str, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="?", default=str(files("keygen2vec.data") / "demo_questions.jsonl"))
+    parser.add_argument("corpus", nargs="?", default=str(files("keygen2vec.data") / "demo_tickets.jsonl"))
     parser.add_argument("--device", default="cuda")
     args = parser.parse_args()
     try:

@@ -59,6 +59,11 @@ class OnnxModel(KeyGen2VecModel):
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         return super().from_pretrained(*args, variant="tags", **kwargs)
 
+    @property
+    def has_topic_map(self) -> bool:
+        """It is inside the graph."""
+        return bool(self.config.exported_from.get("topic_map"))
+
     def topic_vectors(
         self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
     ) -> torch.Tensor:

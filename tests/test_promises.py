@@ -6,12 +6,15 @@ import json
 import pickle
 import re
 import shutil
+import signal
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 from interface import facts
+from training_support import on_step
 
 import keygen2vec
 from keygen2vec import Index, assign_documents, load_model, train
@@ -112,13 +115,15 @@ class TestRelease:
         clustering = assign_documents(load_model(release / "fast"), saved["texts"], release / "clustering")
         assert [clustering.clusters[label].name for label in clustering.labels] == saved["names"]
 
-    def test_its_checkpoint_resumes(self, release, tmp_path):
+    def test_its_checkpoint_resumes_twice(self, release, tmp_path, monkeypatch):
         saved = expected(release / "checkpoint")
         shutil.copy(release / "checkpoint" / "checkpoint.pt", tmp_path)
-        model = train(
-            release / "checkpoint" / "data.jsonl", tmp_path, preset="paper", config=saved["settings"], resume=True
-        )
-        np.testing.assert_allclose(model.encode(saved["texts"]), saved["vectors"], atol=1e-3)
+        data = release / "checkpoint" / "data.jsonl"
+        resume = partial(train, data, tmp_path, preset="paper", config=saved["settings"], resume=True)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            on_step(patch, lambda _: signal.raise_signal(signal.SIGINT))
+            resume()
+        np.testing.assert_allclose(resume().encode(saved["texts"]), saved["vectors"], atol=1e-3)
 
 
 def test_imports_point_one_way():

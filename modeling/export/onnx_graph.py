@@ -179,6 +179,7 @@ def _write_the_rest(model: KeyGen2VecModel, folder: Path, quantized: bool) -> No
     }
     save_file(weights, folder / TAG_WEIGHTS, {"format": "pt"})
     origin = {"fingerprints": [model.fingerprint(), hash_weights(model)], "quantized": quantized}
+    origin["topic_map"] = model.config.topic_map
     model.config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "exported_from": origin})
     vars(model.config).pop("auto_map", None)
     model.config.to_json_file(folder / "config.json")

@@ -114,6 +114,10 @@ class KeyGen2VecModel(TagModel):
         """Only the vectors, as `pooler_output`. The head does not run."""
         return KeyGen2VecOutput(pooler_output=self.topic_vectors(*self.cut_to_limit(input_ids, attention_mask)))
 
+    @property
+    def has_topic_map(self) -> bool:
+        return self.topic_map is not None
+
     def vector_weights(self) -> nn.Module:
         return nn.ModuleList([self.encoder, self.attention, *filter(None, [self.topic_map])])
 

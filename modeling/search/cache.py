@@ -27,11 +27,15 @@ CORPORA_KEPT = 3
 
 def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -> tuple[Featurizer, Features]:
     """`Featurizer.learn`, unless this model has learnt from these very texts lately."""
+    teacher = backbone_teacher(model)
+
+    def learn() -> tuple[Featurizer, Features]:
+        start = DetailEncoder.start_from(model)
+        return Featurizer.learn(start, texts, keep_boilerplate=keep_boilerplate, teach=teacher)
+
     if sum(map(len, texts)) < FEWEST_CHARACTERS and len(texts) < FEWEST_TEXTS:
-        return _learn(model, texts, keep_boilerplate)
-    digest = blake2b(
-        f"{model.fingerprint()} {keep_boilerplate} {backbone_teacher(model) is None}".encode(), digest_size=16
-    )
+        return learn()
+    digest = blake2b(f"{model.fingerprint()} {keep_boilerplate} {teacher is None}".encode(), digest_size=16)
     for text in texts:
         digest.update(f"{len(text)} {text}".encode(errors="surrogatepass"))
     folder = Path(constants.HF_ASSETS_CACHE, "keygen2vec", f"features-{FORMAT_VERSION}")
@@ -40,7 +44,9 @@ def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -
         arrays = load_file(path)
         return Featurizer.from_bytes(arrays["featurizer"].tobytes()), Features.from_arrays(arrays)
 
-    featurizer, features = _learn(model, texts, keep_boilerplate)
+    featurizer, features = learn()
+    if teacher and teacher.was_unavailable:  # the next run may do better
+        return featurizer, features
     try:
         with staged_file(path) as staged:
             save_file(features.to_arrays() | {"featurizer": np.frombuffer(featurizer.to_bytes(), np.uint8)}, staged)
@@ -49,8 +55,3 @@ def learn_cached(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -
     except OSError as error:
         logger.warning(f"Cannot keep what was learnt ({first_line(error)}). Set HF_ASSETS_CACHE to a writable folder.")
     return featurizer, features
-
-
-def _learn(model: Encoder, texts: Sequence[str], keep_boilerplate: bool) -> tuple[Featurizer, Features]:
-    start = DetailEncoder.start_from(model)
-    return Featurizer.learn(start, texts, keep_boilerplate=keep_boilerplate, teach=backbone_teacher(model))

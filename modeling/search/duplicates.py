@@ -155,7 +155,7 @@ def _check(threshold: float | None, min_probability: float | None) -> None:
 
 def _views(model: Any, texts: list[str]) -> list[np.ndarray]:
     """A topic map draws a whole topic close together, so a pair must also be close before the map."""
-    has_map = getattr(model, "topic_map", None) is not None
+    has_map = getattr(model, "has_topic_map", False)
     return [encode_cached(model, texts), *([model.encode_contexts(texts).cpu().numpy()] if has_map else [])]
 
 

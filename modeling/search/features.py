@@ -16,7 +16,7 @@ from ..processes import ALONE, Codec, SharedWork
 from .bags import COLUMNS, count_bags, tf_idf
 from .cleaning import Cleaner, split_title
 from .detail import DetailEncoder, has_bodies, idf, unit
-from .teaching import Teach
+from .teaching import BackboneTeacher
 from .terms import terms_of
 
 BATCH_SIZE = 4096
@@ -90,7 +90,7 @@ class Featurizer:
         *,
         keep_boilerplate: bool = False,
         shared: SharedWork = ALONE,
-        teach: Teach | None = None,
+        teach: BackboneTeacher | None = None,
     ) -> tuple["Featurizer", Features]:
         """A featurizer for `texts`, and their features."""
         blank = cls(start, Cleaner() if keep_boilerplate else Cleaner.learn(texts))

@@ -1,9 +1,8 @@
 """Titles with no bodies cannot teach the vector for detail, so the model's backbone does, on a sample of them."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,34 @@ logger = logging.getLogger(__name__)
 
 FEWEST_TEXTS, MOST_TOKENS = 300, 60_000
 RIDGE = 0.3
-Teach = Callable[[DetailEncoder, sparse.csr_array, Sequence[str]], DetailEncoder]
 
 
-def backbone_teacher(model: Any) -> Teach | None:
+@dataclass
+class BackboneTeacher:
+    name: str
+    was_unavailable: bool = False
+
+    def __call__(self, start: DetailEncoder, tokens: sparse.csr_array, texts: Sequence[str]) -> DetailEncoder:
+        from ..backbone import BackboneUnavailable
+
+        try:
+            return _teach(self.name, start, tokens, texts)
+        except BackboneUnavailable:
+            logger.warning(
+                f"The backbone {self.name} cannot be fetched, so texts that differ in wording are found less often."
+            )
+            self.was_unavailable = True
+            return start
+
+
+def backbone_teacher(model: Any) -> BackboneTeacher | None:
     """None for a model that did not start from a Hub encoder."""
     name = getattr(getattr(model, "config", None), "backbone_name", None)
-    return partial(_teach, name) if name else None
+    return BackboneTeacher(name) if name else None
 
 
 def _teach(name: str, start: DetailEncoder, tokens: sparse.csr_array, texts: Sequence[str]) -> DetailEncoder:
-    from ..backbone import Backbone, BackboneUnavailable, principal_components
+    from ..backbone import Backbone, principal_components
     from ..regression import faithful_ridge, token_ridge
 
     lengths = np.diff(tokens.indptr)
@@ -33,11 +49,7 @@ def _teach(name: str, start: DetailEncoder, tokens: sparse.csr_array, texts: Seq
     rows = rows[(lengths[rows] + 2).cumsum() <= MOST_TOKENS]
     if len(rows) < FEWEST_TEXTS or start.tokenizer is None:
         return start
-    try:
-        backbone = Backbone.load(name)
-    except BackboneUnavailable:
-        logger.warning(f"The backbone {name} cannot be fetched, so texts that differ in wording are found less often.")
-        return start
+    backbone = Backbone.load(name)
     logger.info(f"The texts have no bodies to learn from, so the backbone reads {len(rows):,} of them.")
     targets = unit(principal_components(unit(backbone.embed([texts[row] for row in rows])), start.table.shape[1]))
     used, table = np.unique(tokens[rows].indices), start.table.astype(np.float32)

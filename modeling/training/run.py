@@ -68,6 +68,7 @@ class Run:
         if changes or before["data"] != self.identity["data"]:
             difference = "; ".join(changes[:4]) or "the data differs from what the run began with"
             raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or give another {option('out')}.")
+        self.identity = before  # what it lacks tells the next resume, too, that an earlier release began the run
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""

@@ -35,12 +35,13 @@ def test_titles_are_found_by_a_synonym_that_only_the_backbone_knows(trained_mode
     assert rank() < 45 < untaught  # only the titles that have the word itself come before it
 
 
-def test_search_goes_on_without_the_backbone(trained_model, monkeypatch, caplog):
+def test_search_goes_on_without_the_backbone_and_tries_it_again_next_time(trained_model, monkeypatch, caplog):
     def refuse(name):
         raise BackboneUnavailable(name)
 
     monkeypatch.setattr(Backbone, "load", refuse)
     model = load_model(trained_model)
     model.config.backbone_name = "some/backbone"
-    assert "thorn" in SearchIndex(model, titles(350)).search("thorn")[0].text
-    assert "cannot be fetched" in caplog.text
+    for _ in range(2):
+        assert "thorn" in SearchIndex(model, titles(350)).search("thorn")[0].text
+    assert caplog.text.count("cannot be fetched") == 2

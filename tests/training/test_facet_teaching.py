@@ -2,17 +2,21 @@
 
 import json
 import shutil
+import signal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from facet_support import THEMES, facet_model_folder, glove_file, make_articles, prose_file, tiny
+from training_support import on_step
 
-from keygen2vec import load_model, split_sentences, train_facets
+from keygen2vec import UserError, load_model, split_sentences, train_facets
 from keygen2vec.backbone import Backbone
 from keygen2vec.data.contexts import ContextCutter
 from keygen2vec.data.prose import as_sentences
 from keygen2vec.evaluation.facet_contexts import foresight
+from keygen2vec.training.facets.task import FacetTask
 
 TEXTS = split_sentences(" ".join(make_articles(6)))
 PAIRS = TEXTS, TEXTS[7:] + TEXTS[:7]
@@ -84,6 +88,22 @@ def test_code_does_not_end_a_sentence():
 def test_a_released_run_resumes_to_what_it_would_have_given(preset, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED / "facet-checkpoints-1", tmp_path / "run"))
     saved = json.loads(Path("expected.json").read_bytes())
-    train_facets("prose.jsonl", preset, preset=preset, resume=True, **saved[preset]["options"])
+    resume = partial(train_facets, "prose.jsonl", preset, preset=preset, resume=True, **saved[preset]["options"])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        on_step(patch, lambda _: signal.raise_signal(signal.SIGINT), FacetTask)
+        resume()
+    resume()
     model = load_model(preset)
     np.testing.assert_allclose(model.encode(saved["texts"]), saved[preset]["vectors"], atol=1e-3)
+
+
+@pytest.mark.parametrize("options", [{"word_space": "no.vec"}, {"preset": "pretrained", "backbone": "./no.vec"}])
+def test_a_wrong_encoder_is_refused_before_the_corpus_is_read(options, tmp_path):
+    with pytest.raises(UserError, match=r"no\.vec"):
+        train_facets(tmp_path / "missing.txt", tmp_path / "out", **options)
+
+
+def test_too_little_text_does_not_recommend_the_preset_in_use(tiny_backbone, tmp_path):
+    (tmp_path / "little.txt").write_text(" ".join(TEXTS[:3]))
+    with pytest.raises(UserError, match=r"too small.*the word space's language\.$"):
+        train_facets(tmp_path / "little.txt", tmp_path / "out", preset="pretrained", backbone=tiny_backbone)

@@ -77,16 +77,21 @@ def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, p
     assert mapped.suggest_tags(TEXTS) == plain.suggest_tags(TEXTS)
 
 
-def test_a_threshold_joins_no_more_texts_than_without_the_map(folders, plain):
-    mapped = load_model(folders["fast"])
-    joined = [{i for group in find_duplicates(m, TEST, threshold=0.96) for i in group.ids} for m in (mapped, plain)]
-    assert joined[0] and joined[0] <= joined[1]
+def test_a_threshold_joins_no_more_texts_than_without_the_map(folders, plain, tmp_path):
+    def joined(model):
+        return {name for group in find_duplicates(model, TEST, threshold=0.96) for name in group.ids}
+
+    export_onnx(load_model(folders["fast"]), tmp_path)
+    assert set() < joined(load_model(folders["fast"])) == joined(load_model(tmp_path)) <= joined(plain)
 
 
-def test_untagged_rows_help_to_place_the_topics(fit):
+def test_untagged_rows_help_to_place_the_topics(fit, caplog):
+    caplog.set_level(logging.INFO, "keygen2vec")
     documents = [row | {"keywords": []} if number >= 60 else row for number, row in enumerate(make_documents(360))]
     assert load_model(fit(documents)).config.topic_map["documents"] == 360
+    assert "too few to tell" not in caplog.text
     assert load_model(fit(documents[:60])).topic_map is None
+    assert "too few to tell" in caplog.text
 
 
 def test_a_small_update_keeps_the_map_and_a_large_one_fits_it_anew(folders, tmp_path):

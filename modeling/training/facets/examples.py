@@ -25,7 +25,7 @@ def sample_documents(documents: Dataset, contexts: ContextSettings, max_sentence
     """Whole documents in a random order, until they hold `max_sentences`. One that alone holds more is cut."""
     sizes = np.array([len(sentences) for batch in documents.iter(64) for sentences in batch["sentences"]])
     if contexts.unit == "sentence" or not len(sizes):  # before the word space is made, which takes minutes
-        _require_examples(int((sizes if contexts.lone_sentences else sizes[sizes > 1]).sum()), contexts.unit)
+        _require_examples(int((sizes if contexts.lone_sentences else sizes[sizes > 1]).sum()), contexts)
     order = np.random.default_rng(seed).permutation(len(sizes))
     count = int(np.searchsorted(sizes[order].cumsum(), max_sentences)) + 1 if max_sentences else len(order)
     if count < len(order):
@@ -52,7 +52,7 @@ def context_cutter(model: MultiFacetModel, contexts: ContextSettings, seed: int)
 def split_examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, Dataset]:
     """The examples to train on, and the last documents' to measure the loss on."""
     examples = cutter.cut(documents)
-    _require_examples(len(examples), cutter.unit)
+    _require_examples(len(examples), cutter)
     boundary = len(examples) - max(2, min(MAX_DEV_EXAMPLES, len(examples) // 20))
     return examples.select(range(boundary)), examples.select(range(boundary, len(examples)))
 
@@ -67,17 +67,18 @@ def streamed_examples(
 
     kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
     train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
-    _require_examples(len(train), cutter.unit)
+    _require_examples(len(train), cutter)
     dev = dev if len(dev) > 1 else train  # the model's common directions are fitted to these
     estimate = len(train) * (survey.rows - len(held)) // len(kept)
     return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held[:]["text"], cut, estimate)
 
 
-def _require_examples(count: int, unit: str) -> None:
+def _require_examples(count: int, contexts: ContextSettings | ContextCutter) -> None:
     if count >= MIN_EXAMPLES:
         return
-    pretrained = option("preset", "pretrained")
-    other_cure = f", or use {pretrained} if each document is one sentence" if unit == "sentence" else ""
+    unit, pretrained = contexts.unit, option("preset", "pretrained")
+    needs_neighbours = unit == "sentence" and not contexts.lone_sentences
+    other_cure = f", or use {pretrained} if each document is one sentence" if needs_neighbours else ""
     raise UserError(
         f"The text is too small to train on: {count} {unit}s have neighbours with known words, and training needs "
         f"{MIN_EXAMPLES}. Add more text in the word space's language{other_cure}."

@@ -105,11 +105,14 @@ def _train(
 ) -> MultiFacetModel:
     seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
     to_sentences = partial(as_sentences, split=split_as_released if as_released else split_sentences)
+    # An encoder that the user names is opened first, so that a wrong name is refused before the corpus is read.
+    maker = WordSpaceMaker(settings.word_space, seed) if settings.word_space.source != AUTO else None
+    encoder = _load_backbone(pretrained.name) if pretrained and pretrained.name != AUTO else None
     survey = Stream(read) if stream else None
     documents = to_sentences(survey.sample.iter(256) if survey else read())
     languages = {} if as_released else _settle_languages(documents, settings)
-    maker = WordSpaceMaker(settings.word_space, seed)
-    encoder = Backbone.load(pretrained.name, f"or give {option('backbone')} a folder") if pretrained else None
+    maker = maker or WordSpaceMaker(settings.word_space, seed)
+    encoder = encoder or (_load_backbone(pretrained.name) if pretrained else None)
     teaching = maker.encoder if settings.loss.teacher and not pretrained else None
     sample = sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
 
@@ -144,6 +147,10 @@ def _train(
     )
     run.publish(model, card)
     return model
+
+
+def _load_backbone(name: str) -> Backbone:
+    return Backbone.load(name, f"or give {option('backbone')} a folder")
 
 
 def _settings(preset: str, configs: list[Config], arguments: Sections) -> FacetSettings:

@@ -96,9 +96,10 @@ def read_documents(
 
 
 def _untagged_texts(documents: Dataset) -> list[str]:
-    table = documents.with_format("arrow")[:]
-    rows = np.flatnonzero(pc.list_value_length(table["keywords"]).to_numpy() == 0)
-    return list(filter(None, table["text"].take(rows[:: len(rows) // MOST_UNTAGGED + 1]).to_pylist()))
+    tags = documents.select_columns("keywords").with_format("arrow")[:]["keywords"]
+    rows = np.flatnonzero(pc.list_value_length(tags).to_numpy() == 0)
+    rows = rows[:: len(rows) // MOST_UNTAGGED + 1]
+    return list(filter(None, documents.select_columns("text")[rows.tolist()]["text"])) if len(rows) else []
 
 
 def _batches(source: Source, columns: Columns, split: str | None, changes: TagChanges) -> Iterator[dict[str, list]]:

@@ -50,7 +50,10 @@ class TopicFit:
         examples, tagged_count = _sample(model, documents), len(documents.tagged or documents.train)
         self.texts, self.documents = examples.texts, tagged_count + len(documents.untagged)
         learnt = (earlier.config.topic_map or {}).get("documents", 0) if earlier else 0
-        if len(self.texts) < FEWEST_DOCUMENTS or self.documents < learnt / 2:
+        if self.documents < learnt / 2 or (learnt and len(self.texts) < FEWEST_DOCUMENTS):
+            return
+        if len(self.texts) < FEWEST_DOCUMENTS:
+            logger.info(f"Under {FEWEST_DOCUMENTS} documents are too few to tell which tags mark topics, so all count.")
             return
         is_static = isinstance(model.encoder, StaticEncoder) and earlier is None
         self.untaught = _from_table(model, self.texts) if is_static else centred((earlier or model).encode(self.texts))
