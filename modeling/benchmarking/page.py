@@ -1,8 +1,6 @@
 """The results page, in Markdown."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
 from statistics import fmean, stdev
 from typing import Any
 from urllib.parse import quote
@@ -18,8 +16,8 @@ from .trials import ALL_ROWS
 METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only
 `fc-mult-cls` reads the training topics. Clustering follows the paper: k-means with as many clusters as there are topics
 (10 random starts, 50 iterations), averaged over ten runs. Scores are on the test split. A column's best is in bold.
-± is the standard deviation over training seeds, where there are several. Methods share a table if they ran on the same
-corpora. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among them."""
+± is the standard deviation over training seeds, where there are several. Where methods ran on different corpora, a table
+is split. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among them."""
 SAMPLE = f"Test NMI on a sample of up to {SAMPLE_TRAIN:,} training and {SAMPLE_TEST:,} test documents."
 OTHER_MEASURES = {
     "Test purity": "test.purity",
@@ -189,13 +187,11 @@ def _spread(values: list[float]) -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], note: str = "") -> str:
-    """No cell is empty: rows that fill the same columns get a table of their own. Without rows there is nothing."""
-    alike = defaultdict(list)
-    for row in rows:
-        if any(row[1:]):
-            alike[tuple(map(bool, row))].append(row)
+    """No cell is empty: the first row's columns make a table of the rows that fill them, and so on with the rest."""
+    left = [(name, {column: cell for column, cell in enumerate(cells, 1) if cell}) for name, *cells in rows]
     tables = []
-    for filled, group in alike.items():
-        head, *body = (f"| {' | '.join(compress(row, filled))} |" for row in (header, *group))
-        tables.append("\n".join([head, "|---" * sum(filled) + "|", *body]))
+    while columns := next((list(cells) for _, cells in left if cells), None):
+        whole = [[name, *map(cells.pop, columns)] for name, cells in left if cells.keys() >= set(columns)]
+        head, *body = (f"| {' | '.join(row)} |" for row in ([header[column] for column in (0, *columns)], *whole))
+        tables.append("\n".join([head, "|---" * (len(columns) + 1) + "|", *body]))
     return "\n\n".join([note, *tables]).lstrip() if tables else ""

@@ -26,6 +26,8 @@ def draw_trade_off(scores: Scores, out: Path) -> None:
     for axis, ((job, _, quality, _, time), (corpora, points)) in zip(axes, panels, strict=True):
         _scatter(axis, points)
         axis.set(title=f"{job}: mean of {corpora} corpora", ylabel=quality, xscale="log")
+        axis.xaxis.set_major_formatter("{x:g}")  # the usual labels are TeX, which our style does not parse
+        axis.tick_params(which="minor", labelbottom=False)
         axis.set_xlabel(f"{time}, as a multiple of {scores.pacesetter}'s")
     with staged_file(out / "plots" / TRADE_OFF) as path:
         figure.savefig(path, dpi=110)
@@ -53,4 +55,4 @@ def _scatter(axis: Any, points: dict[str, tuple[float, float]]) -> None:
         colour = "#c2410c" if method in PRESETS else "#555555"
         axis.scatter(*place, color=colour, s=28)
         axis.annotate(method, place, (5, 3), textcoords="offset points", color=colour)
-    axis.margins(0.2, 0.12)
+    axis.margins(0.25, 0.12)

@@ -15,6 +15,8 @@ from keygen2vec.benchmarking.baselines import networks, registry, sentence_encod
 from keygen2vec.benchmarking.baselines.method import Method, Setup
 from keygen2vec.benchmarking.page import render_page
 from keygen2vec.benchmarking.plots import matched_clusters
+from keygen2vec.benchmarking.scores import Scores
+from keygen2vec.benchmarking.trade_off import draw_trade_off
 from keygen2vec.evaluation.clustering import score_clustering
 from keygen2vec.scripts.cli import main
 
@@ -164,10 +166,27 @@ def test_no_cell_is_empty_and_times_compare_only_on_one_processor():
     results = [trial(c, m, s) for c in "ab" for m, s in (("fast", 14), ("fasttext", 2))]
     results += [trial("a", "lda", 1), trial("a", "paper", 50, "another")]
     sizes = dict.fromkeys("ab", {"train": 4, "test": 1})
-    page = render_page(results, {"corpus": sizes, "backbone": {"name": "x"}, "word vectors": {}}, [])
+    inputs = {"corpus": sizes, "backbone": {"name": "x"}, "word vectors": {}}
+    page = render_page(results, inputs, [])
     times = page.partition("## Time to train")[2].partition("##")[0]
     assert "| fast | 7.0 | 7.0 |" in times and "| Method | a |\n|---|---|\n| lda | 0.5 |" in times
     assert "paper" not in times and "| paper | **0.500** |" in page and "|  |" not in page
+
+    page = render_page([trial("a", "best", 90), *results[:4]], inputs, [])
+    assert "| best | 45 |\n| fast | 7.0 |\n| fasttext | 1.0 |\n\n| Method | b |\n|---|---|\n| fast | 7.0 |" in page
+
+
+def test_the_time_axis_has_plain_numbers(tmp_path, monkeypatch):
+    labels, known = set(), {"corpus": "a", "variant": "plain", "threads": 1, "test": {"nmi": 0.5}}
+    results = [known | {"method": name, "fit": {"cpu_seconds": s}} for name, s in (("fasttext", 1), ("best", 200))]
+
+    def read_labels(figure, path, **_):
+        labels.update(label.get_text() for label in figure.axes[0].get_xticklabels(which="both"))
+        path.touch()
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", read_labels)
+    draw_trade_off(Scores(results), tmp_path)
+    assert {"1", "10", "100"} <= labels and not any("$" in label for label in labels)
 
 
 def test_each_corpus_gets_a_backbone_that_reads_it():
