@@ -16,8 +16,9 @@ from .trials import ALL_ROWS
 METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only
 `fc-mult-cls` reads the training topics. Clustering follows the paper: k-means with as many clusters as there are topics
 (10 random starts, 50 iterations), averaged over ten runs. Scores are on the test split. A column's best is in bold.
-± is the standard deviation over training seeds, where there are several. Where methods ran on different corpora, a table
-is split. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among them."""
+± is the standard deviation over training seeds, where there are several. Where methods ran on different corpora, a
+table is split. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among
+them."""
 SAMPLE = f"Test NMI on a sample of up to {SAMPLE_TRAIN:,} training and {SAMPLE_TEST:,} test documents."
 OTHER_MEASURES = {
     "Test purity": "test.purity",
