@@ -58,7 +58,6 @@ def run_checks(corpus: str, device: str, folder: Path) -> dict[str, bool]:
     documents = load_documents(corpus)
     documents = documents.take(min(len(documents), DOCUMENTS))
     texts, checks = documents[:]["text"], {}
-    peer = rate(SentenceTransformer(Setup.backbone, device=device).encode, texts)
     for preset in ("paper", "fast", "best"):
         whole, broken = (
             partial(train, documents, folder / preset / name, preset=preset, config=SHORT) for name in "ab"
@@ -69,6 +68,7 @@ def run_checks(corpus: str, device: str, folder: Path) -> dict[str, bool]:
         checks[f"{preset} suggests tags"] = all(model.suggest_tags(texts[:8]))
         resumed = train_with_a_break(broken)
         checks[f"{preset} resumes exactly"] = np.array_equal(resumed.encode(texts[:64]), model.encode(texts[:64]))
+        peer = rate(SentenceTransformer(model.config.backbone_name or Setup.backbone, device=device).encode, texts)
         ours = rate(load_model(folder / preset / "a").encode, texts)
         print(f"{preset}: {ours:,.0f} texts/s; sentence-transformers: {peer:,.0f}; ratio {ours / peer:.2f}", flush=True)
     facets = train_facets(documents, folder / "facets", preset="phrase", config=SHORT)

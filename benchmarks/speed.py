@@ -122,7 +122,7 @@ def load_server(model: Path, text: str, folder: Path) -> None:
 def compare_best(documents: Dataset, test: dict[str, list], folder: Path) -> None:
     """One epoch each over the same documents, loading included. Then the model in torch, in ONNX, and in 8 bits."""
     documents = documents.shuffle(seed=0).take(TRANSFORMER_DOCUMENTS)
-    ours = seconds(partial(train, documents, folder / "best", preset="best", epochs=1))
+    ours = seconds(partial(train, documents, folder / "best", preset="best", backbone=Setup.backbone, epochs=1))
     theirs = seconds(partial(FineTunedEncoder(Setup(folder), epochs=1).fit, documents))
     report("best, an epoch", ours, theirs, "sentence-transformers", "s")
     compare_onnx(folder / "best", test, folder)

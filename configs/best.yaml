@@ -1,7 +1,7 @@
 # A Hub encoder, fine-tuned. configs/training.yaml explains the `training` keys.
 model:
   encoder: transformer
-  backbone: auto              # English or multilingual MiniLM, as the texts need; or any Hub encoder or folder
+  backbone: auto              # the MiniLM that suits the texts and the hardware; or any Hub encoder or folder
   head: softmax               # or decoder, which spells tags word by word
   attention_size: 64
   decoder_size: 128           # used by the decoder head only

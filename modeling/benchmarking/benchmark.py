@@ -55,7 +55,7 @@ def benchmark(
         methods: their names. None takes all the main ones.
         studies: any of "noise", "lda", "cross-cutting", "few-shot" and "pictures".
         seeds: the number of runs of each method.
-        backbone: the Hub encoder or folder to start from. None takes English or multilingual MiniLM, as `train` does.
+        backbone: the Hub encoder or folder to start from. None takes English or multilingual MiniLM, as on a CPU.
         word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
         columns: which columns to read, if not the usual ones.
         duplicate_of: the column of known duplicates, to score retrieval on, if it is not `duplicate_of`.

@@ -16,12 +16,15 @@ from keygen2vec.backbone import Backbone
 from keygen2vec.data.extraction import extract_as_released
 from keygen2vec.data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
 from keygen2vec.data.words import split_as_released
+from keygen2vec.training.keygen.reading import GPU_BACKBONE
 from keygen2vec.training.keygen.token_table import add_contexts
 
 NOTICE = "Zanzibar gateway scanned this mail for viruses"
+ENGLISH = "The printer on floor {} has not worked since yesterday"
 GERMAN = "Der Drucker im zweiten Stock funktioniert seit gestern nicht mehr, Nummer {}"
 THAI = "กระดาษมีปัญหาอีกแล้ว{}"
 QUICK = {"training": {"epochs": 1}}
+FEW_STEPS = {"training": {"max_steps": 2}}
 
 
 def mail(text):
@@ -54,13 +57,30 @@ def asked(monkeypatch, tiny_backbone):
 
 @pytest.mark.parametrize(("german", "backbone"), [(0, ENGLISH_BACKBONE), (8, MULTILINGUAL_BACKBONE)])
 def test_the_backbone_is_picked_by_language_even_for_a_minority(german, backbone, asked, tmp_path, caplog):
-    texts = [f"The printer on floor {row} has not worked since yesterday" for row in range(50)]
+    texts = list(map(ENGLISH.format, range(50)))
     caplog.set_level(logging.INFO, "keygen2vec")
     train(documents_of(texts + list(map(GERMAN.format, range(german)))), tmp_path, preset="fast", config=QUICK)
     assert asked == [backbone]
     assert f"Picked the backbone {backbone}" in caplog.text
     assert ("not in English (de)" in caplog.text) == bool(german)
     assert f"base_model: {backbone}" in (tmp_path / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("preset", "has_gpu", "text", "backbone"),
+    [
+        ("best", True, ENGLISH, GPU_BACKBONE),
+        ("best", False, ENGLISH, ENGLISH_BACKBONE),
+        ("best", True, GERMAN, MULTILINGUAL_BACKBONE),
+        ("fast", True, ENGLISH, ENGLISH_BACKBONE),
+    ],
+)
+def test_only_english_fine_tuning_on_a_gpu_takes_the_larger_backbone(
+    preset, has_gpu, text, backbone, asked, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("keygen2vec.training.keygen.reading.has_cuda", lambda: has_gpu)
+    model = train(documents_of(map(text.format, range(30))), tmp_path, preset=preset, config=FEW_STEPS)
+    assert asked == [backbone] == [model.config.backbone_name]
 
 
 def test_a_backbone_that_cannot_read_the_texts_is_refused_and_another_named(tiny_backbone, tmp_path):

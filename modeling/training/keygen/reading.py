@@ -6,9 +6,10 @@ from datasets import Dataset
 
 from ...coverage import SAMPLE_TEXTS, report_unread
 from ...data.boilerplate import find_recurring_lines
-from ...data.languages import MULTILINGUAL_BACKBONE, choose_backbone, foreign_shares
+from ...data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE, choose_backbone, foreign_shares
 from ...data.sampling import sample_texts
 from ...errors import UserError, option
+from ...hardware import has_cuda
 from ...models.boilerplate import Boilerplate
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ..run import Run
@@ -17,6 +18,7 @@ from .settings import KeyGenSettings
 logger = logging.getLogger(__name__)
 
 AUTO = "auto"
+GPU_BACKBONE = "sentence-transformers/all-MiniLM-L12-v2"  # groups English better, in twice the time
 MOST_UNREADABLE = 0.5
 KEEP_BOILERPLATE = "keep_boilerplate"  # its name in a run's identity. Checkpoints of release 0.1 lack it
 
@@ -32,7 +34,7 @@ def settle_reading(
     run.identity[KEEP_BOILERPLATE] = keep_boilerplate
     boilerplate = Boilerplate() if keep_boilerplate else _learn_boilerplate(documents, earlier)
     if settings.model.backbone == AUTO:
-        backbone = began.get("model.backbone") or _pick_backbone(documents, boilerplate)
+        backbone = began.get("model.backbone") or _pick_backbone(documents, boilerplate, settings.model.encoder)
         run.identity["model.backbone"] = settings.model.backbone = backbone
     return boilerplate
 
@@ -74,8 +76,10 @@ def _learn_boilerplate(documents: Dataset, earlier: KeyGen2VecModel | None) -> B
     return found.boilerplate | earlier.reader.boilerplate if earlier is not None else found.boilerplate
 
 
-def _pick_backbone(documents: Dataset, boilerplate: Boilerplate) -> str:
+def _pick_backbone(documents: Dataset, boilerplate: Boilerplate, encoder: str) -> str:
     texts = [boilerplate.strip(text) for text in sample_texts(documents["text"], SAMPLE_TEXTS)]
     backbone, reason = choose_backbone(foreign_shares(texts))
+    if backbone == ENGLISH_BACKBONE and encoder == "transformer" and has_cuda():
+        backbone, reason = GPU_BACKBONE, f"{reason}, and there is a GPU"
     logger.info("Picked the backbone %s: %s.", backbone, reason)
     return backbone

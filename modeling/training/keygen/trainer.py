@@ -61,7 +61,7 @@ def train(
         out: a new or empty folder for the model.
         preset: "fast", "best", "paper" or another in configs/. "auto" chooses by the data's size and the hardware.
         config: a YAML file, or a dict of sections, that changes the preset's settings.
-        backbone: the Hub encoder or folder that `fast` and `best` start from. None picks one by the languages.
+        backbone: the Hub encoder or folder that `fast` and `best` start from. None picks by language and hardware.
         start_from: a trained model to go on from. It keeps its tags and gains the new ones.
         columns: which columns to read. The model remembers the names.
         split: the split to train on. None takes `train`, if there are splits.
