@@ -1,0 +1,37 @@
+"""An index that a release built answers as it did, and takes more documents."""
+
+import shutil
+
+import pytest
+from released_support import expected, released, short_name
+
+from keygen2vec import Index
+
+
+@pytest.fixture(params=released("format-*/index*"), ids=short_name)
+def opened(request, tmp_path):
+    with Index(shutil.copytree(request.param, tmp_path / "index")) as index:
+        yield index, expected(request.param)
+
+
+def test_it_answers_as_it_did(opened):
+    index, saved = opened
+    document = index.get(saved["document"]["id"])
+    assert {name: getattr(document, name) for name in saved["document"]} == saved["document"]
+    for text, before in zip(saved["texts"], saved["matches"], strict=True):
+        found = {hit.id: hit.probability for hit in index.match_one(text, top_k=2)}
+        assert found == pytest.approx(dict(before), abs=1e-3)
+    if "previews" in saved:
+        assert len(index) == saved["count"]
+        assert list(map(index.preview, saved["texts"])) == saved["previews"]
+        assert [[hit.id for hit in index.search(text, top_k=3)] for text in saved["previews"]] == saved["found"]
+
+
+def test_it_takes_more_and_opens_again(opened):
+    index, _ = opened
+    count = len(index)
+    index.put("new", "zebra crossing")
+    assert index.add([{"text": "walrus tusk"}]).added == 1  # numbered past the ids that are there
+    with Index(index.folder) as again:
+        assert len(again) == count + 2
+        assert again.search("zebra")[0].id == "new"
