@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from keygen2vec import ClusterAssigner, Corpus, MultiFacetModel, build_index, cluster_documents, load_model
-from keygen2vec.data.corpus import Encoder
-from keygen2vec.data.words import find_stop_words, split_words
 from keygen2vec.search.index import distinct_documents
 from keygen2vec.search.links import Links
+from keygen2vec.text.words import find_stop_words, split_words
 from keygen2vec.topics.summaries import SENTENCES
+from keygen2vec.utils.protocols import Encoder
 
 CANDIDATES, QUERIES = 20, 300
 WEIGHTS = (0.0, 0.1, 0.3, 1.0)

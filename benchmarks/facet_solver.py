@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from keygen2vec import load_model
-from keygen2vec.data.prose_sentences import split_sentences
 from keygen2vec.models.sparse_coding import SPARSITY, TRAINING_STEPS, solve_coefficients
+from keygen2vec.text.sentences import split_sentences
 
 BATCH, FACETS, WORDS, DIM = 200, 10, 30, 300
 

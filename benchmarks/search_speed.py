@@ -23,7 +23,7 @@ from sentence_transformers.util import cos_sim, dot_score, semantic_search
 from keygen2vec import Corpus, Index, build_index, load_model
 from keygen2vec.search.ranking import compare
 from keygen2vec.search.retrieval import search_scores
-from keygen2vec.search.terms import Query
+from keygen2vec.text.terms import Query
 
 QUERIES, EXACT_QUERIES, ADDED = 100, 30, 500
 COMMAND = """

@@ -21,9 +21,9 @@ import pyarrow as pa
 import tantivy
 
 from keygen2vec import Corpus, load_model
-from keygen2vec.data.words import split_words
 from keygen2vec.search.features import quantize
 from keygen2vec.search.neighbours import add_to_graph, new_graph
+from keygen2vec.text.words import split_words
 
 COUNT, QUERIES, COMMON = 60, 50, 0.01
 

@@ -26,7 +26,6 @@ from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
 from keygen2vec import KeyGen2VecModel, export_model2vec, export_onnx, load_documents, load_model, train
-from keygen2vec.backbone import Backbone
 from keygen2vec.benchmarking.baselines.fast_text import SETTINGS, as_line, write_examples
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
@@ -36,6 +35,7 @@ from keygen2vec.training.batching import epoch_batches
 from keygen2vec.training.keygen.presets import keygen_settings
 from keygen2vec.training.keygen.start import new_model
 from keygen2vec.training.keygen.task import KeyGenTask
+from keygen2vec.utils.backbone import Backbone
 
 TRANSFORMER_TEXTS = 500
 SCORED_TEXTS = 2000

@@ -20,10 +20,10 @@ from keygen2vec import KeyGen2VecModel, load_documents, report_tags, train
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.registry import methods
 from keygen2vec.data import usable_for_training
-from keygen2vec.evaluation.tag_trust import Record
 from keygen2vec.evaluation.tagging import calibration_error, score_tagging
+from keygen2vec.tagging.suggester import SuggesterFit
+from keygen2vec.tagging.tag_trust import Record
 from keygen2vec.training.keygen import trainer
-from keygen2vec.training.keygen.suggester import SuggesterFit
 
 TAGGING_STEPS = [(trainer, "catch_up"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "catch_up"))]
 

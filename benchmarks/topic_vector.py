@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from keygen2vec import load_documents, load_model, train
-from keygen2vec.backbone import Backbone
 from keygen2vec.evaluation.clustering import score_clustering
+from keygen2vec.utils.backbone import Backbone
 
 Rows = list[dict[str, Any]]
 

@@ -5,19 +5,19 @@ from .data import inspect_documents as inspect_documents
 from .data import iter_documents as iter_documents
 from .data import load_documents as load_documents
 from .data.corpus import Corpus as Corpus
-from .data.prose_sentences import split_sentences as split_sentences
+from .data.corpus import DataSource as DataSource
+from .data.document import Document as Document
 from .errors import UserError as UserError
-from .evaluation.facet_suite import evaluate_facets as evaluate_facets
 from .evaluation.metric import metric_path as metric_path
 from .evaluation.model_scores import evaluate_model as evaluate_model
-from .evaluation.tag_trust import TagTrust as TagTrust
-from .evaluation.word_mover import word_mover_similarity as word_mover_similarity
 from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
-from .export.facet_page import save_facet_page as save_facet_page
 from .export.onnx_graph import export_onnx as export_onnx
 from .export.static_model import export_model2vec as export_model2vec
-from .hardware import using_device as using_device
+from .facets.facet_suite import evaluate_facets as evaluate_facets
+from .facets.page import save_facet_page as save_facet_page
+from .facets.trainer import train_facets as train_facets
+from .facets.word_mover import word_mover_similarity as word_mover_similarity
 from .hub.upload import push_metric as push_metric
 from .hub.upload import push_model as push_model
 from .loading import load_model as load_model
@@ -37,7 +37,6 @@ from .search.evaluation import evaluate_index as evaluate_index
 from .search.filters import Filter as Filter
 from .search.index import Index as Index
 from .search.records import Changes as Changes
-from .search.records import Document as Document
 from .search.records import Hit as Hit
 from .search.search_index import SearchHit as SearchHit
 from .search.search_index import SearchIndex as SearchIndex
@@ -51,9 +50,11 @@ from .tagging.labels import save_tag_changes as save_tag_changes
 from .tagging.report_page import save_tag_report as save_tag_report
 from .tagging.suggestions import tag_documents as tag_documents
 from .tagging.suggestions import tag_texts as tag_texts
+from .tagging.tag_trust import TagTrust as TagTrust
 from .tagging.thresholds import tag_thresholds as tag_thresholds
 from .tagging.trust import TagReport as TagReport
 from .tagging.trust import report_tags as report_tags
+from .text.sentences import split_sentences as split_sentences
 from .topics.assigner import ClusterAssigner as ClusterAssigner
 from .topics.clustering import Clustering as Clustering
 from .topics.clusters import assign_documents as assign_documents
@@ -64,7 +65,7 @@ from .topics.records import ClusterAssignment as ClusterAssignment
 from .topics.records import ClusterChange as ClusterChange
 from .topics.records import RisingTopic as RisingTopic
 from .topics.records import Subcluster as Subcluster
-from .training.facets.trainer import train_facets as train_facets
 from .training.keygen.trainer import train as train
+from .utils.hardware import using_device as using_device
 
 __version__: str

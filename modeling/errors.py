@@ -6,7 +6,18 @@ from importlib import import_module
 from types import ModuleType
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-COLUMNS_FIELDS = ("text", "keywords", "topic", "id", "date", "date_order", "encoding", "tag_separator")
+COLUMNS_FIELDS = (
+    "text",
+    "keywords",
+    "topic",
+    "id",
+    "date",
+    "author",
+    "closed",
+    "date_order",
+    "encoding",
+    "tag_separator",
+)
 
 
 class UserError(ValueError):

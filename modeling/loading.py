@@ -1,18 +1,16 @@
 """Opening a trained model with the installed code, so that no code from its folder is run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
-from transformers.utils import logging as transformers_logging
 
 from .errors import UserError, first_line, option
-from .hardware import own_device
-from .quick_reader import with_quick_reader
+from .text.quick_reader import with_quick_reader
+from .utils.hardware import own_device
+from .utils.progress import without_progress_bars
 
 if TYPE_CHECKING:
     from .models.modeling_keygen2vec import KeyGen2VecModel
@@ -20,16 +18,6 @@ if TYPE_CHECKING:
 
 MODEL_CLASSES = {"keygen2vec": "KeyGen2VecModel", "multifacet": "MultiFacetModel"}
 TRAINED_BY = {"keygen2vec": "keygen2vec train", "multifacet": "keygen2vec facets train"}
-
-
-@contextmanager
-def without_progress_bars() -> Iterator[None]:
-    """Hide transformers' bars for reading and writing weights, which take a blink here."""
-    previous = transformers_logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(previous)
 
 
 @overload
@@ -53,7 +41,7 @@ def load_model(name: str | Path, kind: str | None = None) -> "KeyGen2VecModel | 
         raise UserError(f"{name} is a {found} model, and this needs a {kind} model, from `{TRAINED_BY[kind]}`.")
     model_class = getattr(import_module(f".models.modeling_{found}", __package__), MODEL_CLASSES[found])
     if saved.get("encoder") == "onnx":
-        model_class = import_module(".onnx_model", __package__).OnnxModel
+        model_class = import_module(".export.onnx_model", __package__).OnnxModel
     try:
         with without_progress_bars():
             model, report = model_class.from_pretrained(name, output_loading_info=True)

@@ -6,6 +6,7 @@ import logging
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -58,13 +59,14 @@ def report_to_stderr() -> None:
     handler.setFormatter(PlainFormatter())
     logger = logging.getLogger("keygen2vec")
     logger.handlers = [handler]
+    warnings.filterwarnings("ignore", "Some texts are long")  # a command says instead how much was cut
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
 def _on_device(device: str | None) -> AbstractContextManager[None]:
     if device is None:
         return nullcontext()  # some commands never import torch
-    from ..hardware import using_device
+    from ..utils.hardware import using_device
 
     return using_device(device)
 

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..evaluation.facet_suite import evaluate_facets
+    from ..facets.facet_suite import evaluate_facets
     from ..loading import load_model
 
     sets = args.sets.replace(",", " ").split() if args.sets else None

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..errors import UserError
-    from ..export.facet_page import save_facet_page
+    from ..facets.page import save_facet_page
     from ..loading import load_model
 
     if not all(text.strip() for text in args.texts):

@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..errors import UserError
-    from ..evaluation import word_mover
-    from ..export.facet_page import save_facet_page
+    from ..facets import word_mover
+    from ..facets.page import save_facet_page
     from ..loading import load_model
 
     if args.importance and args.method not in WORD_METHODS:

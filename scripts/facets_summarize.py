@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data.prose import decode_text, read_text
-    from ..data.prose_sentences import split_sentences
     from ..errors import UserError
+    from ..facets.prose import decode_text, read_text
     from ..loading import load_model
+    from ..text.sentences import split_sentences
 
     if args.article == "-":
         text = decode_text(sys.stdin.buffer.read(), "The input", args.encoding)

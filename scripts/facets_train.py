@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..training.facets.trainer import train_facets
+    from ..facets.trainer import train_facets
 
     with published(args):
         train_facets(

@@ -29,12 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
-    from ..outputs import claim_folder
-    from ..processes import is_main
-    from ..search.building import OWN_FILES, build_index
+    from ..search.building import build_index, claim_index
+    from ..utils.processes import is_main
 
     with (
-        claim_folder(args.out, OWN_FILES, inputs=[args.data, args.model]) if is_main() else nullcontext(),
+        claim_index(args.out, [args.data, args.model]) if is_main() else nullcontext(),
         build_index(
             load_model(args.model),
             args.data,

@@ -11,8 +11,8 @@ from .terminal import printable
 def published(args: argparse.Namespace) -> Iterator[None]:
     """Check --push-to-hub and claim --out while the block trains. Then one process names the folder and pushes."""
     from ..hub.upload import check_can_push, push_model
-    from ..processes import is_main
     from ..training.run import claim_run
+    from ..utils.processes import is_main
 
     if args.push_to_hub:
         check_can_push(args.push_to_hub)

@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(tickets: Path, out: Path) -> "KeyGen2VecModel":
-    from ..backbone import BackboneUnavailable
     from ..training.keygen.trainer import train
+    from ..utils.backbone import BackboneUnavailable
 
     try:
         return train(tickets, out, preset="best", config=QUICK)

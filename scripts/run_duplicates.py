@@ -42,11 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..data.writers import claim_table
     from ..loading import load_model
-    from ..search.duplicates import REMOVED_COLUMN, find_duplicates, write_without_duplicates
+    from ..search.duplicates import find_duplicates, write_without_duplicates
 
     lowest = args.min_probability
     only_copies = args.out and lowest is None and args.threshold is None
-    with claim_table(args.out, [REMOVED_COLUMN], inputs=[args.data]) if args.out else nullcontext():
+    with claim_table(args.out, "without duplicates", inputs=[args.data]) if args.out else nullcontext():
         model = load_model(args.model)
         corpus = corpus_from(args, model)
         groups = find_duplicates(

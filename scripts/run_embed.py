@@ -1,7 +1,6 @@
 """Write a vector for each document."""
 
 import argparse
-from contextlib import nullcontext
 from pathlib import Path
 
 from .arguments import add_data, add_model, columns_from
@@ -17,14 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..export.embedding_files import claim_embeddings, embed_documents
-    from ..processes import is_main
+    from .. import embed_documents, load_model
+    from ..utils.processes import is_main
 
-    with claim_embeddings(args.out, inputs=[args.data]) if is_main() else nullcontext():
-        from ..loading import load_model
-
-        rows = embed_documents(
-            load_model(args.model), args.data, args.out, columns=columns_from(args), split=args.split
-        )
+    rows = embed_documents(load_model(args.model), args.data, args.out, columns=columns_from(args), split=args.split)
     if is_main():
         print(f"Wrote {rows} vectors to {printable(str(args.out))}")

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
     from ..search.search_index import SearchIndex
-    from ..search.terms import check_query
+    from ..text.terms import check_query
 
     check_query(args.query)
     model = load_model(args.model)

@@ -55,9 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
-    from ..outputs import claim_folder
-    from ..processes import is_main
     from ..tagging.added_tags import add_tags, save_with_added_tags
+    from ..utils.outputs import claim_output
+    from ..utils.processes import is_main
 
     mode = next((name for name in NOT_WITH if getattr(args, name)), "suggest")
     if clash := [name for name in NOT_WITH.get(mode, ()) if getattr(args, name) is not None]:
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     if not is_main() and mode != "suggest":
         return  # only suggestions are shared among processes
     saves = args.save_model and is_main()
-    with _claim(args, mode), claim_folder(args.save_model) if saves else nullcontext():
+    with _claim(args, mode), claim_output(args.save_model, "model", folder=True) if saves else nullcontext():
         model = load_model(args.model, "keygen2vec")
         if args.add_tag:
             add_tags(model, {name: about.strip() for name, _, about in (tag.partition("=") for tag in args.add_tag)})
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
     from ..data.writers import claim_table
-    from ..processes import is_main
+    from ..utils.processes import is_main
 
     if args.out is None or not is_main():
         return nullcontext()
@@ -85,21 +85,16 @@ def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
         from ..tagging.report_page import claim_report
 
         return claim_report(args.out, [args.data])
-    if mode == "labels":
-        from ..tagging.labels import COLUMNS
-
-        return claim_table(args.out, COLUMNS, inputs=[args.data])
-    from ..tagging.suggestions import TABLE_COLUMNS
-
-    return claim_table(args.out, ["id", "problem", "tag", "score"] if args.audit else TABLE_COLUMNS, inputs=[args.data])
+    kinds = {"labels": "tag changes", "audit": "tag audit", "suggest": "suggested tags"}
+    return claim_table(args.out, kinds[mode], inputs=[args.data])
 
 
 def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
     from ..data import iter_documents
     from ..data.writers import write_table
-    from ..processes import is_main, shared_work
     from ..tagging.suggestions import as_table, tag_batches
     from ..tagging.thresholds import describe_threshold, tag_thresholds
+    from ..utils.processes import is_main, shared_work
 
     threshold = args.threshold if args.precision is None else tag_thresholds(model, args.precision, top_k=args.top_k)
     if threshold:
@@ -142,8 +137,8 @@ def _audit(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
 
 
 def _report(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
-    from ..evaluation.tag_trust import DEFAULT_PRECISION
     from ..tagging.report_page import report_lines, save_tag_report
+    from ..tagging.tag_trust import DEFAULT_PRECISION
     from ..tagging.trust import report_tags
 
     precision = DEFAULT_PRECISION if args.precision is None else args.precision

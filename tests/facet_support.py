@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from support import write_jsonl
 
-from keygen2vec.training.facets.trainer import train_facets
+from keygen2vec.facets.trainer import train_facets
 
 THEMES = {
     "cooking": "dough yeast loaf stew simmer broth oven lamb".split(),  # noqa: SIM905

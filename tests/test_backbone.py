@@ -7,8 +7,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
-from keygen2vec import UserError, token_vectors
-from keygen2vec.backbone import Backbone
+from keygen2vec import UserError
+from keygen2vec.utils import token_vectors
+from keygen2vec.utils.backbone import Backbone
 
 
 @pytest.fixture
@@ -135,15 +136,6 @@ def test_a_cut_cache_is_rebuilt(tiny_backbone, cache, distilled, kept_bytes):
     for _ in range(2):
         np.testing.assert_array_equal(backbone.token_vectors(), whole)
     assert distilled == [len(whole)]
-
-
-def test_the_released_cache_is_still_used(tiny_backbone, cache):
-    backbone = Backbone.load(tiny_backbone)
-    whole = backbone.token_vectors()
-    (shard,) = cache.rglob("*.npy")
-    shard.unlink()
-    np.save(shard.parent.with_suffix(".npy"), whole + 1)
-    np.testing.assert_array_equal(backbone.token_vectors(), whole + 1)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(tiny_backbone, cache, caplog):

@@ -5,8 +5,8 @@ import torch
 from launching import LAUNCH_CONFIGS
 
 from keygen2vec import UserError, using_device
-from keygen2vec.hardware import has_cuda, has_fast_bfloat16, own_device, repeatable_kernels
 from keygen2vec.scripts.cli import main
+from keygen2vec.utils.hardware import has_cuda, has_fast_bfloat16, own_device, repeatable_kernels
 
 
 @pytest.fixture

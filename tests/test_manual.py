@@ -34,7 +34,7 @@ def tiny_defaults(tiny_backbone):
     """Every preset starts from the tiny backbone, and takes a few steps."""
     load = settings.load_settings
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("keygen2vec.data.languages.ENGLISH_BACKBONE", tiny_backbone)
+        patch.setattr("keygen2vec.text.languages.ENGLISH_BACKBONE", tiny_backbone)
         patch.setattr(settings, "load_settings", lambda *given: load(*given, {"training": {"max_steps": 6}}))
         yield
 

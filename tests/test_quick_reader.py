@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keygen2vec import KeyGen2VecModel, load_model, quick_reader
+from keygen2vec import KeyGen2VecModel, load_model
+from keygen2vec.text import quick_reader
 
 PIECES = [
     *map(chr, range(256)),

@@ -10,7 +10,7 @@ from typing import Any
 from ..data import Columns
 from ..errors import UserError, option
 from ..hub.card import public_name
-from ..outputs import check_output_folder, lock_folder, staged_file
+from ..utils.outputs import check_output_folder, lock_folder, staged_file
 from .baselines.method import Setup, peer_library
 from .baselines.registry import TAGGERS
 from .baselines.registry import methods as known_methods

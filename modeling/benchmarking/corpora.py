@@ -16,11 +16,11 @@ from sklearn.feature_selection import chi2
 
 from .. import data
 from ..data.corpus import Corpus as Documents
-from ..data.languages import choose_backbone, foreign_shares
-from ..data.words import find_stop_words, split_words
 from ..errors import UserError, option
 from ..hub.card import public_name
-from ..neighbours import sample_rows
+from ..text.languages import choose_backbone, foreign_shares
+from ..text.words import find_stop_words, split_words
+from ..utils.linalg import sample_rows
 from .baselines.method import peer_library
 from .baselines.registry import LDA_TOPIC_COUNTS
 

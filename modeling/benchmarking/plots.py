@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, silhouette_samples
 
 from ..evaluation.clustering import papers_kmeans
-from ..outputs import staged_file
+from ..utils.outputs import staged_file
 from .baselines.method import peer_library
 from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, sample
 from .scores import Scores

@@ -9,13 +9,13 @@ import numpy as np
 from datasets import Dataset
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from ..data.document import Document
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
 from ..search.index import distinct_documents
 from ..search.links import Links
-from ..search.records import Document
 from ..search.retrieval import Candidates, Snapshot
-from ..search.terms import terms_of
+from ..text.terms import terms_of
 from .baselines.method import Setup, peer_library
 from .baselines.presets import Preset
 from .baselines.sentence_encoders import SentenceEncoder

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
-from ..outputs import staged_file
+from ..utils.outputs import staged_file
 from .baselines.method import peer_library
 from .claims import PRESETS
 from .scores import Scores

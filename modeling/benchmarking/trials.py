@@ -22,9 +22,9 @@ from scipy import sparse
 from ..errors import first_line
 from ..evaluation.clustering import score_clustering
 from ..evaluation.tagging import score_tagging
-from ..hardware import has_cuda, has_fast_bfloat16
 from ..hub.card import public_name
-from ..outputs import staged_file
+from ..utils.hardware import has_cuda, has_fast_bfloat16
+from ..utils.outputs import staged_file
 from .baselines.method import Method, Setup, threads
 from .baselines.registry import methods
 from .corpora import FEW_SHOT, PLAIN, VARIANTS, Corpus, Rows, sample

@@ -10,8 +10,8 @@ from unicodedata import normalize
 from warnings import catch_warnings
 
 from ..errors import UserError
+from ..text.rich_text import is_rich_text, rich_text_words
 from . import limits
-from .rich_text import is_rich_text, rich_text_words
 
 PANDAS_MISSING = ("NAType", "NaTType")
 

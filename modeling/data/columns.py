@@ -11,8 +11,9 @@ from .dates import DateOrder
 
 Need = Literal["required", "optional", "ignored"]
 
+OPTIONAL_ROLES = ("id", "date", "author", "closed")
 # Unless a column is named, each role takes the first of its choices that the table has.
-DEFAULT_NAMES = {"keywords": ("keywords", "tags", "labels"), "topic": ("topic",), "id": ("id",), "date": ("date",)}
+DEFAULT_NAMES = {"keywords": ("keywords", "tags", "labels"), **{role: (role,) for role in ("topic", *OPTIONAL_ROLES)}}
 ROLES = ("text", *DEFAULT_NAMES)
 TEXT_PARTS = ("title", "body")
 USUAL_NAMES = frozenset({"text", *TEXT_PARTS, *DEFAULT_NAMES["keywords"], "topic", "id"})
@@ -35,6 +36,8 @@ class Columns:
         encoding: that of CSV and JSON files, if not UTF-8, such as "cp1252" or "utf-16".
         tag_separator: the only text that parts the tags in a cell, such as " ". None takes any of the usual ones.
         remembered: names to try before the usual ones, as `remembering` takes them from a model.
+        author: the column that says who filed each document.
+        closed: the column that says when each was closed. It is empty while a document is open.
     """
 
     text: Sequence[str] | None = None
@@ -46,6 +49,8 @@ class Columns:
     encoding: str | None = None
     tag_separator: str | None = None
     remembered: "Columns | None" = field(default=None, repr=False)
+    author: str | None = None
+    closed: str | None = None
 
     def __post_init__(self) -> None:
         if self.text is not None:
@@ -86,7 +91,7 @@ def column_key(name: str) -> str:
 def wanted_keys(columns: Columns, keywords: Need, topic: Need) -> frozenset[str]:
     """Every name that `match_columns` might choose, so that a reader can leave other columns unread."""
     names = [part for name in columns.text or ("text", *TEXT_PARTS) for part in (name, *name.split(","))]
-    for role, need in (("keywords", keywords), ("topic", topic), ("id", "optional"), ("date", "optional")):
+    for role, need in (("keywords", keywords), ("topic", topic), *((role, "optional") for role in OPTIONAL_ROLES)):
         if need != "ignored":
             names += [named, *named.split(",")] if (named := getattr(columns, role)) else DEFAULT_NAMES[role]
     keys = frozenset(map(column_key, names))
@@ -153,6 +158,8 @@ def match_columns(
         topic=one("topic", topic),
         id=one("id", "optional"),
         date=one("date", "optional"),
+        author=one("author", "optional"),
+        closed=one("closed", "optional"),
     )
 
 

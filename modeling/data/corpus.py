@@ -1,48 +1,39 @@
-"""Documents held in memory, as search, tagging and topics take them."""
+"""Documents in memory, a column for each field, and the source that they are loaded from."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from ..errors import UserError, option
-from .columns import Columns
-from .documents import DocumentReader
+from .columns import Columns, Need
+from .document import Document
+from .loader import BATCH_ROWS, Batch, Loader
 from .other_columns import as_table
 from .sources import Source
 
 logger = logging.getLogger(__name__)
 
-Documents: TypeAlias = "Source | Corpus"
-
-
-class Encoder(Protocol):
-    def encode(self, texts: list[str]) -> np.ndarray: ...
-
-    def fingerprint(self) -> str: ...
-
-
-def made_by(model: Encoder, fingerprint: str) -> bool:
-    """Whether a stored fingerprint is this model's. Ours also know the kind that format 1 stored."""
-    return (
-        model.has_fingerprint(fingerprint) if hasattr(model, "has_fingerprint") else fingerprint == model.fingerprint()
-    )
+Documents: TypeAlias = "Source | DataSource | Corpus"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Documents in input order.
+    """Documents in input order. Iterating gives each `Document`, and `+` joins two corpora.
 
     Args:
         ids: each document's id.
         texts: each document's text, whose first line is its title.
         tags: each document's tags.
         dates: `datetime64[s]` in UTC, with NaT where a row has none. None if no date was read.
-        other: the source's other columns as they came, the dates' own among them.
+        other: the source's other columns as they came, those of the dates and authors among them.
         has_ids: False if the ids are only row numbers.
+        authors: who filed each, or "". None if no author was read.
+        closed: when each was closed, like `dates`.
+        topics: each document's topic, or "". None unless they were read, which is only for scoring.
     """
 
     ids: list[str]
@@ -51,6 +42,9 @@ class Corpus:
     dates: np.ndarray | None = field(default=None, compare=False)
     other: pa.Table = field(default_factory=lambda: pa.table({}), compare=False)
     has_ids: bool = True
+    authors: list[str] | None = None
+    closed: np.ndarray | None = field(default=None, compare=False)
+    topics: list[str] | None = None
 
     @classmethod
     def of(
@@ -59,10 +53,61 @@ class Corpus:
         """Read any source that `load_documents` takes. A `model` adds the columns that it remembers."""
         if isinstance(documents, Corpus):
             return documents
-        columns = (columns or Columns()).remembering(model)
-        reader = DocumentReader(documents, columns, split, "optional", "ignored", stream=False, other_columns=True)
-        ids, texts, tags, _, dates, other = map(list, zip(*reader, strict=True))
-        return cls(ids, texts, tags, reader.parse_dates(dates), as_table(other), bool(reader.column("id")))
+        if isinstance(documents, DataSource):
+            return documents.load()
+        return DataSource(documents, (columns or Columns()).remembering(model), split).load()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Document]:
+        columns = self.other.to_pylist() if self.other.num_columns else [{} for _ in self.ids]
+        authors = [author or None for author in self.authors or [""] * len(self)]
+        dates, closed = (_as_text(_filled(moments, len(self))) for moments in (self.dates, self.closed))
+        return map(Document, self.ids, self.texts, self.tags, dates, columns, authors, closed)
+
+    def __add__(self, other: "Corpus") -> "Corpus":
+        def texts(own: list[str] | None, theirs: list[str] | None) -> list[str] | None:
+            return (own or [""] * len(self)) + (theirs or [""] * len(other)) if own or theirs else None
+
+        def dates(own: np.ndarray | None, theirs: np.ndarray | None) -> np.ndarray | None:
+            if own is None and theirs is None:
+                return None
+            return np.append(_filled(own, len(self)), _filled(theirs, len(other)))
+
+        return Corpus(
+            self.ids + other.ids,
+            self.texts + other.texts,
+            self.tags + other.tags,
+            dates(self.dates, other.dates),
+            as_table([row for part in (self, other) for row in part.other.to_pylist() or [{}] * len(part)]),
+            self.has_ids and other.has_ids,
+            texts(self.authors, other.authors),
+            dates(self.closed, other.closed),
+            texts(self.topics, other.topics),
+        )
+
+    def select(self, rows: Iterable[int]) -> "Corpus":
+        """The documents in these rows, in this order."""
+        chosen = np.fromiter(rows, np.int64)
+        numbers = chosen.tolist()
+
+        def take(column: list | np.ndarray | None) -> Any:
+            if isinstance(column, list):
+                return [column[row] for row in numbers]
+            return None if column is None else column[chosen]
+
+        return Corpus(
+            take(self.ids),
+            take(self.texts),
+            take(self.tags),
+            take(self.dates),
+            self.other.take(chosen) if self.other.num_columns else self.other,
+            self.has_ids,
+            take(self.authors),
+            take(self.closed),
+            take(self.topics),
+        )
 
     def rows_with_text(self) -> np.ndarray:
         """A blank text has a vector too, but it means nothing."""
@@ -73,15 +118,57 @@ class Corpus:
             logger.warning(f"Left out {blank:,} of {len(self.texts):,} documents, which have no text.")
         return rows
 
-    def select(self, rows: Iterable[int]) -> "Corpus":
-        """The documents in these rows, in this order."""
-        chosen = np.fromiter(rows, np.int64)
-        numbers = chosen.tolist()
-        return Corpus(
-            [self.ids[row] for row in numbers],
-            [self.texts[row] for row in numbers],
-            [self.tags[row] for row in numbers],
-            None if self.dates is None else self.dates[chosen],
-            self.other.take(chosen) if self.other.num_columns else self.other,
-            self.has_ids,
+
+@dataclass(frozen=True)
+class DataSource:
+    """Where documents are, and how to read them. A job takes this only if it must read them more than once.
+
+    Args:
+        source: any that `load_documents` takes.
+        columns: which columns to read.
+        split: the split to read, or several, as in "train+test". None reads all.
+        keywords, topic: whether that column is "required", "optional" or "ignored".
+        other_columns: whether to carry the columns that no role reads. "all" carries the source's whole rows.
+    """
+
+    source: Source
+    columns: Columns = Columns()
+    split: str | None = None
+    keywords: Need = "optional"
+    topic: Need = "ignored"
+    other_columns: bool | Literal["all"] = True
+
+    def load(self) -> Corpus:
+        loader = self._loader(stream=False)
+        cells = loader.read_all()
+        return _corpus(loader, cells, *(loader.parse_dates(role, cells[role]) for role in ("date", "closed")))
+
+    def batches(self, size: int = BATCH_ROWS) -> Iterator[Corpus]:
+        """In flat memory, and so without dates: only a whole column shows how to read those."""
+        loader = self._loader(stream=True)
+        return (_corpus(loader, cells) for cells in loader.batches(size))
+
+    def _loader(self, *, stream: bool) -> Loader:
+        return Loader(
+            self.source,
+            self.columns,
+            self.split,
+            self.keywords,
+            self.topic,
+            stream=stream,
+            other_columns=self.other_columns,
         )
+
+
+def _corpus(loader: Loader, cells: Batch, dates: np.ndarray | None = None, closed: np.ndarray | None = None) -> Corpus:
+    authors, topics = (cells[role] if loader.column(role) else None for role in ("author", "topic"))
+    other, has_ids = as_table(cells["other"]), bool(loader.column("id"))
+    return Corpus(cells["id"], cells["text"], cells["keywords"], dates, other, has_ids, authors, closed, topics)
+
+
+def _filled(dates: np.ndarray | None, count: int) -> np.ndarray:
+    return np.full(count, "NaT", "datetime64[s]") if dates is None else dates.astype("datetime64[s]")
+
+
+def _as_text(dates: np.ndarray) -> list[str | None]:
+    return [None if text == "NaT" else text for text in np.datetime_as_string(dates, timezone="UTC").tolist()]

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..errors import UserError, option
 from ..models.boilerplate import Boilerplate
-from .boilerplate import find_boilerplate
+from ..text.boilerplate import find_boilerplate
+from ..text.words import OPENING_CHARACTERS, find_stop_words, split_as_released, split_words
 from .storage import TEXTS, to_dataset
-from .words import OPENING_CHARACTERS, find_stop_words, split_as_released, split_words
 
 if TYPE_CHECKING:
     from datasets import Dataset

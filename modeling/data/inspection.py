@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import option
-from .boilerplate import SAMPLE_TEXTS, find_recurring_lines
+from ..text.boilerplate import SAMPLE_TEXTS, find_recurring_lines
+from ..text.languages import choose_backbone, foreign_shares
+from ..text.sampling import TextSample
 from .columns import ROLES, Columns
-from .documents import DEFAULT_COLUMNS, Document, DocumentReader
-from .languages import choose_backbone, foreign_shares
+from .documents import DEFAULT_COLUMNS
+from .loader import Loader
 from .misreading import Misreading
-from .sampling import TextSample
 from .sources import Source
 from .tags import merge_cases
 
@@ -34,8 +35,7 @@ class _Tally:
         self.tagged: list[dict[str, Any]] = []
         self.untagged: list[dict[str, Any]] = []
 
-    def add(self, document: Document) -> None:
-        id, text, keywords, topic, date, _ = document
+    def add(self, id: str, text: str, keywords: list[str], topic: str, date: str) -> None:
         self.dates += [date] if date else []
         self.rows += 1
         self.ids.append(hash(id))
@@ -60,12 +60,13 @@ def inspect_documents(
     Args:
         source, columns, split: as for `load_documents`.
     """
-    reader = DocumentReader(source, columns, split, "optional", "optional", stream=True)
+    reader = Loader(source, columns, split, "optional", "optional", stream=True)
     tally = _Tally()
-    for document in reader:
-        tally.add(document)
+    for batch in reader.batches():
+        for cells in zip(*(batch[role] for role in ("id", "text", "keywords", "topic", "date")), strict=True):
+            tally.add(*cells)
     skipped = tally.without_text + tally.without_keywords
-    dates = reader.parse_dates(tally.dates)
+    dates = reader.parse_dates("date", tally.dates)
     roles = {role: reader.column(role) for role in ROLES if role != "date" or dates is not None}
     report = {
         "rows": tally.rows,
@@ -131,7 +132,7 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
             break
 
 
-def _tag_warnings(report: dict[str, Any], reader: DocumentReader) -> Iterator[str]:
+def _tag_warnings(report: dict[str, Any], reader: Loader) -> Iterator[str]:
     tags: dict[str, int] = report["keywords"]
     if not tags:
         lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"

@@ -1,16 +1,14 @@
 """Results as a table for a person or a program: CSV, an Excel workbook or Parquet."""
 
 import codecs
-import csv
 import json
 import logging
 import math
 import pickle
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -18,10 +16,10 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ..errors import UserError, option
-from ..outputs import claim_file, staged_file
+from ..text.rich_text import is_rich_text, rich_text_words
+from ..utils.outputs import claim_output, staged_file
 from .cells import PANDAS_MISSING, id_text, plain
 from .columns import column_key
-from .rich_text import is_rich_text, rich_text_words
 from .splits import is_data_file
 
 logger = logging.getLogger(__name__)
@@ -40,14 +38,11 @@ _INNER_FORMULA = re.compile(
 )
 
 
-def claim_table(
-    path: Path, own_columns: Collection[str], *, inputs: Iterable[object] = ()
-) -> AbstractContextManager[None]:
-    """`claim_file` for a table. An existing file is replaced only if it has all of `own_columns`."""
+def claim_table(path: Path, kind: str, *, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
+    """`claim_output`, once the name is known to suit a table."""
     _format(path)
-    inputs = list(inputs)
     check_outside_data(path, inputs)
-    return claim_file(path, partial(has_columns, columns=own_columns), inputs=inputs)
+    return claim_output(path, kind, inputs=inputs)
 
 
 def check_outside_data(path: Path, inputs: Iterable[object]) -> None:
@@ -59,23 +54,6 @@ def check_outside_data(path: Path, inputs: Iterable[object]) -> None:
             raise UserError(
                 f"{path} lies in {source}, and would be read as part of it. Give {option('out')} another place."
             )
-
-
-def has_columns(path: Path, columns: Collection[str]) -> bool:
-    """Whether a table's first row names all of `columns`. It may have been through a spreadsheet since."""
-    if _format(path) == ".parquet":
-        from pyarrow.parquet import read_schema
-
-        names = read_schema(path).names
-    elif _format(path) == ".xlsx":
-        from python_calamine import CalamineWorkbook
-
-        with CalamineWorkbook.from_path(path) as workbook:
-            names = workbook.get_sheet_by_index(0).to_python(nrows=1)[0]
-    else:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            names = next(csv.reader([file.readline(1 << 20).replace(";", ",")]))
-    return set(columns) <= set(names)
 
 
 def with_user_columns(own: Batch, user: Batch) -> dict[str, Sequence[Any]]:

@@ -3,11 +3,11 @@
 import logging
 from typing import Any
 
-from ..coverage import report_unread
 from ..data import Columns, list_splits, load_documents
 from ..data.sources import Source
 from ..data.tag_changes import change_tags
 from ..errors import UserError, option
+from ..text.coverage import report_unread
 from .clustering import score_clustering
 from .tagging import score_tagging
 

@@ -1,7 +1,6 @@
 """Writing documents' vectors to a file, a batch at a time, so that memory stays flat."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,25 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..coverage import reporting_unread
 from ..data.columns import Columns
 from ..data.documents import counting_empty_texts, iter_documents
-from ..data.progress import with_progress
 from ..data.sources import Source
 from ..data.writers import check_outside_data
 from ..errors import UserError, option
-from ..outputs import claim_file, staged_file
-from ..processes import ARRAY, is_main, shared_work
+from ..text.coverage import reporting_unread
+from ..utils.outputs import claim_output, staged_file
+from ..utils.processes import ARRAY, is_main, shared_work
+from ..utils.progress import with_progress
 
 Encoded = Iterator[tuple[list[str], np.ndarray]]
-
-
-def claim_embeddings(path: Path, *, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
-    """`claim_file` for vectors. Only an earlier file of vectors is replaced."""
-    if path.suffix.lower() not in (".npy", ".parquet"):
-        raise UserError(f"Cannot tell the format of {path}. End {option('out')} in .npy or .parquet.")
-    check_outside_data(path, inputs)
-    return claim_file(path, _holds_embeddings, inputs=inputs)
 
 
 def embed_documents(
@@ -47,8 +38,10 @@ def embed_documents(
     """
     path, columns = Path(out), (columns or Columns()).remembering(model)
     read = partial(iter_documents, documents, columns, split=split, keywords="ignored")
-    with shared_work(documents, path, partial(claim_embeddings, path, inputs=[documents])) as shared:
-        model.warn_of_cuts = False  # the share that is cut is told at the end
+    if path.suffix.lower() not in (".npy", ".parquet"):
+        raise UserError(f"Cannot tell the format of {path}. End {option('out')} in .npy or .parquet.")
+    check_outside_data(path, [documents])
+    with shared_work(documents, path, partial(claim_output, path, "vectors", inputs=[documents])) as shared:
         encode = shared.prepare(model.encode, lambda: (batch["text"] for batch in read()), model.fingerprint, ARRAY)
         if not is_main():
             return 0
@@ -56,18 +49,6 @@ def embed_documents(
         write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
         with staged_file(path) as staged:
             return write(((batch["id"], encode(batch["text"])) for batch in batches), model.encode([]).shape[1], staged)
-
-
-def _holds_embeddings(path: Path) -> bool:
-    """A `.npy` has no room for a mark. Ours is a float32 matrix of unit rows, and not of one-hot labels."""
-    if path.suffix.lower() == ".parquet":
-        return pq.read_schema(path).names == ["id", "embedding"]
-    matrix = np.load(path, mmap_mode="r")
-    if matrix.ndim != 2 or matrix.dtype != np.float32:
-        return False
-    rows = matrix[:: len(matrix) // 1000 + 1]
-    lengths = np.linalg.norm(rows, axis=1)
-    return bool(np.allclose(lengths[lengths != 0], 1, atol=0.01) and not np.isin(rows, (0, 1)).all())
 
 
 def _write_npy(encoded: Encoded, width: int, path: Path) -> int:

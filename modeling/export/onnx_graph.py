@@ -1,10 +1,9 @@
 """Exporting a `fast` or `best` model to ONNX, checked against torch."""
 
-import json
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -19,13 +18,11 @@ from ..models.encoders import StaticEncoder, TransformerEncoder
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_heads import TagSoftmax
 from ..models.text_model import hash_weights, pad
-from ..onnx_model import GRAPH, INPUTS, OUTPUTS, TAG_WEIGHTS, open_session
-from ..outputs import claim_folder, staged_folder
+from ..utils.outputs import claim_output, staged_folder
+from .onnx_model import GRAPH, INPUTS, OUTPUTS, TAG_WEIGHTS, open_session
 
 logger = logging.getLogger(__name__)
 
-FILES = ("config.json", GRAPH, TAG_WEIGHTS, "tokenizer.json", "tokenizer_config.json")
-TOKENIZER_CODE = ("boilerplate.py", "tokenization_boilerplate.py")
 # The least mean cosine with torch's vectors and logits.
 EXACT, QUANTIZED = 0.9999, 0.95
 
@@ -56,13 +53,6 @@ class Graph(nn.Module):
         return F.normalize(vectors), contexts @ self.output.weight.T + self.output.bias, contexts
 
 
-def claim_onnx(out: Path) -> AbstractContextManager[None]:
-    def is_ours(_: Path) -> bool:
-        return "exported_from" in json.loads((out / "config.json").read_bytes())
-
-    return claim_folder(out, dict.fromkeys([*FILES, *TOKENIZER_CODE], is_ours))
-
-
 def export_onnx(model: KeyGen2VecModel, out: str | Path, *, quantize: bool = False) -> float:
     """Write model.onnx with its tokenizer, in a folder that `load_model` opens too.
 
@@ -77,7 +67,7 @@ def export_onnx(model: KeyGen2VecModel, out: str | Path, *, quantize: bool = Fal
     _check_exportable(model)
     for library in ("onnxruntime", "onnxscript"):
         import_extra(library, "onnx")
-    with claim_onnx(Path(out)), staged_folder(Path(out), last="config.json") as staging:
+    with claim_output(Path(out), "onnx", folder=True), staged_folder(Path(out), last="config.json") as staging:
         copy = deepcopy(model).to("cpu", torch.float32).eval()
         with _quietly():
             _write_graph(copy, staging / GRAPH)

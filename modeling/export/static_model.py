@@ -1,7 +1,6 @@
 """Exporting a `fast` model to model2vec, whose vector is a weighted mean of token vectors just as ours is."""
 
 import logging
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,9 @@ from model2vec import StaticModel
 from tokenizers import Tokenizer
 
 from ..errors import UserError, option
-from ..outputs import claim_folder, holds_text, staged_folder
+from ..utils.outputs import claim_output, staged_folder
 
 logger = logging.getLogger(__name__)
-FILES = ("config.json", "model.safetensors", "modules.json", "tokenizer.json", "README.md", "1_Normalize")
-
-
-def claim_model2vec(out: Path) -> AbstractContextManager[None]:
-    """`claim_folder` for an export. A mark in config.json tells an earlier one from any other model."""
-    is_marked = holds_text('"exported_by": "keygen2vec"')
-    return claim_folder(out, dict.fromkeys(FILES, lambda _: is_marked(out / "config.json")))
 
 
 @torch.no_grad()
@@ -50,5 +42,5 @@ def export_model2vec(model: Any, out: str | Path) -> None:
     length = model.config.max_tokens - tokenizer.num_special_tokens_to_add(False)
     config = {"exported_by": "keygen2vec"}
     static = StaticModel(vectors.cpu().numpy(), tokenizer, config, normalize=True, max_length=length)
-    with claim_model2vec(Path(out)), staged_folder(Path(out), last="config.json") as staging:
+    with claim_output(Path(out), "model2vec", folder=True), staged_folder(Path(out), last="config.json") as staging:
         static.save_pretrained(staging, model_name=Path(out).resolve().name)

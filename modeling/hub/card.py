@@ -17,7 +17,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from .. import __version__
 from ..errors import UserError, first_line
-from ..outputs import staged_file
+from ..utils.outputs import staged_file
 
 REQUIREMENTS = ("transformers>=5.27,<6", "torch>=2.13,<3")  # of the code that travels with a model, as in setup.py
 HUB_NAME = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII)  # all that the Hub takes for a data set's type or a base model

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-import logging
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import wraps
@@ -18,7 +18,6 @@ from transformers.utils import ModelOutput
 
 from .text_reader import TextReader, Tokens, WordSpans
 
-logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FORMAT_VERSION = 2
@@ -105,6 +104,11 @@ def inference(method: Callable[..., T]) -> Callable[..., T]:
     return wrapped
 
 
+def _warn_of_cut(limit: int, longest: int) -> None:
+    if longest >= limit:
+        warnings.warn(f"Some texts are long: only their first {limit} tokens are read.", stacklevel=1)
+
+
 class TextModelConfig(PreTrainedConfig):
     """
     Args:
@@ -133,7 +137,6 @@ class TextModel(PreTrainedModel):
 
     main_input_name = "input_ids"
     _supports_sdpa = True
-    warn_of_cuts = True
     _reader: TextReader | None = None
 
     @property
@@ -171,15 +174,6 @@ class TextModel(PreTrainedModel):
         type(self).register_for_auto_class("AutoModel")
         super().save_pretrained(save_directory, *args, **kwargs)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A model that format 1 pickled lacks what was added since, so it is built anew around its weights."""
-        super().__setstate__(state)
-        if state.get("tokenizer") is not None:
-            rebuilt = type(self)(self.config.from_dict(dict(vars(self.config))))
-            rebuilt.load_state_dict(self.state_dict())
-            rebuilt.set_tokenizer(vars(self).pop("tokenizer"))
-            super().__setstate__(vars(rebuilt.to(self.device).eval()))
-
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> ModelOutput:
         """What sentence-transformers calls, for the `pooler_output`."""
         return self(input_ids, attention_mask)
@@ -203,7 +197,7 @@ class TextModel(PreTrainedModel):
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         """Each text's token ids, without its boilerplate: at least one, and at most `config.max_tokens`."""
         ids = self.reader.token_ids(self.normalized(texts))
-        self._warn_of_cut(max(map(len, ids), default=0))
+        _warn_of_cut(self.config.max_tokens, max(map(len, ids), default=0))
         return ids
 
     def normalized(self, texts: list[str]) -> list[str]:
@@ -215,13 +209,8 @@ class TextModel(PreTrainedModel):
             raise ValueError(f"batch_size must be 1 or more, not {batch_size}.")
         for start in range(0, len(texts), 32 * batch_size):
             tokens = self.reader.tokens(self.normalized(texts[start : start + 32 * batch_size]))
-            self._warn_of_cut(tokens.lengths.max())
+            _warn_of_cut(self.config.max_tokens, tokens.lengths.max())
             yield start, tokens
-
-    def _warn_of_cut(self, longest: int) -> None:
-        if self.warn_of_cuts and longest >= self.config.max_tokens:
-            self.warn_of_cuts = False
-            logger.warning("Some texts are long: only their first %d tokens are read.", self.config.max_tokens)
 
     def unreadable(self, texts: str | Iterable[str], ids: list[list[int]] | None = None) -> np.ndarray:
         """True for each text that is empty, or mostly unknown to the tokenizer, so that its vector means nothing.

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from .terms import fold
+from ..text.terms import fold
 
 # A column is its kind, then a hash. So one sorted row holds all three bags, and no vocabulary is needed.
 WORDS, PAIRS, LETTERS = KINDS = range(3)

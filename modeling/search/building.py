@@ -1,24 +1,26 @@
 """Making an index."""
 
 import json
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ..coverage import report_unread
 from ..data.columns import Columns
-from ..data.corpus import Corpus, Documents, Encoder
-from ..outputs import claim_folder, staged_file, staged_folder
-from ..processes import is_main, shared_work
+from ..data.corpus import Corpus, Documents
+from ..data.document import Document
+from ..text.coverage import report_unread
+from ..utils.outputs import claim_output, staged_file, staged_folder
+from ..utils.processes import is_main, shared_work
+from ..utils.protocols import Encoder
 from . import ranking
 from .detail import DetailEncoder
 from .features import Features, Featurizer
 from .fitting import fit_to_links
 from .index import Index, distinct_documents
 from .links import Links
-from .records import Document
 from .retrieval import PARTS_FOLDER, Learnt, Snapshot
 from .store import FILE_NAME
 from .teaching import backbone_teacher
@@ -29,11 +31,13 @@ KIND = "keygen2vec index"
 WAIT = 60.0
 
 
-def _is_in_an_index(path: Path) -> bool:
-    return json.loads((path.parent / MARK_FILE).read_bytes())["kind"] == KIND
-
-
-OWN_FILES = dict.fromkeys((MARK_FILE, FILE_NAME, f"{FILE_NAME}-journal", PARTS_FOLDER), _is_in_an_index)
+def claim_index(folder: Path, inputs: list[object]) -> AbstractContextManager[None]:
+    """An index's files change with each write, so its mark vouches for them."""
+    own: tuple[str, ...] = ()
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if json.loads((folder / MARK_FILE).read_bytes())["kind"] == KIND:
+            own = (MARK_FILE, FILE_NAME, f"{FILE_NAME}-journal", PARTS_FOLDER)
+    return claim_output(folder, "index", folder=True, unchecked=own, inputs=inputs)
 
 
 def build_index(
@@ -60,7 +64,7 @@ def build_index(
         split: The split to read, or several, as in "train+test".
     """
     folder, columns = Path(out).expanduser(), (columns or Columns()).remembering(model)
-    with shared_work(documents, folder, partial(claim_folder, folder, OWN_FILES, inputs=[documents])) as shared:
+    with shared_work(documents, folder, partial(claim_index, folder, [documents])) as shared:
         if (folder / MARK_FILE).exists():
             check_format(folder)
         stored = distinct_documents(Corpus.of(documents, columns, split))

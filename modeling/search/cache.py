@@ -11,9 +11,9 @@ from huggingface_hub import constants
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from ..data.corpus import Encoder
 from ..errors import first_line
-from ..outputs import staged_file
+from ..utils.outputs import staged_file
+from ..utils.protocols import Encoder
 from .detail import DetailEncoder
 from .features import Features, Featurizer
 from .teaching import FEWEST_TEXTS, backbone_teacher

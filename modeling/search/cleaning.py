@@ -8,8 +8,8 @@ from os.path import commonprefix
 from typing import Any
 
 from ..models.boilerplate import Boilerplate, hash_line
+from ..text.titles import LONGEST_TITLE, split_title
 
-LONGEST_TITLE = 200
 SHORT_TITLE = 12  # characters, as in "Help" or "Hello all,"
 FEWEST_SHARING = 3
 
@@ -25,7 +25,7 @@ class Cleaner:
 
     @classmethod
     def learn(cls, texts: Sequence[str]) -> "Cleaner":
-        from ..data.boilerplate import find_boilerplate
+        from ..text.boilerplate import find_boilerplate
 
         openings = defaultdict(set)
         for text in texts:
@@ -57,15 +57,6 @@ class Cleaner:
         """The title that is left, and for a short one what follows."""
         title, body = split_title(self.strip(text))
         return " ".join((title if len(title) >= SHORT_TITLE else title + body[:LONGEST_TITLE]).split())
-
-
-def split_title(text: str) -> tuple[str, str]:
-    """The first line, or the first words of a long one, and the rest."""
-    text = text.strip()
-    end = len(text.partition("\n")[0])
-    if end > LONGEST_TITLE:
-        end = max(text.rfind(" ", LONGEST_TITLE // 2, LONGEST_TITLE), 0) or LONGEST_TITLE
-    return text[:end], text[end:]
 
 
 def whole_characters(text: str) -> str:

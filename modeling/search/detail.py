@@ -13,6 +13,7 @@ from scipy import sparse
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
+from ..utils.linalg import unit
 from .bags import owners, term_keys
 
 WIDTH = 256
@@ -108,11 +109,6 @@ def landmark_rows(count: int) -> np.ndarray:
 def idf(frequencies: np.ndarray, total: int) -> np.ndarray:
     """BM25's, as if there were a few more documents: among four, a word of three is not yet a common one."""
     return np.log((total + 10) / (np.maximum(frequencies, 1) + 0.5)).astype(np.float32)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32, copy=False)
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-9)[:, None]
 
 
 def _token_vectors(model: Any) -> np.ndarray | None:

@@ -9,20 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from ..coverage import report_unread
 from ..data import Columns, iter_documents
-from ..data.corpus import Corpus, Documents, Encoder
+from ..data.corpus import Corpus, Documents
 from ..data.sources import Source
 from ..data.writers import claim_table, with_user_columns, write_table
 from ..errors import UserError, option
-from ..vectors import encode_cached
+from ..text.coverage import report_unread
+from ..text.terms import terms_of
+from ..utils.cache import encode_cached
+from ..utils.protocols import Encoder
 from . import pairs
 from .cache import learn_cached
 from .cleaning import plain
 from .explanation import explain
 from .features import Featurizer
 from .ranking import LIKELY, default_ranker
-from .terms import terms_of
 
 logger = logging.getLogger(__name__)
 
@@ -140,7 +141,7 @@ def write_without_duplicates(
             yield table
             start += len(batch["id"])
 
-    with claim_table(out, [REMOVED_COLUMN], inputs=[source]):
+    with claim_table(out, "without duplicates", inputs=[source]):
         return write_table(out, batches())
 
 

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from ..data import Columns
 from ..data.corpus import Documents
+from ..data.document import Document
 from ..errors import UserError
+from ..text.terms import terms_of
 from .fitting import Example, example_of, first_match_figures, originals, sample_queries
 from .index import Index, distinct_documents
 from .links import Links
-from .records import Document
 from .retrieval import Candidates, Snapshot
-from .terms import terms_of
 
 logger = logging.getLogger(__name__)
 

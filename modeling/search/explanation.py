@@ -5,9 +5,9 @@ from functools import lru_cache
 from math import inf, log
 from typing import NamedTuple
 
+from ..text.terms import fold, names_of, words_of
 from .bags import term_keys
 from .features import Featurizer
-from .terms import fold, names_of, words_of
 
 WORDS_SHOWN = 6
 COMMON_SHARE, FEW_DOCUMENTS = 0.2, 20

@@ -12,12 +12,14 @@ from scipy import sparse
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
-from ..processes import ALONE, Codec, SharedWork
+from ..text.terms import terms_of
+from ..text.titles import split_title
+from ..utils.linalg import unit
+from ..utils.processes import ALONE, Codec, SharedWork
 from .bags import COLUMNS, count_bags, tf_idf
-from .cleaning import Cleaner, split_title
-from .detail import DetailEncoder, has_bodies, idf, unit
+from .cleaning import Cleaner
+from .detail import DetailEncoder, has_bodies, idf
 from .teaching import BackboneTeacher
-from .terms import terms_of
 
 BATCH_SIZE = 4096
 TYPICAL_VALUE = 25  # a fifth of the largest that int8 holds

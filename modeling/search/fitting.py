@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from ..data.document import Document
 from .bags import owners
 from .links import Links
 from .ranking import Ranker
-from .records import Document
 from .retrieval import Candidates, Snapshot
 
 logger = logging.getLogger(__name__)

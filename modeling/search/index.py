@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..data.document import Document
 from ..errors import UserError, option
+from ..text.terms import Query
 from . import writing
 from .cleaning import whole_characters
 from .explanation import explain
 from .filters import Filter
 from .ranking import LIKELY
-from .records import Changes, Document, Hit, When, documents_of, new_document
+from .records import Changes, Hit, When, documents_of, new_document
 from .retrieval import Candidates, Snapshot
 from .session import Session, check_top_k
-from .terms import Query
 
 if TYPE_CHECKING:
     from ..data import Columns

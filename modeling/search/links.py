@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from ..data.document import Document
 from ..errors import UserError
 from .filters import check_column
-from .records import Document, cell_texts
+from .records import cell_texts
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from usearch.index import Index as Graph
 
 from ..errors import UserError, first_line
-from .detail import unit
+from ..utils.linalg import unit
 from .store import ANY_OF, Store, as_list
 
 # The newest vectors stay out of the graph, and are compared one by one. So a write need not rewrite the graph's file,

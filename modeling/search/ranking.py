@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..utils.linalg import unit
 from .bags import overlaps
-from .detail import unit
 from .features import Features
 
 SIMILARITIES = ("words", "word pairs", "title letters", "query covered", "copied", "detail", "transformer")

@@ -1,12 +1,13 @@
 """What an index takes in and gives back."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..data.document import Document
 from ..errors import UserError
 from .cleaning import whole_characters
 
@@ -15,25 +16,6 @@ if TYPE_CHECKING:
 
 When = str | date | datetime
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-@dataclass(frozen=True)
-class Document:
-    """A document of an index.
-
-    Args:
-        id: Its id.
-        text: Its whole text, whose first line is its title.
-        keywords: Its tags.
-        date: In UTC, such as "2024-03-12T15:05:00Z", or None.
-        columns: The source's other columns.
-    """
-
-    id: str
-    text: str
-    keywords: list[str] = field(default_factory=list)
-    date: str | None = None
-    columns: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..data.document import Document
+from ..text.terms import Phrase, Query, terms_of
 from .bags import term_keys
 from .features import Features, Featurizer
 from .filters import Filter
 from .neighbours import Graph, Neighbours, open_graph
 from .ranking import COVERED, UNKNOWN_GAP, Ranker, compare, crowd_of
-from .records import Document, seconds
+from .records import seconds
 from .store import Store
-from .terms import Phrase, Query, terms_of
 from .transformer import Transformer
 
 PARTS_FOLDER = "parts"

@@ -5,20 +5,21 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from ..coverage import report_unread
 from ..data import Columns
-from ..data.corpus import Corpus, Documents, Encoder
-from ..vectors import encode_cached
+from ..data.corpus import Corpus, Documents
+from ..text.coverage import report_unread
+from ..text.terms import Phrase, Query
+from ..utils.cache import encode_cached
+from ..utils.linalg import unit
+from ..utils.protocols import Encoder
 from . import ranking
 from .bags import HASH_BITS, PAIRS, term_keys
 from .cache import learn_cached
 from .cleaning import whole_characters
-from .detail import unit
 from .explanation import explain
 from .neighbours import best
 from .retrieval import CANDIDATES, search_scores
 from .session import check_top_k
-from .terms import Phrase, Query
 
 
 @dataclass(frozen=True)

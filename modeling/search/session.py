@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from ..data.document import Document
 from ..errors import UserError, option
 from .filters import Filter
-from .records import Document
 from .retrieval import Candidates, Snapshot
 from .store import Store
 from .writing import check_format, writer

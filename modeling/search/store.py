@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from ..data.document import Document
 from ..errors import UserError
-from ..outputs import CannotWrite
+from ..utils.outputs import CannotWrite
 from .cleaning import plain
 from .features import Features
-from .records import Document, cell_texts, iso, seconds
+from .records import cell_texts, iso, seconds
 
 FILE_NAME = "documents.sqlite"
 TABLES = {

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .detail import DetailEncoder, idf, unit
+from ..utils.linalg import unit
+from .detail import DetailEncoder, idf
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ class BackboneTeacher:
     was_unavailable: bool = False
 
     def __call__(self, start: DetailEncoder, tokens: sparse.csr_array, texts: Sequence[str]) -> DetailEncoder:
-        from ..backbone import BackboneUnavailable
+        from ..utils.backbone import BackboneUnavailable
 
         try:
             return _teach(self.name, start, tokens, texts)
@@ -41,8 +42,8 @@ def backbone_teacher(model: Any) -> BackboneTeacher | None:
 
 
 def _teach(name: str, start: DetailEncoder, tokens: sparse.csr_array, texts: Sequence[str]) -> DetailEncoder:
-    from ..backbone import Backbone, principal_components
-    from ..regression import faithful_ridge, token_ridge
+    from ..utils.backbone import Backbone
+    from ..utils.linalg import principal_components, procrustes_ridge, token_ridge
 
     lengths = np.diff(tokens.indptr)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(lengths))
@@ -56,6 +57,6 @@ def _teach(name: str, start: DetailEncoder, tokens: sparse.csr_array, texts: Seq
     rarities = idf(np.bincount(tokens.indices, minlength=len(table)), len(texts))
     bags = tokens[rows][:, used] @ sparse.diags_array(rarities[used])
     bags = sparse.diags_array(1 / np.linalg.norm(bags @ table[used], axis=1)) @ bags  # so each text has length 1
-    table = table @ faithful_ridge(bags @ table[used], targets, RIDGE)
+    table = table @ procrustes_ridge(bags @ table[used], targets, RIDGE)
     table[used] += token_ridge(bags, targets - bags @ table[used], RIDGE)
     return replace(start, table=table.astype(np.float16))

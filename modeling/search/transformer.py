@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import option
-from ..processes import ALONE, ARRAY, SharedWork
+from ..utils.processes import ALONE, ARRAY, SharedWork
 from .cleaning import Cleaner
 
 if TYPE_CHECKING:
-    from ..backbone import Backbone
+    from ..utils.backbone import Backbone
 
 DEFAULT_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
 FEW_TEXTS = 100
@@ -27,13 +27,13 @@ class Transformer:
 
     @cached_property
     def backbone(self) -> "Backbone":
-        from ..backbone import Backbone
+        from ..utils.backbone import Backbone
 
         return Backbone.load(self.name, f"or do without {option('transformer')}")
 
     def read(self, texts: Iterable[str], cleaner: Cleaner, shared: SharedWork = ALONE) -> np.ndarray:
         """Many vectors go through the cache, so that a build that is stopped loses little."""
-        from ..vectors import encode_cached
+        from ..utils.cache import encode_cached
 
         openings = list(map(cleaner.preview, texts))
         if shared is not ALONE:
@@ -50,7 +50,7 @@ class Transformer:
         return f"untouched-{hash_weights(self.backbone.model)}"
 
     def save(self, folder: Path) -> None:
-        from ..loading import without_progress_bars
+        from ..utils.progress import without_progress_bars
 
         with without_progress_bars():
             self.backbone.model.save_pretrained(folder)

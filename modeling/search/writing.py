@@ -13,15 +13,16 @@ from uuid import uuid4
 import numpy as np
 from tqdm import tqdm
 
+from ..data.document import Document
 from ..errors import UserError
-from ..outputs import staged_file
+from ..text.terms import terms_of
+from ..utils.outputs import staged_file
 from . import neighbours
 from .features import BATCH_SIZE, Features, Featurizer
 from .ranking import default_ranker
-from .records import Changes, Document
+from .records import Changes
 from .retrieval import PARTS_FOLDER, Learnt
 from .store import Store
-from .terms import terms_of
 
 logger = logging.getLogger(__name__)
 

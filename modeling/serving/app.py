@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 
 from .. import __version__
 from ..errors import UserError
-from ..outputs import CannotWrite
 from ..search.store import IndexBusy
+from ..utils.outputs import CannotWrite
 from . import limits, schemas
 from .guard import OPEN_PATHS, Guard, failure
 from .routes import index_routes, model_routes

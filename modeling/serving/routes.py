@@ -9,9 +9,10 @@ from fastapi import APIRouter, HTTPException, Response
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
+from ..data.document import Document
 from ..errors import UserError
 from ..search.filters import Filter
-from ..search.records import Changes, Document, Hit
+from ..search.records import Changes, Hit
 from ..topics.records import ClusterAssignment
 from . import schemas
 from .schemas import Results

@@ -27,7 +27,6 @@ MOST_DUPLICATES = 5
 class Service:
     def __init__(self, model: str | Path, index: str | Path | None, topics: str | Path | None) -> None:
         self.model: Any = load_model(model)
-        self.model.warn_of_cuts = False
         self.width = self.model.encode(["a"]).shape[1]
         self._index = Index(index, wait=limits.WRITER_SECONDS) if index else None
         self._assigner = ClusterAssigner(self.model, topics) if topics else None

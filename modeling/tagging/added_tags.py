@@ -5,9 +5,9 @@ from pathlib import Path
 from shutil import copyfile
 
 from ..errors import UserError
-from ..loading import without_progress_bars
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..outputs import staged_folder
+from ..utils.outputs import staged_folder
+from ..utils.progress import without_progress_bars
 
 
 def add_tags(model: KeyGen2VecModel, tags: Mapping[str, str]) -> None:

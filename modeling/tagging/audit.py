@@ -13,8 +13,8 @@ from ..data.tag_changes import change_tags
 from ..data.tags import merge_cases
 from ..errors import UserError, option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..training.keygen.examples import Examples
 from .audit_folds import ABSENT_TAGS, Suspects, judge_by_folds
+from .examples import Examples
 from .trust import has_learnt
 
 logger = logging.getLogger(__name__)

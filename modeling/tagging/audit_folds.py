@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.preprocessing import normalize
 
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..training.keygen.examples import Examples
+from .examples import Examples
 from .out_of_fold import Batch, Predictability, out_of_fold
 
 OWN, LIKELY_OWN, ABSENT, STRANGER = range(4)  # LIKELY_OWN: it would be a candidate, were it taken away

@@ -15,11 +15,11 @@ from ..data.tag_changes import change_tags, read_decisions, read_tag_changes
 from ..data.tags import merge_cases
 from ..data.writers import claim_table, write_table
 from ..errors import UserError, option
-from ..evaluation.tag_trust import bounds
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..training.keygen.examples import Examples
+from .examples import Examples
 from .out_of_fold import Predictability, out_of_fold
 from .similar_tags import TagSpace, spelling_variants, synonyms
+from .tag_trust import bounds
 from .trust import tagged_examples
 
 logger = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def save_tag_changes(findings: Iterable[LabelFinding], path: str | Path) -> None
         findings: from `review_labels`.
         path: a .csv, .xlsx or .parquet file.
     """
-    with claim_table(Path(path), COLUMNS):
+    with claim_table(Path(path), "tag changes"):
         earlier = list(read_decisions(path)) if Path(path).is_file() and Path(path).stat().st_size else []
         rows = list(map(asdict, _keeping(earlier, findings)))
         write_table(Path(path), [{name: [row[name] for row in rows] for name in COLUMNS}])

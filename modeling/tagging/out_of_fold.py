@@ -12,15 +12,15 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 from tqdm.auto import tqdm
 
-from ..backbone import BackboneUnavailable
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_tables import NameMatcher
 from ..models.tag_terms import HashedTexts
 from ..models.tag_trie import tag_words
-from ..training.keygen.examples import Examples
 from ..training.keygen.presets import keygen_settings
 from ..training.keygen.start import new_model
-from ..training.keygen.word_model import fit_word_model, term_matrix
+from ..utils.backbone import BackboneUnavailable
+from .examples import Examples
+from .word_model import fit_word_model, term_matrix
 
 logger = logging.getLogger(__name__)
 

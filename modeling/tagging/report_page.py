@@ -1,6 +1,6 @@
 """A `TagReport` as text, as a table, and as a page with a picture."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from importlib.resources import files
@@ -9,12 +9,12 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from ..data.writers import claim_table, write_table
-from ..evaluation.tag_trust import TagTrust
-from ..outputs import claim_file, holds_text, staged_file
+from ..utils.outputs import claim_output, staged_file
+from .tag_trust import TagTrust
 from .trust import TagReport
 
 PICTURED = 30
-MARK = '<meta name="generator" content="keygen2vec tag report">'
+
 COLUMNS = [field.name for field in fields(TagTrust)]
 
 
@@ -48,10 +48,10 @@ def save_tag_report(report: TagReport, path: str | Path) -> None:
             staged.write_text(template.render(report=report, pictured=pictured), encoding="utf-8")
 
 
-def claim_report(path: Path, inputs: Iterable[object] = ()) -> AbstractContextManager[None]:
+def claim_report(path: Path, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
     if _is_page(path):
-        return claim_file(path, holds_text(MARK), inputs=inputs)
-    return claim_table(path, COLUMNS, inputs=inputs)
+        return claim_output(path, "tag report", inputs=inputs)
+    return claim_table(path, "tag report", inputs=inputs)
 
 
 def _is_page(path: Path) -> bool:

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..training.keygen.examples import Examples
+from .examples import Examples
 
 SHORTEST_MISSPELT = 6
 USED_ALIKE = 0.6  # a cosine between the means of two tags' documents

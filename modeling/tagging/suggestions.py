@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..coverage import reporting_unread
 from ..data import Columns, iter_documents
 from ..data.other_columns import free_name
-from ..data.progress import with_progress
 from ..data.sources import Source
-from ..data.words import word_spans
 from ..errors import UserError
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import as_texts, hash_weights
-from ..processes import ALONE, JSON, SharedWork, is_main
+from ..text.coverage import reporting_unread
+from ..text.words import word_spans
+from ..utils.processes import ALONE, JSON, SharedWork, is_main
+from ..utils.progress import with_progress
 
 logger = logging.getLogger(__name__)
 
-TABLE_COLUMNS = ("suggested_tags", "tag_probabilities")
+
 Threshold = float | Mapping[str, float]
 
 
@@ -79,7 +79,6 @@ def tag_batches(
     shared: SharedWork = ALONE,
 ) -> Iterator[tuple[dict[str, Any], list[list[dict[str, Any]]]]]:
     """Each batch of `read()` with its documents' tags. At the end, says how many texts could get none."""
-    model.warn_of_cuts = False  # the share that is cut is told at the end
     tag = shared.prepare(
         partial(_tag, model, top_k=top_k, threshold=threshold, explain=explain),
         lambda: (batch["text"] for batch in read()),

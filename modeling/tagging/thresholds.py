@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..errors import UserError, option
-from ..evaluation.tag_trust import Record, choose_thresholds
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from .tag_trust import Record, choose_thresholds
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from ..data import Columns
 from ..data.corpus import Corpus, Documents
 from ..data.tag_changes import change_tags
 from ..errors import UserError
-from ..evaluation.tag_trust import DEFAULT_PRECISION, Record, TagTrust, choose_thresholds, judge_tags
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..training.keygen.examples import Examples
-from ..training.keygen.sketch import has_sketched
+from .examples import Examples
+from .sketch import has_sketched
+from .tag_trust import DEFAULT_PRECISION, Record, TagTrust, choose_thresholds, judge_tags
 from .thresholds import checked_precision, outcome, totals
 
 logger = logging.getLogger(__name__)

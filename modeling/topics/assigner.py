@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.corpus import Encoder, made_by
 from ..errors import UserError, option
+from ..utils.protocols import Encoder
 from .edits import Edits, edits_beside
-from .prepared import unreadable
+from .prepared import made_by, unreadable
 from .records import ClusterAssignment
 from .saved_clusters import Memory, read_clusters
 from .shaping import Shape

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus
-from ..data.writers import has_columns, write_table
+from ..data.writers import write_table
 from ..errors import UserError, option
-from ..outputs import Recogniser, claim_folder, holds_text, staged_folder
+from ..utils.outputs import claim_output, staged_folder
 from . import edits, saved_clusters
 from .assignments import assignment_batches, column_values
 from .edits import Edits, read_edits
@@ -29,14 +28,6 @@ logger = logging.getLogger(__name__)
 WORKBOOK_NAME, PAGE_NAME = "assignments.xlsx", "report.html"
 MOST_WORKBOOK_ROWS = 100_000  # a longer one takes minutes to write
 MOST_VALUES = 50  # of a column, in clusters.json
-_is_our_table = partial(has_columns, columns=["id", "cluster", "name", "similarity"])
-OUTPUT_FILES: dict[str, Recogniser] = {
-    TABLE_NAME: _is_our_table,
-    WORKBOOK_NAME: _is_our_table,
-    saved_clusters.FILE_NAME: holds_text('"format_version"'),
-    PAGE_NAME: holds_text(" · KeyGen2Vec</title>"),
-    edits.FILE_NAME: Path.is_file,  # the user's own; `check_edits_survive` guards it
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +137,7 @@ class Clustering:
 
 
 def claim_clustering(folder: Path, inputs: Iterable[object] = ()) -> AbstractContextManager[None]:
-    return claim_folder(folder, OUTPUT_FILES, inputs=inputs)
+    return claim_output(folder, "clustering", folder=True, unchecked=[edits.FILE_NAME], inputs=inputs)
 
 
 def check_edits_survive(folder: Path, used: Edits) -> None:

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ..data import Columns
-from ..data.corpus import Corpus, Documents, Encoder, made_by
+from ..data.corpus import Corpus, Documents
 from ..errors import UserError, option
 from ..models.modeling_multifacet import MultiFacetModel
+from ..utils.protocols import Encoder
 from .assigner import open_as_saved
 from .changes import find_changes
 from .clustering import Clustering
 from .describing import Describer
 from .edits import Edits, edits_beside, read_edits
-from .prepared import Prepared, prepare, usable_rows
+from .prepared import Prepared, made_by, prepare, usable_rows
 from .saved_clusters import Memory, read_clusters
 from .shaping import Shape, shape_after, shape_anew
 from .summaries import summarize_group

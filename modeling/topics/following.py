@@ -7,12 +7,13 @@ from zlib import crc32
 import numpy as np
 
 from ..data import Columns, iter_documents
-from ..data.corpus import Encoder, made_by
 from ..errors import UserError
-from ..vectors import encode_cached
+from ..utils.cache import encode_cached
+from ..utils.linalg import unit
+from ..utils.protocols import Encoder
 from .grouping import ROWS_TO_FIT_ON, smooth, subdivide
-from .kmeans import kmeans, sums_by, unit
-from .prepared import Prepared
+from .kmeans import kmeans, sums_by
+from .prepared import Prepared, made_by
 from .reshaping import APART, Kinship
 from .saved_clusters import SavedClusters
 from .tree import NONE, Tree, least_fit

@@ -4,8 +4,8 @@ from functools import reduce
 
 import numpy as np
 
-from ..neighbours import nearest
-from .kmeans import cheapest_merge, kmeans, refine, sums_by, unit
+from ..utils.linalg import nearest, unit
+from .kmeans import cheapest_merge, kmeans, refine, sums_by
 from .tree import Tree
 
 ROWS_TO_FIT_ON = 20_000

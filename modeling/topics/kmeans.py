@@ -4,12 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import kmeans_plusplus
 
-from ..neighbours import nearest
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Each row at length 1. A row of zeros stays zero."""
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)).astype(np.float32)
+from ..utils.linalg import nearest, unit
 
 
 def sums_by(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.manifold import TSNE
 
-from ..neighbours import nearest, sample_rows
+from ..utils.linalg import nearest, sample_rows
 
 # t-SNE lays out this many distinct vectors, whatever the corpus's size. The rest settle among them.
 LANDMARKS = 5000

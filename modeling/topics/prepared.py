@@ -7,11 +7,14 @@ from hashlib import blake2b
 
 import numpy as np
 
-from ..data.boilerplate import find_boilerplate
-from ..data.corpus import Corpus, Encoder
+from ..data.corpus import Corpus
 from ..errors import UserError
 from ..models.boilerplate import Boilerplate
-from ..vectors import encode_cached
+from ..models.text_model import TextModel
+from ..text.boilerplate import find_boilerplate
+from ..text.coverage import report_unread
+from ..utils.cache import encode_cached
+from ..utils.protocols import Encoder
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +52,7 @@ def prepare(model: Encoder, corpus: Corpus, rows: np.ndarray, known: Boilerplate
     texts = [corpus.texts[row] for row in rows]
     boilerplate = known | find_boilerplate(texts) if find_more else known
     texts = list(map(boilerplate.strip, texts))
+    report_unread(model, texts)
     return Prepared(corpus, rows, texts, [corpus.tags[row] for row in rows], encode_cached(model, texts), boilerplate)
 
 
@@ -56,6 +60,11 @@ def unreadable(model: Encoder, texts: Sequence[str]) -> np.ndarray:
     """Whether each text is empty, or in a script that the model does not know."""
     lost = np.array([not text.strip() for text in texts], dtype=bool)
     foreign = [row for row, text in enumerate(texts) if not text.isascii()]  # spares tokenizing most texts twice
-    if foreign and hasattr(model, "unreadable"):
+    if foreign and isinstance(model, TextModel):
         lost[foreign] = model.unreadable([texts[row] for row in foreign])
     return lost
+
+
+def made_by(model: Encoder, fingerprint: str) -> bool:
+    """Whether a stored fingerprint is this model's."""
+    return model.has_fingerprint(fingerprint) if isinstance(model, TextModel) else fingerprint == model.fingerprint()

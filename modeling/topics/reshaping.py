@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .kmeans import cheapest_merge, kmeans, sums_by, unit
+from ..utils.linalg import unit
+from .kmeans import cheapest_merge, kmeans, sums_by
 from .tree import NONE, Tree
 
 LEAST_SPLIT_SHARE = 0.25

@@ -13,8 +13,7 @@ from scipy import sparse
 from scipy.special import rel_entr
 from sklearn.preprocessing import scale
 
-from ..neighbours import nearest, sample_rows
-from .kmeans import unit
+from ..utils.linalg import nearest, sample_rows, unit
 from .terms import Terms
 
 FALSE_ALARM_RATE = 0.05  # an upper bound; the bounds are loose, so the true rate is far lower

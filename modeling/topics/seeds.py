@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.corpus import Encoder
-from ..data.words import space_words
-from .kmeans import sums_by, unit
+from ..text.words import space_words
+from ..utils.linalg import unit
+from ..utils.protocols import Encoder
+from .kmeans import sums_by
 from .tree import NONE, Tree
 
 logger = logging.getLogger(__name__)

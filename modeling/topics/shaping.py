@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..data.corpus import Encoder
+from ..utils.protocols import Encoder
 from .edits import Edits
 from .following import carry_over
 from .grouping import grow_tree

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from ..data.prose_sentences import split_sentences
 from ..models.modeling_multifacet import MultiFacetModel
+from ..text.sentences import split_sentences
 
 SENTENCES = 3
 DOCUMENTS_READ = 300  # of one group

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data.tags import merge_cases
-from ..data.words import find_stop_words, split_words
+from ..text.words import find_stop_words, split_words
 from .workflow_tags import find_workflow_tags, presence
 
 OPENING = 600  # characters of a text; logs and code come later

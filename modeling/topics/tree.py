@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..neighbours import blocks
-from .kmeans import sums_by, unit
+from ..utils.linalg import blocks, unit
+from .kmeans import sums_by
 
 NONE = -1
 GROUP_WEIGHT = 0.5  # a sub-group's score is its own cosine, plus this much of its group's

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from ..data.words import split_words
+from ..text.words import split_words
 
 USES_TO_JUDGE = 10
 LEAST_DOCUMENTS = 200  # fewer titles predict no tag, whatever it is about

@@ -23,7 +23,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..errors import UserError, option
-from ..hardware import repeatable_kernels
+from ..utils.hardware import repeatable_kernels
 from .batching import batches_from, epoch_batches
 from .run import Run
 from .task import StreamedExamples, Task

@@ -18,10 +18,10 @@ from datasets import Dataset
 
 from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, option
-from ..hardware import has_fast_bfloat16, own_device
-from ..loading import without_progress_bars
-from ..outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
-from ..processes import LONGEST_WAIT, is_main
+from ..utils.hardware import has_fast_bfloat16, own_device
+from ..utils.outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
+from ..utils.processes import LONGEST_WAIT, is_main
+from ..utils.progress import without_progress_bars
 from .settings import Settings, TrainingSettings
 
 logger = logging.getLogger(__name__)

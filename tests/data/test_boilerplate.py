@@ -1,8 +1,8 @@
 import json
 from itertools import product
 
-from keygen2vec.data.boilerplate import find_boilerplate, find_recurring_lines
 from keygen2vec.models.boilerplate import Boilerplate
+from keygen2vec.text.boilerplate import find_boilerplate, find_recurring_lines
 
 PROBLEMS = [
     f"The {thing} {fault}"

@@ -9,10 +9,10 @@ from facet_support import glove_file
 from support import write_jsonl
 
 from keygen2vec import Columns, UserError
-from keygen2vec.data.contexts import ContextCutter
-from keygen2vec.data.prose import as_sentences, iter_prose
-from keygen2vec.data.prose_sentences import split_sentences
-from keygen2vec.data.word_vectors import build_word_space, count_words, read_word_vectors
+from keygen2vec.facets.contexts import ContextCutter
+from keygen2vec.facets.prose import as_sentences, iter_prose
+from keygen2vec.facets.word_vectors import build_word_space, count_words, read_word_vectors
+from keygen2vec.text.sentences import split_sentences
 
 ENTRIES = ["the", "is", ".", "'", "t", "don", "##s", "oven", "lamb", "stew", "thorn", "petal", "bot", "café", "3", "5"]
 SENTENCES = [

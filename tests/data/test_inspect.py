@@ -22,7 +22,8 @@ def test_json_report(export, capsys):
     assert [report[key] for key in ("rows", "used", "skipped", "without_text", "without_keywords")] == [4, 2, 2, 1, 1]
     assert report["keywords"] == {"milk": 3, "tea": 1}
     assert report["topics"] == {"a": 2, "b": 2}
-    assert report["read_from"] == {"text": ["Subject"], "keywords": "Tags", "topic": "Topic", "id": None}
+    unread = dict.fromkeys(["id", "author", "closed"])
+    assert report["read_from"] == {"text": ["Subject"], "keywords": "Tags", "topic": "Topic", **unread}
     assert report["examples"][1:] == [
         {"id": "1", "text": "Second", "keywords": ["milk"]},
         {"id": "3", "text": "Untagged", "keywords": []},

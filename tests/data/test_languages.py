@@ -3,9 +3,9 @@ import csv
 import pytest
 
 from keygen2vec.data import extract_keywords, inspect_documents, load_documents
-from keygen2vec.data.languages import MULTILINGUAL_BACKBONE, foreign_shares
-from keygen2vec.data.sampling import TextSample
 from keygen2vec.scripts.cli import main
+from keygen2vec.text.languages import MULTILINGUAL_BACKBONE, foreign_shares
+from keygen2vec.text.sampling import TextSample
 
 JARGON = ["iOS: TableView crash", "NPE in FSNamesystem", "404 on /api/v2", "OCaml bindings", "12345", "", "😀"]
 THAI = [f"{thing}{fault}" for thing in ("กระดาษ", "เครือข่าย", "บัญชี") for fault in ("มีปัญหา", "เสีย", "ช้ามาก")]

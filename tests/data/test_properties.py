@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keygen2vec import UserError, load_model, split_sentences
-from keygen2vec.data.word_vectors import read_word_vectors
+from keygen2vec.facets.word_vectors import read_word_vectors
 from keygen2vec.training.keygen.presets import keygen_settings
 from keygen2vec.training.keygen.start import new_model
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from keygen2vec.data.words import find_stop_words, space_words, split_words, word_spans
+from keygen2vec.text.words import find_stop_words, space_words, split_words, word_spans
 
 
 @pytest.mark.parametrize(

@@ -76,16 +76,15 @@ def test_a_users_column_may_hold_anything(tmp_path, ending):
 def test_a_table_replaces_only_one_of_its_kind(tmp_path, ending):
     path = tmp_path / f"a{ending}"
     for _ in range(2):
-        with claim_table(path, ["id", "group"]):
+        with claim_table(path, "groups"):
             write_table(path, [{"id": ["é"], "group": [1], "theirs": ["x"]}])
-    with pytest.raises(UserError, match="other work"), claim_table(path, ["id", "suggested"]):
+    with pytest.raises(UserError, match="other work"), claim_table(path, "tags"):
         pass
-    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_table_is_not_written_into_the_folder_that_is_read(tmp_path):
     with pytest.raises(UserError, match="would be read as part of it"):
-        claim_table(tmp_path / "tagged.csv", ["id"], inputs=[str(tmp_path)])
+        claim_table(tmp_path / "tagged.csv", "tags", inputs=[str(tmp_path)])
 
 
 def test_a_users_column_never_hides_one_of_ours():

@@ -6,9 +6,9 @@ from facet_support import facet_model_folder, make_articles
 from support import write_jsonl
 
 from keygen2vec import UserError, load_model
-from keygen2vec.evaluation import facet_suite
-from keygen2vec.evaluation import similarity_protocols as protocols
-from keygen2vec.evaluation.summary_baselines import pacsum, textgraph
+from keygen2vec.facets import facet_suite
+from keygen2vec.facets import similarity_protocols as protocols
+from keygen2vec.facets.summary_baselines import pacsum, textgraph
 from keygen2vec.scripts.cli import main
 
 PAIRS = [("lamb stew", "lamb stew", 5), ("lamb stew", "oven", 3), ("thorn", "petal", 2), ("lamb", "thorn", 0)]

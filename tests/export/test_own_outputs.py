@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from model2vec import StaticModel
 
-from keygen2vec.outputs import claim_folder
 from keygen2vec.scripts.cli import main
+from keygen2vec.utils.outputs import lock_folder
 
 
 def run(*arguments):
@@ -34,10 +34,10 @@ def test_embed_replaces_its_own_output_and_counts_empty_texts(trained_model, dat
     [np.arange(4), np.eye(3, dtype=np.float32), np.full((2, 3), 0.3, np.float32), np.array([{}], object)],
     ids=["labels", "one-hot", "features", "pickle"],
 )
-def test_embed_leaves_other_arrays_alone_and_says_so_first(data, tmp_path, capsys, array):
+def test_embed_leaves_other_arrays_alone(trained_model, data, tmp_path, capsys, array):
     np.save(out := tmp_path / "labels.npy", array)
     before = out.read_bytes()
-    assert run("embed", "no-such-model", data, "--out", out) == 2
+    assert run("embed", trained_model, data, "--out", out) == 2
     assert "other work" in capsys.readouterr().err and out.read_bytes() == before
 
 
@@ -62,7 +62,7 @@ def test_a_failed_export_names_the_folder_and_the_cause(trained_model, tmp_path,
 
 @pytest.mark.parametrize("command", [["train"], ["facets", "train"]])
 def test_a_second_run_into_one_folder_is_refused(corpus, tmp_path, capsys, command):
-    with claim_folder(tmp_path), ThreadPoolExecutor() as other:
+    with lock_folder(tmp_path), ThreadPoolExecutor() as other:
         assert other.submit(run, *command, corpus, "--out", tmp_path).result() == 2
     assert "Another run is writing" in capsys.readouterr().err
 

@@ -10,10 +10,10 @@ from facet_support import THEME_OF, THEMES, facet_model_folder, glove_file, make
 from support import run_without_package
 
 from keygen2vec import UserError, load_model
-from keygen2vec.evaluation.facet_diversity import distinct_meanings
-from keygen2vec.evaluation.word_mover import word_mover_similarity
+from keygen2vec.facets.facet_diversity import distinct_meanings
+from keygen2vec.facets.trainer import train_facets
+from keygen2vec.facets.word_mover import word_mover_similarity
 from keygen2vec.models.modeling_multifacet import METHODS
-from keygen2vec.training.facets.trainer import train_facets
 
 STEW, BROTH, THORN = "The lamb is with the stew.", "The broth is with the lamb.", "The thorn is with the petal."
 ODD = ["", "   ", "the is the", "zzz qqq", "😀", "\ud83d", "[SEP]", None]

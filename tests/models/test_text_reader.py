@@ -1,14 +1,15 @@
 import shutil
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from keygen2vec import UserError, load_model
-from keygen2vec.coverage import report_unread, reporting_unread
-from keygen2vec.data.words import word_spans
+from keygen2vec.models.text_model import TextModel
 from keygen2vec.models.text_reader import TextReader
-from keygen2vec.vectors import encode_cached
+from keygen2vec.text.coverage import report_unread, reporting_unread
+from keygen2vec.text.words import word_spans
 
 THAI = "กระดาษมีปัญหา"
 
@@ -26,16 +27,13 @@ def test_unreadable_texts_are_empty_or_mostly_unknown(trained_model):
     assert load_model(trained_model).unreadable(unreadable + readable).tolist() == [True] * 5 + [False] * 3
 
 
-def test_unknown_and_cut_text_is_reported_on_a_cached_run_too(trained_model, caplog):
+def test_unknown_and_cut_text_is_reported(trained_model, caplog):
     texts = ["oven " * 60, "ก" * 60, "oven " * 15, "oven " * 10]  # 400 characters; 30 words are read
-    for _ in range(2):
-        caplog.clear()
-        encode_cached(load_model(trained_model), texts)
-        assert caplog.messages == [
-            "The model has no tokens for 15% of the characters, and cannot read 25% of the texts at all.",
-            "Only the first 32 tokens of a text are read: 25% of the texts are longer, "
-            "and 30% of all the text is cut off.",
-        ]
+    report_unread(load_model(trained_model), texts)
+    assert caplog.messages == [
+        "The model has no tokens for 15% of the characters, and cannot read 25% of the texts at all.",
+        "Only the first 32 tokens of a text are read: 25% of the texts are longer, and 30% of all the text is cut off.",
+    ]
 
 
 def test_a_stream_is_reported_by_all_of_its_batches(trained_model, caplog):
@@ -48,8 +46,8 @@ def test_a_stream_is_reported_by_all_of_its_batches(trained_model, caplog):
 def test_an_english_model_says_when_texts_are_in_another_language(words, warned, caplog):
     text = "der drucker funktioniert seit gestern nicht mehr"
     reader = reader_of(*words, *set(text + "because"))
-    model = SimpleNamespace(
-        reader=reader, config=reader, unreadable=lambda t: reader.unreadable(t, reader.token_ids(t))
+    model = Mock(
+        TextModel, reader=reader, config=reader, unreadable=lambda t: reader.unreadable(t, reader.token_ids(t))
     )
     report_unread(model, [text])
     assert ("knows only English, and 100% of the texts are not in English (de)" in caplog.text) == warned

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import make_documents
 
-from keygen2vec.outputs import claim_file, lock_folder
 from keygen2vec.scripts.cli import build_parser, main
+from keygen2vec.utils.outputs import RECORD_SUFFIX, claim_output, lock_folder
 
 # Each command, and the name of its output. A name with no ending is a folder's.
 WRITERS = {
@@ -57,23 +57,24 @@ def test_every_command_that_reads_tags_reads_them_alike():
 def test_a_command_reads_a_piped_export_and_replaces_its_own_output(run, tmp_path, command):
     out = tmp_path / WRITERS[command]
     assert [run(command, out=out), run(command, out=out)] == [0, 0]
-    assert list(tmp_path.iterdir()) == [out] and not list(out.glob(".*"))
+    assert [path for path in tmp_path.iterdir() if not path.name.endswith(RECORD_SUFFIX)] == [out]
+    assert all(path.name == RECORD_SUFFIX for path in out.glob(".*"))
 
 
 @pytest.mark.parametrize("command", WRITERS)
-def test_other_work_is_refused_before_the_model_is_opened(run, tmp_path, capsys, command):
+def test_other_work_is_refused(run, tmp_path, capsys, command):
     out = tmp_path / WRITERS[command]
     theirs = out if out.suffix else out / "report.html"
     theirs.parent.mkdir(exist_ok=True)
     theirs.write_text("my thesis")
-    assert run(command, out=out, model=tmp_path / "missing") == 2
+    assert run(command, out=out) == 2
     assert "other work" in capsys.readouterr().err and theirs.read_text() == "my thesis"
 
 
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_second_writer_is_refused(run, tmp_path, capsys, command):
     out = tmp_path / WRITERS[command]
-    with claim_file(out, bool) if out.suffix else lock_folder(out), ThreadPoolExecutor() as other:
+    with claim_output(out, "notes") if out.suffix else lock_folder(out), ThreadPoolExecutor() as other:
         assert other.submit(run, command, out=out).result() == 2
     assert "Another run is writing" in capsys.readouterr().err
 

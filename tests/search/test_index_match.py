@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from keygen2vec import Index, UserError, build_index, evaluate_index, load_model
+from keygen2vec.data.document import Document
 from keygen2vec.search import detail, ranking
 from keygen2vec.search.evaluation import bm25_scorer, rank_of, summarize_ranks
 from keygen2vec.search.links import Links
-from keygen2vec.search.records import Document
 
 
 def ids(hits):

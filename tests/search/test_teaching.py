@@ -7,7 +7,7 @@ import numpy as np
 from support import make_documents
 
 from keygen2vec import SearchIndex, load_model
-from keygen2vec.backbone import Backbone, BackboneUnavailable
+from keygen2vec.utils.backbone import Backbone, BackboneUnavailable
 
 WORDS = sorted({word for row in make_documents() for word in row["text"].split()})
 

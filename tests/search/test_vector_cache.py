@@ -4,8 +4,8 @@ import numpy as np
 from huggingface_hub import constants
 from vector_support import WordModel
 
-from keygen2vec import vectors
-from keygen2vec.vectors import encode_cached
+from keygen2vec.utils import cache as vectors
+from keygen2vec.utils.cache import encode_cached
 
 
 def test_only_new_texts_are_encoded_and_only_for_the_same_model(monkeypatch):

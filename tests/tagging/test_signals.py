@@ -4,10 +4,10 @@ import torch
 
 from keygen2vec.models.tag_tables import NameMatcher
 from keygen2vec.models.tag_terms import HashedTexts
-from keygen2vec.training.keygen.examples import Examples
-from keygen2vec.training.keygen.mixing import count_usage, find_centres
-from keygen2vec.training.keygen.sketch import has_sketched, sketch_texts
-from keygen2vec.training.keygen.word_model import fit_word_model
+from keygen2vec.tagging.examples import Examples
+from keygen2vec.tagging.mixing import count_usage, find_centres
+from keygen2vec.tagging.sketch import has_sketched, sketch_texts
+from keygen2vec.tagging.word_model import fit_word_model
 
 
 def terms(*texts):

@@ -12,11 +12,11 @@ from facet_support import THEMES, facet_model_folder, glove_file, make_articles,
 from training_support import on_step
 
 from keygen2vec import UserError, load_model, split_sentences, train_facets
-from keygen2vec.backbone import Backbone
-from keygen2vec.data.contexts import ContextCutter
-from keygen2vec.data.prose import as_sentences
-from keygen2vec.evaluation.facet_contexts import foresight
-from keygen2vec.training.facets.task import FacetTask
+from keygen2vec.facets.contexts import ContextCutter
+from keygen2vec.facets.facet_contexts import foresight
+from keygen2vec.facets.prose import as_sentences
+from keygen2vec.facets.task import FacetTask
+from keygen2vec.utils.backbone import Backbone
 
 TEXTS = split_sentences(" ".join(make_articles(6)))
 PAIRS = TEXTS, TEXTS[7:] + TEXTS[:7]

@@ -4,9 +4,9 @@ import pytest
 from training_support import tiny
 
 from keygen2vec import UserError, load_model
+from keygen2vec.facets.settings import FacetSettings
 from keygen2vec.scripts.cli import main
 from keygen2vec.training import presets
-from keygen2vec.training.facets.settings import FacetSettings
 from keygen2vec.training.keygen.presets import keygen_settings
 
 

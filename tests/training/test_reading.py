@@ -12,12 +12,12 @@ from support import make_documents, run_without_package
 from training_support import Killed, assert_same_weights, kill, on_step, tiny
 
 from keygen2vec import UserError, load_model, train
-from keygen2vec.backbone import Backbone
 from keygen2vec.data.extraction import extract_as_released
-from keygen2vec.data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
-from keygen2vec.data.words import split_as_released
+from keygen2vec.text.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
+from keygen2vec.text.words import split_as_released
 from keygen2vec.training.keygen.reading import GPU_BACKBONE
 from keygen2vec.training.keygen.token_table import add_contexts
+from keygen2vec.utils.backbone import Backbone
 
 NOTICE = "Zanzibar gateway scanned this mail for viruses"
 ENGLISH = "The printer on floor {} has not worked since yesterday"
@@ -185,7 +185,7 @@ def test_tokens_that_share_texts_move_together_and_unused_ones_stay():
 
 
 def test_a_large_vocabulary_trains_from_its_estimated_table(corpus, tiny_backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("keygen2vec.token_vectors.SPREAD_TOKENS", 10)
+    monkeypatch.setattr("keygen2vec.utils.token_vectors.SPREAD_TOKENS", 10)
     for module in ("token_vectors", "training.keygen.token_table"):
         monkeypatch.setattr(f"keygen2vec.{module}.WHOLE_VOCABULARY", 20)
     model = train(corpus, tmp_path, preset="fast", backbone=tiny_backbone, config=tiny("fast"))

@@ -12,7 +12,7 @@ from training_support import Killed, assert_same_weights, kill, on_step, tiny
 
 from keygen2vec import UserError, evaluate_model, iter_documents, load_documents, train, train_facets
 from keygen2vec.data import stream
-from keygen2vec.training.facets.task import FacetTask
+from keygen2vec.facets.task import FacetTask
 
 
 @pytest.fixture

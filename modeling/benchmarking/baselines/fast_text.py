@@ -7,7 +7,7 @@ from datasets import Dataset
 from sklearn.preprocessing import normalize
 
 from ...data.pairs import count_tags
-from ...data.words import split_words
+from ...text.words import split_words
 from .method import SUGGESTIONS, Method, Suggestions, passes, peer_library
 
 LABEL = "__label__"

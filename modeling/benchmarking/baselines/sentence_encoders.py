@@ -9,8 +9,8 @@ from datasets import Dataset
 from sklearn.cluster import KMeans
 
 from ...data.pairs import count_tags
-from ...hardware import has_cuda, has_fast_bfloat16
 from ...models.tag_trie import tag_words
+from ...utils.hardware import has_cuda, has_fast_bfloat16
 from .method import Method, Suggestions, passes, peer_library, threads, top_labels
 
 MAX_TOKENS = 128  # for fine-tuning, as `best` reads

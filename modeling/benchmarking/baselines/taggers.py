@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ...data.pairs import count_tags
-from ...training.keygen.examples import Examples
+from ...tagging.examples import Examples
 from .method import SUGGESTIONS, Method, Suggestions, peer_library, threads, top_labels
 from .vocabulary import Vocabulary
 

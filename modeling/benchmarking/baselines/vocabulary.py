@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ...data.words import find_stop_words, split_words
+from ...text.words import find_stop_words, split_words
 
 
 class Vocabulary:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.preprocessing import normalize
 
-from ...data.word_vectors import read_word_vectors
+from ...facets.word_vectors import read_word_vectors
 from .method import Method, passes, peer_library, threads
 from .vocabulary import Vocabulary
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, TextIO
 
 from ...errors import UserError
+from ...text.rich_text import is_rich_text
 from .. import limits
 from ..cells import check_depth
-from ..rich_text import is_rich_text
 from .json_shapes import records_of, records_of_whole
 from .streams import check_fits_in_memory, lines_of, rewind
 

@@ -1,5 +1,1 @@
 """What KeyGen2Vec adds to the training loop."""
-
-from .trainer import train
-
-__all__ = ["train"]

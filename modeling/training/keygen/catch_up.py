@@ -96,7 +96,6 @@ def catch_up(
     known = {tag.casefold() for tag in earlier.config.tags}
     new = [tag for tag in count_tags(documents.dev) if tag.casefold() not in known]
     model = with_more_tags(earlier, new[: max(0, task.settings.max_tags - len(known))], documents.dev)
-    model.warn_of_cuts = earlier.warn_of_cuts
     held_out = expand(model, documents.dev)
     if not len(held_out):
         return earlier

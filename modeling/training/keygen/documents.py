@@ -16,7 +16,7 @@ from ...data.stream import Stream
 from ...data.tag_changes import TagChanges, change_tags
 from ...errors import UserError, option
 from ...hub.card import public_name
-from .examples import dates_of
+from ...tagging.examples import dates_of
 
 MAX_DEV_DOCUMENTS = 2000
 ENOUGH_DEV_DOCUMENTS = 1000  # to calibrate on, where the documents have no dates

@@ -5,11 +5,11 @@ import logging
 import pyarrow.compute as pc
 from datasets import Dataset
 
-from ...data.languages import FOREIGN_SHARE, foreign_shares
 from ...errors import UserError, option
-from ...hardware import has_cuda
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.text_model import hash_weights
+from ...text.languages import FOREIGN_SHARE, foreign_shares
+from ...utils.hardware import has_cuda
 from ..presets import keygen_presets, read_preset
 from ..settings import Config, given
 from .recipes import RECIPES, Recipe

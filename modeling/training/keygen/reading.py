@@ -4,14 +4,14 @@ import logging
 
 from datasets import Dataset
 
-from ...coverage import SAMPLE_TEXTS, report_unread
-from ...data.boilerplate import find_recurring_lines
-from ...data.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE, choose_backbone, foreign_shares
-from ...data.sampling import sample_texts
 from ...errors import UserError, option
-from ...hardware import has_cuda
 from ...models.boilerplate import Boilerplate
 from ...models.modeling_keygen2vec import KeyGen2VecModel
+from ...text.boilerplate import find_recurring_lines
+from ...text.coverage import SAMPLE_TEXTS, report_unread
+from ...text.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE, choose_backbone, foreign_shares
+from ...text.sampling import sample_texts
+from ...utils.hardware import has_cuda
 from ..run import Run
 from .settings import KeyGenSettings
 
@@ -56,7 +56,6 @@ def without_boilerplate(documents: Dataset, boilerplate: Boilerplate) -> Dataset
 def check_readable(model: KeyGen2VecModel, documents: Dataset) -> None:
     """Refuse texts that are mostly unknown tokens, and warn of lesser losses."""
     texts = sample_texts(documents["text"], SAMPLE_TEXTS)
-    model.warn_of_cuts = False
     if model.config.encoder != "bigru" and (share := model.unreadable(texts).mean()) > MOST_UNREADABLE:
         raise UserError(
             f"The backbone cannot read {share:.0%} of the texts. Train a new model with "

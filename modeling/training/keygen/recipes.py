@@ -9,14 +9,14 @@ from datasets import Dataset
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
-from ...backbone import Backbone
 from ...errors import option
 from ...models.boilerplate import Boilerplate
 from ...models.configuration_keygen2vec import KeyGen2VecConfig
 from ...models.encoders import StaticEncoder, TransformerEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.text_model import FORMAT_VERSION
-from ...quick_reader import with_quick_reader
+from ...text.quick_reader import with_quick_reader
+from ...utils.backbone import Backbone
 from .reading import without_boilerplate
 from .settings import BiGRUSettings, KeyGenSettings, KeywordSettings, ModelSettings
 from .token_table import starting_table

@@ -5,9 +5,10 @@ from datasets import Dataset
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ...backbone import Backbone, principal_components
 from ...models.text_reader import TextReader
-from ...token_vectors import WHOLE_VOCABULARY, tokens_to_distil
+from ...utils.backbone import Backbone
+from ...utils.linalg import principal_components
+from ...utils.token_vectors import WHOLE_VOCABULARY, tokens_to_distil
 
 FREQUENCY_SMOOTHING = 1e-3
 IGNORED = -30.0  # a log weight so low that the token counts only in a text with nothing else

@@ -8,14 +8,14 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ...backbone import Backbone, principal_components
 from ...errors import option
 from ...models.encoders import StaticEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.topic_map import SHIFT_WIDTH, TopicMap
-from ...regression import faithful_ridge, ridge, token_ridge
+from ...tagging.examples import Examples
+from ...utils.backbone import Backbone
+from ...utils.linalg import principal_components, procrustes_ridge, ridge, token_ridge
 from .documents import TrainingDocuments
-from .examples import Examples
 from .settings import KeyGenSettings
 from .token_table import token_contexts
 from .topic_targets import centred, tag_worth, topic_targets
@@ -79,7 +79,7 @@ class TopicFit:
         else:
             contexts = model.encode(self.texts)
         targets = topic_targets(contexts, self.untaught, self.trust)
-        weight = faithful_ridge(contexts, targets, MAP_RIDGE[model.config.encoder])
+        weight = procrustes_ridge(contexts, targets, MAP_RIDGE[model.config.encoder])
 
         model.config.topic_map = {"trust": round(self.trust, 2), "documents": self.documents, "tokens": len(tokens)}
         fitted = TopicMap(model.config)

@@ -5,8 +5,8 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ...backbone import principal_components
 from ...models.topic_map import SHIFT_WIDTH
+from ...utils.linalg import principal_components
 
 PROBES, PROBED, NEAREST_SHARE = 300, 1000, 0.05
 # Measured likeness: about 0.1 for workflow tags, 0.4 for mixed ones, and 0.7 or more for a forum's subjects.

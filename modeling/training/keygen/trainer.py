@@ -16,6 +16,7 @@ from ...loading import load_model
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.text_model import hash_weights
+from ...tagging.suggester import SuggesterFit, card_trust
 from ..loop import fit
 from ..run import Run, began_with, claim_run
 from ..settings import Config
@@ -27,7 +28,6 @@ from .reading import KEEP_BOILERPLATE, check_readable, settle_reading, without_b
 from .recipes import RECIPES
 from .settings import KeyGenSettings
 from .start import keeping_start, new_model, with_more_tags
-from .suggester import SuggesterFit, card_trust
 from .task import KeyGenTask
 from .topic_fit import TopicFit
 from .used_rows import training_used_rows

@@ -1,0 +1,1 @@
+"""The multi-facet model: its data, training, evaluation and page."""

@@ -1,0 +1,192 @@
+"""From plain text to a saved multi-facet model."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from ..data import Columns
+from ..data.stream import Batch, Stream
+from ..errors import UserError, option
+from ..hub.card import as_results, public_name, render_card
+from ..migrations.released_sentences import split_as_released
+from ..models.facet_scores import average_words, common_direction
+from ..models.modeling_multifacet import MultiFacetModel, weighed_words
+from ..text.languages import FOREIGN_SHARE, SAMPLE_TEXTS, choose_backbone, foreign_shares
+from ..text.sentences import split_sentences
+from ..training.loop import fit
+from ..training.presets import FACETS, facet_presets, read_preset
+from ..training.run import Run, began_with, claim_run
+from ..training.settings import Config, Sections, given
+from ..utils.backbone import Backbone
+from ..utils.linalg import sample_rows
+from .examples import context_cutter, sample_documents, split_examples, streamed_examples
+from .facet_contexts import foresight
+from .facet_diversity import distinct_meanings
+from .prose import as_sentences, iter_prose
+from .settings import AS_RELEASED, FacetSettings
+from .start import new_model
+from .task import FacetTask
+from .teacher import Teacher
+from .word_spaces import WordSpaceMaker
+
+logger = logging.getLogger(__name__)
+
+AUTO = "auto"
+
+
+def train_facets(
+    source: Any,
+    out: str | Path,
+    *,
+    preset: str = "small",
+    config: Config = None,
+    facets: int | None = None,
+    loss: str | None = None,
+    word_space: str | Path | None = None,
+    backbone: str | None = None,
+    text: str | list[str] | None = None,
+    split: str | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    resume: bool = False,
+    stream: bool = False,
+    columns: Columns | None = None,
+) -> MultiFacetModel:
+    """Train a multi-facet model on plain text, save it, and return it.
+
+    Args:
+        source: a text file, a folder, a table, a Hub id, a Dataset or a DataFrame, or a list of them.
+        out: a new or empty folder for the model.
+        preset: "small", "pretrained", "phrase", "poster", "paper" or another in configs/.
+        config: a YAML file, or a dict of sections, that changes the preset's settings.
+        facets: K, the number of vectors for each text.
+        loss: "nnsc" (sparse coding) or "kmeans".
+        word_space: a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
+        backbone: the Hub encoder or folder under the "pretrained" preset.
+        text: a table's text column, or several to join.
+        columns: the same, as the other functions take it.
+        split: the split to read. None takes `train`, if there is one.
+        seed: the seed of all randomness.
+        epochs: the most passes over the text.
+        resume: go on from the checkpoint in `out`.
+        stream: train on all of `source`, reading it anew each epoch and storing none of it.
+    """
+    arguments = given(
+        model={"num_facets": facets},
+        loss={"name": loss},
+        word_space={"source": word_space},
+        backbone={"name": backbone},
+        training={"seed": seed, "epochs": epochs},
+    )
+    began = began_with(Path(out)) if resume else {}
+    as_released = bool(began) and "loss.teacher" not in began
+    settings = _settings(preset, [*(_released_settings(began) if as_released else []), config], arguments)
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    read = partial(iter_prose, sources, columns=columns or Columns(text=text or None), split=split)
+    with claim_run(Path(out), resume):
+        options = {"resume": resume, "stream": stream, "as_released": as_released}
+        return _train(read, public_name(sources[0]), Path(out), preset, settings, **options)
+
+
+def _train(
+    read: Callable[[], Iterator[Batch]],
+    name: str,
+    out: Path,
+    preset: str,
+    settings: FacetSettings,
+    *,
+    resume: bool,
+    stream: bool,
+    as_released: bool,
+) -> MultiFacetModel:
+    seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
+    to_sentences = partial(as_sentences, split=split_as_released if as_released else split_sentences)
+    # An encoder that the user names is opened first, so that a wrong name is refused before the corpus is read.
+    maker = WordSpaceMaker(settings.word_space, seed) if settings.word_space.source != AUTO else None
+    encoder = _load_backbone(pretrained.name) if pretrained and pretrained.name != AUTO else None
+    survey = Stream(read) if stream else None
+    documents = to_sentences(survey.sample.iter(256) if survey else read())
+    languages = {} if as_released else _settle_languages(documents, settings)
+    maker = maker or WordSpaceMaker(settings.word_space, seed)
+    encoder = encoder or (_load_backbone(pretrained.name) if pretrained else None)
+    teaching = maker.encoder if settings.loss.teacher and not pretrained else None
+    sample = sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
+
+    run = Run(out, settings, resume=resume)
+    with run.accelerator.main_process_first():
+        space = maker.make(documents, [language for language, share in languages.items() if share > FOREIGN_SHARE])
+        model = new_model(settings.model, space, encoder, is_taught=teaching is not None)
+    del maker, encoder
+    cutter = context_cutter(model, contexts, seed)
+    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
+    if survey and not survey.fits_in_sample:
+        train, dev, streamed = streamed_examples(survey, cutter, to_sentences)
+    else:
+        (train, dev), streamed = split_examples(sample, cutter), None
+    size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
+    logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
+    task = FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0)
+    if teaching is not None:
+        task.teacher = Teacher(teaching, model, train, run.accelerator.mixed_precision == "bf16")
+    fit(task, run, streamed)
+
+    held_out = model.tokenizer.batch_decode(dev[:]["input_ids"], skip_special_tokens=True)
+    _fit_common_directions(model, held_out)
+    scores = {"distinct_meanings": distinct_meanings(model, held_out)} | foresight(model, dev)
+    card = render_card(
+        model,
+        name=public_name(out),
+        results=as_results(scores, task="feature-extraction", dataset=name, split="held-out"),
+        settings=settings.sections(),
+        backbone=pretrained.name if pretrained else None,
+        trained_on=f"{size} {cutter.unit}s",
+    )
+    run.publish(model, card)
+    return model
+
+
+def _load_backbone(name: str) -> Backbone:
+    return Backbone.load(name, f"or give {option('backbone')} a folder")
+
+
+def _settings(preset: str, configs: list[Config], arguments: Sections) -> FacetSettings:
+    if preset not in facet_presets():
+        raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(facet_presets())}.")
+    if arguments["backbone"] and "backbone" not in read_preset(FACETS + preset):
+        raise UserError(
+            f"{option('backbone')} needs {option('preset', 'pretrained')}. "
+            f"To take only word vectors from it, use {option('word_space')}."
+        )
+    settings = FacetSettings.load(FACETS + preset, *configs, arguments)
+    if settings.backbone and not settings.word_space.source:
+        settings.word_space.source = settings.backbone.name
+    return settings
+
+
+def _released_settings(began: dict[str, Any]) -> list[Config]:
+    """A run that release 0.1 began goes on with the preset as it was."""
+    return [{name: value for name, value in began.items() if name != "data"}, AS_RELEASED]
+
+
+def _settle_languages(documents: Dataset, settings: FacetSettings) -> dict[str, float]:
+    """Put an encoder that reads the texts in place of `auto`, and return the shares of the other languages."""
+    rows = documents[sample_rows(len(documents), SAMPLE_TEXTS)]["sentences"]
+    languages = foreign_shares([" ".join(sentences[:5]) for sentences in rows])
+    encoder, reason = choose_backbone(languages)
+    if AUTO in (settings.word_space.source, settings.backbone and settings.backbone.name):
+        logger.info("Picked the encoder %s: %s.", encoder, reason)
+    if settings.word_space.source == AUTO:
+        settings.word_space.source = encoder
+    if settings.backbone and settings.backbone.name == AUTO:
+        settings.backbone.name = encoder
+    return languages
+
+
+def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
+    words, weighed = weighed_words(model, texts)
+    for row, importances in enumerate([None, weighed]):
+        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, importances=importances))

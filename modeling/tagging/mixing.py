@@ -1,0 +1,139 @@
+"""Fitting the small parts of the tag suggester: the mixer, the tags' usage, and the bounds of the familiar."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import TypeVar
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.cluster import KMeans
+from torch import nn
+from torch.nn import functional as F
+
+from ..models.tag_mixer import HALF_LIVES, PARTNERS, Mixer, Usage
+from ..models.tag_suggester import NAME_FEATURES
+
+M = TypeVar("M", bound=nn.Module)
+
+# Where a fit starts, and stays if there is little evidence: weights in the order of the features, then the bias.
+MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5, 22: 2.0, 23: 0.4}, 1.0
+NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
+LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
+PULL_PER_EARLIER_DOCUMENT = 0.05
+DOUBTS, CLEAR_GAIN = (0.0, 0.3, 0.6, 0.8, 1.0), 6.0  # the gain is in log likelihood
+MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 4
+
+
+def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None = None, documents: int = 0) -> Mixer:
+    """`earlier` was fitted on as many `documents`, and new evidence moves it only in proportion."""
+    if earlier is not None:
+        mixer, pull = deepcopy(earlier), HIDDEN_PULL + PULL_PER_EARLIER_DOCUMENT * documents
+        return _minimise(mixer, features, right, _pull_to(mixer, pull))
+    mixer, (weights, bias) = Mixer(), MIXER_PRIOR
+    with torch.no_grad():
+        for parameter in mixer.parameters():
+            parameter.zero_()
+        mixer.linear.weight[0, list(weights)] = torch.tensor(list(weights.values()))
+        mixer.linear.bias.fill_(bias)
+        pulls = [
+            _pull_to(mixer.linear, LINEAR_PULL),
+            *(_pull_to(part, HIDDEN_PULL) for part in (mixer.hidden, mixer.correction)),
+        ]
+        mixer.hidden.weight.normal_(std=0.2, generator=torch.Generator().manual_seed(0))
+    return _minimise(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
+
+
+def fit_doubts(
+    logits: torch.Tensor, usual: torch.Tensor, tags: torch.Tensor, right: torch.Tensor, start: torch.Tensor
+) -> torch.Tensor:
+    """How far to draw each tag's `logits` toward its `usual` one. It stays at `start` unless the evidence is clear."""
+    choices = torch.stack([start, *(torch.full_like(start, doubt) for doubt in DOUBTS)])  # (choices, tags)
+    drawn = logits.lerp(usual[tags], choices[:, tags])
+    losses = F.binary_cross_entropy_with_logits(drawn, right.expand_as(drawn), reduction="none")
+    totals = torch.zeros_like(choices).index_add_(1, tags, losses)
+    totals[0] -= CLEAR_GAIN
+    return choices.gather(0, totals.argmin(0, keepdim=True))[0]
+
+
+def fit_by_name(features: torch.Tensor, right: torch.Tensor) -> nn.Linear:
+    layer = nn.Linear(NAME_FEATURES, 1)
+    layer.load_state_dict({"weight": torch.tensor([NAME_PRIOR[0]]), "bias": torch.tensor([NAME_PRIOR[1]])})
+    return _minimise(layer, features, right.unsqueeze(-1), _pull_to(layer, LINEAR_PULL))
+
+
+def _pull_to(module: nn.Module, strength: float) -> Callable[[], torch.Tensor]:
+    """A Gaussian prior around the module's present weights."""
+    start = nn.utils.parameters_to_vector(module.parameters()).detach()
+    return lambda: strength * (nn.utils.parameters_to_vector(module.parameters()) - start).square().sum()
+
+
+@torch.enable_grad()
+def _minimise(module: M, features: torch.Tensor, right: torch.Tensor, penalty: Callable[[], torch.Tensor]) -> M:
+    if not right.numel():
+        return module
+    optimizer = torch.optim.LBFGS(
+        module.requires_grad_().parameters(), max_iter=80, history_size=20, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> torch.Tensor:
+        optimizer.zero_grad()
+        total = (F.binary_cross_entropy_with_logits(module(features), right, reduction="sum") + penalty()) / len(right)
+        total.backward()
+        return total.detach()
+
+    optimizer.step(loss)
+    optimizer.zero_grad()
+    return module
+
+
+def count_usage(
+    tagged: sparse.csr_array, ages: np.ndarray, earlier: Usage | None = None, named: sparse.csr_array | None = None
+) -> Usage:
+    """`ages` says how many documents came after each. Without dates, all have the same age.
+
+    `named` is like `tagged`, for the tags that each title names.
+    """
+    decay = 0.5 ** (1 / np.array(HALF_LIVES))[:, None]
+    weights = decay**ages
+    weights *= (decay ** np.arange(len(ages))).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
+    usage = Usage(tagged.shape[1])
+    usage.uses += torch.from_numpy(weights @ tagged)
+    usage.documents += torch.from_numpy(weights.sum(1, keepdims=True))
+    usage.companions += torch.from_numpy(tagged.sum(1) @ tagged)
+    quiet, (rows, tags) = np.full(tagged.shape[1], np.inf), tagged.nonzero()
+    np.minimum.at(quiet, tags, ages[rows])
+    usage.quiet += torch.from_numpy(quiet.clip(max=ages.max()))
+    if named is not None:
+        usage.named += torch.from_numpy(np.stack([named.sum(0), (named * tagged).sum(0)])).int()
+    if earlier is not None:
+        known, faded = len(earlier.companions), torch.from_numpy(decay ** len(ages))
+        usage.uses[:, :known] += faded * earlier.uses
+        usage.documents += faded * earlier.documents
+        usage.quiet[:known] += earlier.quiet * torch.from_numpy(np.isinf(quiet[:known]))
+        usage.named[:, :known] += earlier.named
+        usage.companions[:known] += earlier.companions
+    _keep_partners(usage, tagged.T @ tagged, earlier or Usage(0))
+    return usage
+
+
+def _keep_partners(usage: Usage, together: sparse.csr_array, earlier: Usage) -> None:
+    cells = np.arange(earlier.partners.numel()) // PARTNERS, earlier.partners.flatten().numpy()
+    together = together + sparse.csr_array((earlier.together.flatten().numpy(), cells), together.shape)
+    pairs = together.tocoo()
+    # A pair that only one document had says little, and too much about that document.
+    kept = np.flatnonzero((pairs.row != pairs.col) & (pairs.data > 1))
+    kept = kept[np.lexsort((-pairs.data[kept], pairs.row[kept]))]
+    places = np.arange(len(kept)) - pairs.row[kept].searchsorted(pairs.row[kept])
+    kept, places = kept[places < PARTNERS], places[places < PARTNERS]
+    usage.partners.numpy()[pairs.row[kept], places] = pairs.col[kept]
+    usage.together.numpy()[pairs.row[kept], places] = pairs.data[kept]
+
+
+def find_centres(vectors: np.ndarray) -> torch.Tensor:
+    """Unit means of groups of `vectors`. A group of one is left out, as its mean would be a document's own vector."""
+    vectors = np.unique(vectors, axis=0)
+    count = min(MOST_CENTRES, max(1, len(vectors) // DOCUMENTS_PER_CENTRE))
+    groups = KMeans(count, n_init=1, max_iter=10, random_state=0).fit(vectors)
+    sizes = np.bincount(groups.labels_, minlength=count)
+    return F.normalize(torch.from_numpy(groups.cluster_centers_[sizes >= min(2, sizes.max())]).float())

@@ -1,0 +1,1 @@
+"""Titles, words, sentences, languages, markup and boilerplate."""
