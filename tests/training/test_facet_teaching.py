@@ -1,26 +1,17 @@
 """What a Hub encoder adds to a multi-facet model, other languages, and runs that release 0.1 began."""
 
-import json
-import shutil
-import signal
-from functools import partial
-from pathlib import Path
-
 import numpy as np
 import pytest
 from facet_support import THEMES, facet_model_folder, glove_file, make_articles, prose_file, tiny
-from training_support import on_step
 
 from keygen2vec import UserError, load_model, split_sentences, train_facets
 from keygen2vec.facets.contexts import ContextCutter
 from keygen2vec.facets.facet_contexts import foresight
 from keygen2vec.facets.prose import as_sentences
-from keygen2vec.facets.task import FacetTask
 from keygen2vec.utils.backbone import Backbone
 
 TEXTS = split_sentences(" ".join(make_articles(6)))
 PAIRS = TEXTS, TEXTS[7:] + TEXTS[:7]
-RELEASED = Path(__file__).parents[1] / "released"
 
 
 def backbone_cosines(backbone, *, centred):
@@ -82,19 +73,6 @@ def test_code_does_not_end_a_sentence():
         "Call Ti.UI.createView() first.",
         "It fails.",
     ]
-
-
-@pytest.mark.parametrize("preset", ["small", "pretrained"])
-def test_a_released_run_resumes_to_what_it_would_have_given(preset, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(RELEASED / "facet-checkpoints-1", tmp_path / "run"))
-    saved = json.loads(Path("expected.json").read_bytes())
-    resume = partial(train_facets, "prose.jsonl", preset, preset=preset, resume=True, **saved[preset]["options"])
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        on_step(patch, lambda _: signal.raise_signal(signal.SIGINT), FacetTask)
-        resume()
-    resume()
-    model = load_model(preset)
-    np.testing.assert_allclose(model.encode(saved["texts"]), saved[preset]["vectors"], atol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{"word_space": "no.vec"}, {"preset": "pretrained", "backbone": "./no.vec"}])

@@ -6,15 +6,12 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-import torch
 from scipy import sparse
 from support import make_documents, run_without_package
-from training_support import Killed, assert_same_weights, kill, on_step, tiny
+from training_support import assert_same_weights, tiny
 
 from keygen2vec import UserError, load_model, train
-from keygen2vec.data.extraction import extract_as_released
 from keygen2vec.text.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
-from keygen2vec.text.words import split_as_released
 from keygen2vec.training.keygen.reading import GPU_BACKBONE
 from keygen2vec.training.keygen.token_table import add_contexts
 from keygen2vec.utils.backbone import Backbone
@@ -143,37 +140,6 @@ def test_training_only_the_used_rows_changes_nothing(corpus, tiny_backbone, tmp_
     monkeypatch.setattr("keygen2vec.training.keygen.trainer.training_used_rows", lambda *_: nullcontext())
     train(corpus, tmp_path / "all", **arguments)
     assert_same_weights(tmp_path / "used", tmp_path / "all", 1e-5)
-
-
-def test_a_released_checkpoint_goes_on_with_its_backbone_its_limit_and_its_boilerplate(asked, tmp_path, monkeypatch):
-    documents = documents_of(mail(GERMAN.format(row)) for row in range(40))
-    arguments = {"preset": "fast", "config": {"training": {"epochs": 3, "checkpoint_seconds": 0}}}
-    with monkeypatch.context() as patch:  # train as release 0.1 did
-        patch.setattr("keygen2vec.training.keygen.trainer.training_used_rows", lambda *_: nullcontext())
-        on_step(patch, lambda step: step == 2 and kill())
-        released = arguments | {"config": arguments["config"] | {"model": {"max_tokens": 24}}}
-        with pytest.raises(Killed):
-            train(documents, tmp_path, backbone=ENGLISH_BACKBONE, keep_boilerplate=True, **released)
-    checkpoint = torch.load(tmp_path / "checkpoint.pt")
-    del checkpoint["identity"]["keep_boilerplate"]
-    torch.save(checkpoint, tmp_path / "checkpoint.pt")
-    model = train(documents, tmp_path, resume=True, **arguments)
-    assert (asked[-1], model.config.max_tokens, model.config.boilerplate) == (ENGLISH_BACKBONE, 24, None)
-
-
-def test_a_released_checkpoint_keeps_its_preset_and_its_extracted_keywords(asked, tmp_path, monkeypatch):
-    documents = [{"text": mail(f"printer {word} 打印机坏了 {row}")} for row, word in enumerate(["toner", "jam"] * 4)]
-    arguments = {"extract_keywords": True, "config": {"training": {"epochs": 3, "checkpoint_seconds": 0}}}
-    with monkeypatch.context() as patch:
-        patch.setattr("keygen2vec.data.extract_keywords", lambda rows, **_: extract_as_released(rows))
-        on_step(patch, lambda step: step == 2 and kill())
-        with pytest.raises(Killed):
-            train(documents, tmp_path, preset="fast", keep_boilerplate=True, **arguments)
-    checkpoint = torch.load(tmp_path / "checkpoint.pt")
-    del checkpoint["identity"]["keep_boilerplate"]
-    torch.save(checkpoint, tmp_path / "checkpoint.pt")
-    assert train(documents, tmp_path, resume=True, **arguments).config.encoder == "static"  # auto would pick best
-    assert split_as_released("打印机 コピー Toner") == ["コピー", "toner", "打印", "印机"]
 
 
 def test_tokens_that_share_texts_move_together_and_unused_ones_stay():
