@@ -14,7 +14,7 @@ from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
 from .export.onnx_graph import export_onnx as export_onnx
 from .export.static_model import export_model2vec as export_model2vec
-from .facets.facet_suite import evaluate_facets as evaluate_facets
+from .facets.evaluation import evaluate_facets as evaluate_facets
 from .facets.page import save_facet_page as save_facet_page
 from .facets.trainer import train_facets as train_facets
 from .facets.word_mover import word_mover_similarity as word_mover_similarity

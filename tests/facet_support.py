@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from support import write_jsonl
 
+from keygen2vec.facets.settings import ContextSettings
 from keygen2vec.facets.trainer import train_facets
 
 THEMES = {
@@ -27,6 +28,11 @@ _FOLDER = tempfile.TemporaryDirectory(prefix="keygen2vec-facets-")
 def tiny(steps=4, **sections):
     config = {**TINY, "training": TINY["training"] | {"min_steps": steps, "max_steps": steps}}
     return config | {name: config.get(name, {}) | changes for name, changes in sections.items()}
+
+
+def context_settings(**changes):
+    usual = {"unit": "sentence", "max_tokens": 49, "max_targets": 30, "max_sentences": 0, "lone_sentences": False}
+    return ContextSettings(**usual | changes)
 
 
 def make_articles(count=30):

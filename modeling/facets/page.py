@@ -1,17 +1,15 @@
 """A small page of texts with their words shaded by importance, and their facets."""
 
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
-
-from jinja2 import Environment, StrictUndefined
 
 from ..errors import UserError
 from ..models.modeling_multifacet import MultiFacetModel
 from ..models.text_model import as_texts
 from ..utils.outputs import claim_output, staged_file
+from ..utils.pages import render
 
 
 def save_facet_page(
@@ -31,12 +29,10 @@ def save_facet_page(
         raise UserError(f"The page is HTML, so its name must end in .html, and {path.name} does not.")
     if aligned and len(texts) != 2:
         raise UserError(f"Facets are aligned between two texts, not {len(texts)}.")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("facet_page.html").read_text(encoding="utf-8"))
     with claim_output(path, "facet page"), staged_file(path) as staged:
         readings = [{"pieces": list(_shaded(model, text)), "facets": _facets(model, text, top_k)} for text in texts]
         pair = {"matches": model.match_facets(*texts), **model.compare(*texts)} if aligned else None
-        staged.write_text(template.render(readings=readings, pair=pair), encoding="utf-8")
+        staged.write_text(render("facets/page.html", readings=readings, pair=pair), encoding="utf-8")
 
 
 def _shaded(model: MultiFacetModel, text: str) -> Iterator[tuple[str, float | None]]:

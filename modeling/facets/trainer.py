@@ -6,15 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from datasets import Dataset
 
 from ..data import Columns
+from ..data.sources import Source
 from ..data.stream import Batch, Stream
 from ..errors import UserError, option
 from ..hub.card import as_results, public_name, render_card
 from ..migrations.released_sentences import split_as_released
+from ..models.configuration_multifacet import MultiFacetConfig
+from ..models.facet_layers import BackboneEncoder, WordEncoder
 from ..models.facet_scores import average_words, common_direction
 from ..models.modeling_multifacet import MultiFacetModel, weighed_words
+from ..models.word_space import WordSpace
 from ..text.languages import FOREIGN_SHARE, SAMPLE_TEXTS, choose_backbone, foreign_shares
 from ..text.sentences import split_sentences
 from ..training.loop import fit
@@ -23,15 +28,12 @@ from ..training.run import Run, began_with, claim_run
 from ..training.settings import Config, Sections, given
 from ..utils.backbone import Backbone
 from ..utils.linalg import sample_rows
-from .examples import context_cutter, sample_documents, split_examples, streamed_examples
-from .facet_contexts import foresight
-from .facet_diversity import distinct_meanings
+from .diagnostics import distinct_meanings, foresight
+from .examples import ContextCutter, sample_documents, split_examples, streamed_examples
 from .prose import as_sentences, iter_prose
-from .settings import AS_RELEASED, FacetSettings
-from .start import new_model
-from .task import FacetTask
-from .teacher import Teacher
-from .word_spaces import WordSpaceMaker
+from .settings import AS_RELEASED, FacetModelSettings, FacetSettings
+from .task import FacetTask, Teacher
+from .word_spaces import WordSpaceMaker, align
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ AUTO = "auto"
 
 
 def train_facets(
-    source: Any,
+    source: "Source | list[Source]",
     out: str | Path,
     *,
     preset: str = "small",
@@ -48,7 +50,6 @@ def train_facets(
     loss: str | None = None,
     word_space: str | Path | None = None,
     backbone: str | None = None,
-    text: str | list[str] | None = None,
     split: str | None = None,
     seed: int | None = None,
     epochs: int | None = None,
@@ -67,8 +68,7 @@ def train_facets(
         loss: "nnsc" (sparse coding) or "kmeans".
         word_space: a Hub encoder, a GloVe or word2vec file, "corpus", or a multi-facet model's folder.
         backbone: the Hub encoder or folder under the "pretrained" preset.
-        text: a table's text column, or several to join.
-        columns: the same, as the other functions take it.
+        columns: a table's text columns, and the encoding of files.
         split: the split to read. None takes `train`, if there is one.
         seed: the seed of all randomness.
         epochs: the most passes over the text.
@@ -86,7 +86,7 @@ def train_facets(
     as_released = bool(began) and "loss.teacher" not in began
     settings = _settings(preset, [*(_released_settings(began) if as_released else []), config], arguments)
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    read = partial(iter_prose, sources, columns=columns or Columns(text=text or None), split=split)
+    read = partial(iter_prose, sources, columns=columns or Columns(), split=split)
     with claim_run(Path(out), resume):
         options = {"resume": resume, "stream": stream, "as_released": as_released}
         return _train(read, public_name(sources[0]), Path(out), preset, settings, **options)
@@ -121,14 +121,14 @@ def _train(
         space = maker.make(documents, [language for language, share in languages.items() if share > FOREIGN_SHARE])
         model = new_model(settings.model, space, encoder, is_taught=teaching is not None)
     del maker, encoder
-    cutter = context_cutter(model, contexts, seed)
-    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), cutter.unit)
+    cutter = ContextCutter(model.word_space, contexts, model.tokenizer if model.config.backbone else None, seed)
+    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), contexts.unit)
     if survey and not survey.fits_in_sample:
         train, dev, streamed = streamed_examples(survey, cutter, to_sentences)
     else:
         (train, dev), streamed = split_examples(sample, cutter), None
     size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
-    logger.info("Training %s on %s %ss; %d are held out.", preset, size, cutter.unit, len(dev))
+    logger.info("Training %s on %s %ss; %d are held out.", preset, size, contexts.unit, len(dev))
     task = FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0)
     if teaching is not None:
         task.teacher = Teacher(teaching, model, train, run.accelerator.mixed_precision == "bf16")
@@ -143,7 +143,7 @@ def _train(
         results=as_results(scores, task="feature-extraction", dataset=name, split="held-out"),
         settings=settings.sections(),
         backbone=pretrained.name if pretrained else None,
-        trained_on=f"{size} {cutter.unit}s",
+        trained_on=f"{size} {contexts.unit}s",
     )
     run.publish(model, card)
     return model
@@ -189,4 +189,37 @@ def _settle_languages(documents: Dataset, settings: FacetSettings) -> dict[str, 
 def _fit_common_directions(model: MultiFacetModel, texts: list[str]) -> None:
     words, weighed = weighed_words(model, texts)
     for row, importances in enumerate([None, weighed]):
-        model.common_directions[row] = common_direction(average_words(words, by_rarity=True, importances=importances))
+        model.common_directions[row] = common_direction(average_words(words, use_sif=True, importances=importances))
+
+
+def new_model(
+    sizes: FacetModelSettings, space: WordSpace, backbone: Backbone | None, *, is_taught: bool = False
+) -> MultiFacetModel:
+    tokenizer, settings = backbone.tokenizer if backbone else space.tokenizer, sizes.model_dump()
+    if backbone:
+        settings = settings | {
+            "backbone": backbone.settings(),
+            "pad_token_id": backbone.pad_token_id,
+            "max_tokens": min(sizes.max_tokens, backbone.max_tokens),
+        }
+    elif not is_taught:
+        settings["encoder_share"] = 0.0  # its own vector would only add noise
+    config = MultiFacetConfig(
+        **settings,
+        learns_gist=is_taught,
+        vocab_size=len(tokenizer),
+        word_count=len(space.vectors),
+        word_dim=space.vectors.shape[1],
+        spelling_bytes=len(space.spellings),
+        lowercase=space.lowercase,
+    )
+    model = MultiFacetModel(config)
+    model.set_tokenizer(tokenizer)
+    model.word_space = space
+    with torch.no_grad():
+        if backbone and isinstance(model.encoder, BackboneEncoder):
+            model.encoder.backbone.load_state_dict(backbone.model.state_dict())
+            align(model.encoder.into_word_space, backbone, space)
+        elif isinstance(model.encoder, WordEncoder) and model.encoder.word_inputs is not None:
+            model.encoder.word_inputs.weight.copy_(torch.nn.functional.normalize(space.vectors, dim=-1))
+    return model

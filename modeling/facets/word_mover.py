@@ -1,21 +1,19 @@
 """Word mover's similarity. It needs a transport library, so it is no part of the model's own files."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from ..errors import UserError, import_extra
 from ..models.facet_scores import word_weights
-from ..models.modeling_multifacet import weighed_words
+from ..models.modeling_multifacet import PAIRS_AT_ONCE, MultiFacetModel, weighed_words
 from ..models.text_model import as_texts
 
 METHODS = ("wmd", "prob_wmd")
-PAIRS_AT_ONCE = 512
 
 
 def word_mover_similarity(
-    model: Any,
+    model: MultiFacetModel,
     texts_a: str | Iterable[str],
     texts_b: str | Iterable[str],
     method: str = "wmd",
@@ -29,7 +27,7 @@ def word_mover_similarity(
     Args:
         model: a multi-facet model, whose word space is used.
         texts_a, texts_b: the texts to compare, as many of each.
-        method: "wmd", or "prob_wmd" to weigh words by their rarity.
+        method: "wmd", or "prob_wmd" to weigh words by their inverse frequency.
         importance: also weigh each word by its `word_importance`.
     """
     transport = import_extra("ot", "facets")
@@ -40,14 +38,18 @@ def word_mover_similarity(
         raise UserError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
     scores = np.zeros(len(first), dtype=np.float32)
     for start in range(0, len(first), PAIRS_AT_ONCE):
-        sides = (_piles(model, texts[start : start + PAIRS_AT_ONCE], method, importance) for texts in (first, second))
+        sides = (
+            _distributions(model, texts[start : start + PAIRS_AT_ONCE], method, importance) for texts in (first, second)
+        )
         for row, ((words_a, mass_a), (words_b, mass_b)) in enumerate(zip(*sides, strict=True), start):
             if len(mass_a) and len(mass_b):
                 scores[row] = 1 - transport.emd2(mass_a, mass_b, 1 - words_a @ words_b.T, numItermax=10**8)
     return scores
 
 
-def _piles(model: Any, texts: list[str], method: str, importance: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+def _distributions(
+    model: MultiFacetModel, texts: list[str], method: str, importance: bool
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each text, the unit vectors of its distinct known words, and their masses, which sum to 1."""
     read, importances = (
         weighed_words(model, texts) if importance else (model.word_space.read(texts), [None] * len(texts))
@@ -55,7 +57,7 @@ def _piles(model: Any, texts: list[str], method: str, importance: bool) -> list[
     piles = []
     for words, own in zip(read, importances, strict=True):
         weights = (
-            (word_weights(words, by_rarity=method == "prob_wmd", importance=own) * words.vectors.any(1)).cpu().numpy()
+            (word_weights(words, use_sif=method == "prob_wmd", importance=own) * words.vectors.any(1)).cpu().numpy()
         )
         kept = np.flatnonzero(weights > 0)
         _, first, owner = np.unique([words.spellings[place] for place in kept], return_index=True, return_inverse=True)

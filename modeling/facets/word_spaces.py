@@ -14,14 +14,16 @@ from torch import Tensor
 from ..errors import UserError, import_extra, option
 from ..loading import load_model
 from ..models.word_space import PIECE_PREFIX, WordSpace
+from ..text.words import LONGEST_WORD
 from ..utils.backbone import Backbone
+from ..utils.linalg import ridge
 from .settings import MIN_WORDS, WordSpaceSettings
 from .word_vectors import WordSplitter, build_word_space, count_words, read_word_vectors
 
 logger = logging.getLogger(__name__)
 
 MAX_ENCODER_ENTRIES = 30_000
-LONGEST_WORD = 40
+WORDS_TO_ALIGN = 4000
 _PLAIN_ENTRY = re.compile(rf"(?:{PIECE_PREFIX})?[^\W_]+")
 
 
@@ -123,3 +125,14 @@ class _SplitSentences:
 
     def __iter__(self) -> Iterator[list[str]]:
         return map(self.split, _sentences(self.documents))
+
+
+def align(layer: torch.nn.Linear, backbone: Backbone, space: WordSpace) -> None:
+    """Fit the map that takes the backbone's vector for a word to the word space's, on the commonest words."""
+    words = space.is_content.nonzero()[:, 0]
+    words = words[space.probabilities[words].argsort(descending=True, stable=True)[:WORDS_TO_ALIGN]]
+    inputs = backbone.embed([space.entries[word] for word in words.tolist()]).astype(float)
+    outputs = space.vectors[words].double().cpu().numpy()
+    weights = ridge(inputs - inputs.mean(0), outputs, strength=1e-3)
+    layer.weight.copy_(torch.from_numpy(weights.T))
+    layer.bias.copy_(torch.from_numpy(outputs.mean(0) - inputs.mean(0) @ weights))

@@ -18,6 +18,10 @@ class MultiFacetConfig(TextModelConfig):
         encoder_share, word_share: the parts of the default similarity that come from the encoder's own vectors and
             from matching words. The facets have the rest.
         sums_importance: a word's importance adds up its cosines with all facets, as in Chang et al.
+        summarizes_main_subject: a summary favours words and word pairs that many sentences hold, in place of
+            weighing each word by its count alone.
+        hypernymy_uses_frequency: the "hypernymy" score also takes the commoner text for the broader.
+        embeds_with_backbone: "emb" compares the backbone's own vectors, in place of those of the layer above it.
         backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
         word_count: the entries of the word space, which holds words and pieces of words.
         word_dim: the width of the word space, and so of the facets and of `encode`'s vectors.
@@ -42,11 +46,19 @@ class MultiFacetConfig(TextModelConfig):
     encoder_share: float = 0.0
     word_share: float = 0.0
     sums_importance: bool = False
+    summarizes_main_subject: bool = True
+    hypernymy_uses_frequency: bool = True
+    embeds_with_backbone: bool = True
     backbone: dict[str, Any] | None = None
     word_count: int = 5
     word_dim: int = 256
     spelling_bytes: int = 0
     lowercase: bool = True
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version == 1:  # a model of release 0.1 keeps the answers that it gave
+            self.summarizes_main_subject = self.hypernymy_uses_frequency = self.embeds_with_backbone = False
+        super().__post_init__(**kwargs)
 
     @property
     def projection_dim(self) -> int:

@@ -25,7 +25,7 @@ _QUOTE_MARKS = frozenset('"“”„«»「」')
 def document_words(sentences: Sequence[Words], *, by_spread: bool = False) -> tuple[Tensor, Tensor]:
     """The unit vectors of a document's heaviest distinct words, and their weights.
 
-    A weight is the count times the rarity, as in Chang et al. `by_spread` instead favours words of many sentences.
+    A weight is the count times the SIF weight, as in Chang et al. `by_spread` favours words of many sentences.
     """
     counts = Counter[str]()
     found: dict[str, tuple[Words, int]] = {}
@@ -34,10 +34,10 @@ def document_words(sentences: Sequence[Words], *, by_spread: bool = False) -> tu
         counts.update(set(spellings) if by_spread else spellings)
         for place, spelling in enumerate(spellings):
             found.setdefault(spelling, (words, place))
-    rarities = {word: float(words.rarity[place]) for word, (words, place) in found.items()}
+    sif_of = {word: float(words.sif[place]) for word, (words, place) in found.items()}
     weights = {
-        word: math.log(counts[word] + 0.1) * rarity**0.5 if by_spread else counts[word] * rarity
-        for word, rarity in rarities.items()
+        word: math.log(counts[word] + 0.1) * sif**0.5 if by_spread else counts[word] * sif
+        for word, sif in sif_of.items()
     }
     kept = sorted(weights, key=lambda word: (-weights[word], word))[:MAX_WORDS]
     rows = [words.vectors[place] for words, place in map(found.__getitem__, kept)]
@@ -56,14 +56,14 @@ def centrality(sentences: Sequence[Words]) -> Tensor:
     """Higher for a sentence whose word pairs recur in others, as key phrases do, and lower for a quotation."""
     pairs = list(map(_word_pairs, sentences))
     uses = Counter(pair for own in pairs for pair in own)
-    recurring = [sum(math.log(uses[pair]) * rarity for pair, rarity in own.items()) for own in pairs]
+    recurring = [sum(math.log(uses[pair]) * sif for pair, sif in own.items()) for own in pairs]
     plainness = [1.0 if _QUOTE_MARKS.isdisjoint(words.spellings) else QUOTE_WORTH for words in sentences]
     return (1 + torch.tensor(recurring)) ** 0.2 * torch.tensor(plainness)
 
 
 def _word_pairs(words: Words) -> dict[tuple[str, str], float]:
-    """Each pair of neighbouring words, with the rarity of the rarer."""
-    pairs = pairwise(zip(map(str.lower, words.spellings), words.rarity.tolist(), strict=True))
+    """Each pair of neighbouring words, with the SIF weight of the rarer."""
+    pairs = pairwise(zip(map(str.lower, words.spellings), words.sif.tolist(), strict=True))
     return {(a, b): max(first, second) for (a, first), (b, second) in pairs if a[0].isalnum() and b[0].isalnum()}
 
 

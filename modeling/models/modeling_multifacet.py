@@ -16,12 +16,12 @@ from transformers import initialization
 from transformers.utils import ModelOutput
 
 from .configuration_multifacet import MultiFacetConfig
-from .facet_aspects import aspects_of, compare_aspects
-from .facet_decoder import FacetDecoder
-from .facet_encoders import BackboneEncoder, WordEncoder
+from .facet_layers import BackboneEncoder, FacetDecoder, WordEncoder
 from .facet_scores import (
     AVERAGES,
+    aspects_of,
     average_words,
+    compare_aspects,
     generality,
     importance_of,
     match_words,
@@ -96,18 +96,18 @@ class MultiFacetModel(TextModel):
     ) -> MultiFacetOutput | tuple:
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         input_ids, mask = self.cut_to_limit(input_ids, mask)
-        reading = self.encoder(input_ids, mask, self.word_space)
-        facets = functional.normalize(self.decoder(reading, self.word_space), dim=-1)
-        weights = weigh_facets(facets, reading.gist)
-        mean_state = (reading.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        encoded = self.encoder(input_ids, mask, self.word_space)
+        facets = functional.normalize(self.decoder(encoded, self.word_space), dim=-1)
+        weights = weigh_facets(facets, encoded.gist)
+        mean_state = (encoded.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         output = MultiFacetOutput(
             pooler_output=pool_facets(facets, weights),
             facets=facets,
             facet_weights=weights,
-            gist=reading.gist,
+            gist=encoded.gist,
             mean_state=mean_state,
-            last_hidden_state=reading.states,
-            embedding=mean_state if reading.embedding is None else reading.embedding,
+            last_hidden_state=encoded.states,
+            embedding=mean_state if encoded.embedding is None else encoded.embedding,
         )
         return output if return_dict else output.to_tuple()
 
@@ -155,8 +155,8 @@ class MultiFacetModel(TextModel):
             "facets": a mix of weighted SC, the cosine of `encode`'s vectors, "emb", and how well important words match.
             "sc": how well each side's facets rebuild the other's, all counted alike, from 0 to 1.
             "emb": the cosine of the encoder's mean outputs.
-            "avg", "prob_avg", "sif": the cosine of mean word vectors, plain, weighted by rarity, and also less their
-                common direction. `importance` multiplies each word's weight by its `word_importance`.
+            "avg", "prob_avg", "sif": the cosine of mean word vectors, plain, weighted by inverse frequency, and also
+                less their common direction. `importance` multiplies each word's weight by its `word_importance`.
             "hypernymy": above 0 if the first text seems the more specific of the two.
         """
         first, second = as_texts(texts_a), as_texts(texts_b)
@@ -225,14 +225,14 @@ class MultiFacetModel(TextModel):
         positions = sorted(range(len(keys)), key=keys.__getitem__)  # so that not even a tie depends on the order
         ordered = [texts[position] for position in positions]
         words = self.word_space.read(ordered)
-        is_first_format = self.config.format_version == 1  # those models keep the summaries that they gave
-        vectors, weights = document_words(words, by_spread=not is_first_format)
+        is_central = self.config.summarizes_main_subject
+        vectors, weights = document_words(words, by_spread=is_central)
         cover = vectors.new_empty(len(ordered), len(vectors))  # (sentences, words)
         for rows, output in self._batches(ordered):
             cover[rows] = (output.facets @ vectors.T).amax(1)
         worth = sentence_worth(words, positions if use_position else None)
-        worth = worth if is_first_format else worth * centrality(words)
-        credit = 0.0 if is_first_format or varied else REPEAT_CREDIT
+        worth = worth * centrality(words) if is_central else worth
+        credit = REPEAT_CREDIT if is_central and not varied else 0.0
         chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER, credit)
         return [texts[position] for position in sorted(positions[row] for row in chosen)]
 
@@ -271,11 +271,11 @@ class MultiFacetModel(TextModel):
 
     def _hypernymy(self, facets_a: Tensor, a: Words, facets_b: Tensor, b: Words) -> Tensor:
         lead = prediction_error(facets_b, a) - prediction_error(facets_a, b)
-        return lead if self.config.format_version == 1 else lead + generality(b) - generality(a)
+        return lead + generality(b) - generality(a) if self.config.hypernymy_uses_frequency else lead
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
         words, importances = weighed_words(self, texts) if importance else (self.word_space.read(texts), None)
-        means = average_words(words, by_rarity=method != "avg", importances=importances)
+        means = average_words(words, use_sif=method != "avg", importances=importances)
         return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
 
     def _is_known(self, texts: list[str]) -> np.ndarray:

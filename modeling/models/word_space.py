@@ -13,15 +13,15 @@ from transformers import BertTokenizer
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 PIECE_PREFIX = "##"
-RARITY_ALPHA = 1e-4
+SIF_ALPHA = 1e-4
 COMMON_WORDS = 8192
 # Marks that the tokenizer splits at, though a reader would not: don't, 3.5, 1,000.
 _INSIDE_A_WORD = re.compile(r"(?<=\w)['’](?=\w)|(?<=\d)[.,](?=\d)")
 
 
-def rarity(probabilities: Tensor) -> Tensor:
-    """Near 1 for a rare word and near 0 for a common one."""
-    return RARITY_ALPHA / (RARITY_ALPHA + probabilities)
+def sif_weights(probabilities: Tensor) -> Tensor:
+    """Smooth inverse frequency (Arora et al., 2017): near 1 for a rare word and near 0 for a common one."""
+    return SIF_ALPHA / (SIF_ALPHA + probabilities)
 
 
 def word_tokenizer(entries: Sequence[str], lowercase: bool) -> BertTokenizer:
@@ -36,7 +36,7 @@ class Words:
 
     spellings: list[str]
     vectors: Tensor  # (words, dim), at their own lengths; zero where the space cannot spell the word
-    rarity: Tensor  # (words,)
+    sif: Tensor  # (words,), see `sif_weights`
     is_stop: Tensor  # (words,), stop words and punctuation
 
     @property
@@ -123,7 +123,7 @@ class WordSpace(nn.Module):
         return Words(
             spellings=[text[start:end] for start, end in spans],
             vectors=add_up(self.vectors[tokens]) / sizes.sqrt()[:, None],
-            rarity=rarity(probabilities),
+            sif=sif_weights(probabilities),
             is_stop=is_stop,
         )
 

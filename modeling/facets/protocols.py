@@ -1,12 +1,17 @@
-"""The tests of sentence and phrase similarity. Each scores one method on one set's columns, from 0 to 1."""
+"""How each test set of Chang et al. (2021) is scored. Each function takes a set's columns. Scores run from 0 to 1."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-Scorer = Callable[[list[str], list[str]], np.ndarray]
+from ..errors import UserError, import_extra
+from ..models.modeling_multifacet import MultiFacetModel
+from ..text.sentences import split_sentences
+from .baselines import SENTENCES, HubEncoder, Scorer, encoder_summaries, poster_summaries, quick_summaries
+
 Table = dict[str, list]
 
 
@@ -66,3 +71,34 @@ def _ranking(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
 def _pearson(a: np.ndarray, b: np.ndarray) -> float:
     """0 where either side is constant."""
     return float(np.corrcoef(a, b)[0, 1]) if len(a) > 1 and np.ptp(a) and np.ptp(b) else 0.0
+
+
+def score_summaries(
+    model: MultiFacetModel, table: Table, *, with_baselines: bool, encoders: tuple[HubEncoder, HubEncoder] | None
+) -> dict[str, dict[str, float]]:
+    """Each method's mean ROUGE-1 and ROUGE-2 F1 (stemmed), and its length in words, as longer ones recall more."""
+    # Left to pick its own tokenizer, the scorer takes over the root logger, and every later message shows twice.
+    stemming = import_extra("rouge_score.tokenizers", "facets").DefaultTokenizer(use_stemmer=True)
+    rouge = import_extra("rouge_score.rouge_scorer", "facets").RougeScorer(["rouge1", "rouge2"], tokenizer=stemming)
+    articles = [split_sentences(article) for article in table["article"]]
+    if not all(articles):
+        raise UserError(f"Article {articles.index([]) + 1} is empty, so it cannot be summarised. Remove its row.")
+    rows = defaultdict(list)
+
+    def measure(number: int, method: str, sentences: list[str]) -> None:
+        summary = " ".join(sentences)
+        found = rouge.score(table["highlights"][number], summary)
+        rows[method].append((found["rouge1"].fmeasure, found["rouge2"].fmeasure, len(summary.split())))
+
+    for number, sentences in enumerate(articles):
+        measure(number, "Facets", model.summarize(sentences, SENTENCES))
+        measure(number, "Facets, order-blind", model.summarize(sentences, SENTENCES, use_position=False))
+    others = quick_summaries(model, articles) if with_baselines else ()
+    for number, method, chosen in chain(
+        poster_summaries(model, articles), others, encoder_summaries(encoders, articles)
+    ):
+        measure(number, method, [articles[number][place] for place in sorted(chosen)])
+    return {
+        method: dict(zip(("rouge1", "rouge2", "words"), np.mean(values, axis=0).tolist(), strict=True))
+        for method, values in rows.items()
+    }

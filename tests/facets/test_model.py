@@ -10,7 +10,7 @@ from facet_support import THEME_OF, THEMES, facet_model_folder, glove_file, make
 from support import run_without_package
 
 from keygen2vec import UserError, load_model
-from keygen2vec.facets.facet_diversity import distinct_meanings
+from keygen2vec.facets.diagnostics import distinct_meanings
 from keygen2vec.facets.trainer import train_facets
 from keygen2vec.facets.word_mover import word_mover_similarity
 from keygen2vec.models.modeling_multifacet import METHODS

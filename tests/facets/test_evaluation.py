@@ -6,9 +6,8 @@ from facet_support import facet_model_folder, make_articles
 from support import write_jsonl
 
 from keygen2vec import UserError, load_model
-from keygen2vec.facets import facet_suite
-from keygen2vec.facets import similarity_protocols as protocols
-from keygen2vec.facets.summary_baselines import pacsum, textgraph
+from keygen2vec.facets import evaluation, protocols
+from keygen2vec.facets.baselines import pacsum, textgraph
 from keygen2vec.scripts.cli import main
 
 PAIRS = [("lamb stew", "lamb stew", 5), ("lamb stew", "oven", 3), ("thorn", "petal", 2), ("lamb", "thorn", 0)]
@@ -62,8 +61,8 @@ def test_textgraph_takes_the_hub_and_pacsum_the_earlier_of_two():
 def test_evaluate_runs_every_set_beside_every_baseline(sets, tiny_backbone, monkeypatch, capsys):
     for library in ("ot", "rouge_score"):
         pytest.importorskip(library)
-    for name in ("BERT", "MINILM"):
-        monkeypatch.setattr(facet_suite, name, tiny_backbone)
+    for name in ("BERT", "ENGLISH_BACKBONE"):
+        monkeypatch.setattr(evaluation, name, tiny_backbone)
     assert main(["facets", "evaluate", str(facet_model_folder()), str(sets), "--json"]) == 0
     results = json.loads(capsys.readouterr().out)
     assert {name: len(methods) for name, methods in results.items()} == {
@@ -94,4 +93,4 @@ def test_evaluate_prints_a_table_of_the_chosen_sets(sets, capsys):
 def test_a_wrong_set_is_refused_before_any_download(sets, row, chosen, message):
     write_jsonl(sets / "bird/all.jsonl", [row])
     with pytest.raises(UserError, match=message):
-        facet_suite.evaluate_facets(load_model(facet_model_folder()), sets, sets=[chosen])
+        evaluation.evaluate_facets(load_model(facet_model_folder()), sets, sets=[chosen])

@@ -5,21 +5,19 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..data import list_splits, read_table
 from ..errors import UserError, import_extra
-from . import similarity_protocols as protocols
-from .facet_diversity import distinct_meanings
-from .hub_encoder import HubEncoder
-from .similarity_methods import encoder_methods, facet_methods, frequency_lead, random_scores, word_methods
-from .similarity_protocols import Scorer, Table
-from .summary_protocol import score_summaries
+from ..models.modeling_multifacet import MultiFacetModel
+from ..text.languages import ENGLISH_BACKBONE
+from . import protocols
+from .baselines import HubEncoder, Scorer, encoder_methods, facet_methods, frequency_lead, random_scores, word_methods
+from .diagnostics import distinct_meanings
+from .protocols import Table, score_summaries
 
 logger = logging.getLogger(__name__)
 
 BERT = "google-bert/bert-base-uncased"
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # A set's folder -> its protocol (None for summaries) and its columns.
 SETS = {
     "stsb": (protocols.stsb, ("sentence1", "sentence2", "score")),
@@ -34,7 +32,7 @@ Results = dict[str, dict[str, dict[str, float]]]  # set -> method -> measure -> 
 
 
 def evaluate_facets(
-    model: Any,
+    model: MultiFacetModel,
     folder: str | Path,
     *,
     sets: Sequence[str] | None = None,
@@ -59,7 +57,7 @@ def evaluate_facets(
         import_extra("ot", "facets")
     if any(SETS[name][0] is None for name in tables):
         import_extra("rouge_score", "facets")
-    encoders = (HubEncoder(BERT), HubEncoder(MINILM)) if baselines == "all" else None
+    encoders = (HubEncoder(BERT), HubEncoder(ENGLISH_BACKBONE)) if baselines == "all" else None
     results: Results = {}
     for name, table in tables.items():
         logger.info("Scoring %s on %d rows.", name, len(table[SETS[name][1][0]]))
@@ -74,7 +72,7 @@ def evaluate_facets(
     return results
 
 
-def _methods(model: Any, folder: Path, with_baselines: bool) -> dict[str, Scorer]:
+def _methods(model: MultiFacetModel, folder: Path, with_baselines: bool) -> dict[str, Scorer]:
     methods = facet_methods(model)
     if folder.name == "hypenet":
         methods = {"Hypernymy": partial(model.similarity, method="hypernymy"), **methods}

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 import torch
 from datasets import Dataset
-from facet_support import glove_file
+from facet_support import context_settings, glove_file
 from support import write_jsonl
 
 from keygen2vec import Columns, UserError
-from keygen2vec.facets.contexts import ContextCutter
+from keygen2vec.facets.examples import ContextCutter
 from keygen2vec.facets.prose import as_sentences, iter_prose
 from keygen2vec.facets.word_vectors import build_word_space, count_words, read_word_vectors
 from keygen2vec.text.sentences import split_sentences
@@ -32,8 +32,10 @@ def space():
     return build_word_space(ENTRIES, torch.eye(len(ENTRIES)), Counter(the=9998, oven=1, lamb=1), lowercase=True)
 
 
-def cut(space, documents, **options):
-    examples = ContextCutter(space, **options).cut(Dataset.from_dict({"sentences": documents}))
+def cut(space, documents, seed=0, **options):
+    examples = ContextCutter(space, context_settings(**options), seed=seed).cut(
+        Dataset.from_dict({"sentences": documents})
+    )
     spell = space.tokenizer.convert_ids_to_tokens
     return [(" ".join(spell(row["input_ids"][1:-1])), spell(row["context_ids"])) for row in examples]
 
@@ -112,7 +114,7 @@ def test_a_text_is_read_as_whole_words(space):
     assert words.spellings == ["The", "Ovens", "don't", "3.5", "Café", "zzz"]
     assert words.is_stop.tolist() == [True, False, True, False, False, True]
     assert words.vectors.norm(dim=1).tolist() == pytest.approx([1, 1, 1, 1, 1, 0])
-    assert words.rarity[:2].tolist() == pytest.approx([1e-4, 1], abs=1e-6)
+    assert words.sif[:2].tolist() == pytest.approx([1e-4, 1], abs=1e-6)
     assert count_words(["The oven, the OVEN"], lowercase=True) == {"the": 2, "oven": 2, ",": 1}
 
 
