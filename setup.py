@@ -10,6 +10,7 @@ PACKAGE_DIRS = {
 }
 REQUIRED = [
     "accelerate>=1.16,<2",
+    "babel>=2.18,<3",
     "clevercsv>=0.8.5,<1",
     "datasets>=5.2,<6",
     "evaluate>=0.4.6,<1",
@@ -40,6 +41,7 @@ REQUIRED = [
     "torch>=2.13,<3",
     "tqdm",
     "transformers>=5.27,<6",
+    "tzdata",
     "usearch>=2.26,<3",
     "xlsxwriter>=3.2",
 ]

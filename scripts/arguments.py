@@ -53,11 +53,11 @@ def add_columns(group: "argparse._ArgumentGroup") -> None:
     )
     group.add_argument("--keywords", metavar="COLUMN", help="the tags' column, or several, as in bug,feature,docs")
     group.add_argument("--topic", metavar="COLUMN", help="the topics' column, read only for scoring")
-    group.add_argument("--id", metavar="COLUMN", help="the ids' column (without one: the row number)")
+    group.add_argument("--id", metavar="COLUMN", help="the ids' column, or several, as in project,number")
     group.add_argument("--date", metavar="COLUMN", help="the dates' column (default: date)")
     group.add_argument("--author", metavar="COLUMN", help="who filed it (default: author)")
     group.add_argument("--closed", metavar="COLUMN", help="when it was closed; empty while open (default: closed)")
-    group.add_argument("--date-order", choices=["day-first", "month-first"], help="for dates such as 03/04/2024")
+    group.add_argument("--date-order", choices=["day-first", "month-first", "year-first"], help="for 03/04/24")
     group.add_argument("--tag-separator", metavar="TEXT", help='what parts the tags in a cell, such as " "')
     add_encoding(group)
 

@@ -30,9 +30,10 @@ class Columns:
         keywords: the tags' column, or several with commas between. Usually `keywords` or `tags`. Of several, one
             that holds only 0 and 1 is a tag itself.
         topic: the topics' column, which is read only for scoring.
-        id: the ids' column. Without one, a document's id is its row number.
+        id: the ids' column, or several with commas between, which are joined by colons. Without one, a
+            document's id is its row number.
         date: the dates' column. If one that is named cannot be read, that is an error; a `date` column is passed over.
-        date_order: "day-first" or "month-first", for dates such as 03/04/2024 where the column does not show which.
+        date_order: "day-first", "month-first" or "year-first", for dates such as 03/04/24 that do not show which.
         encoding: that of CSV and JSON files, if not UTF-8, such as "cp1252" or "utf-16".
         tag_separator: the only text that parts the tags in a cell, such as " ". None takes any of the usual ones.
         remembered: names to try before the usual ones, as `remembering` takes them from a model.
@@ -56,7 +57,8 @@ class Columns:
         if self.text is not None:
             object.__setattr__(self, "text", (self.text,) if isinstance(self.text, str) else tuple(self.text))
         if self.date_order not in (None, *get_args(DateOrder)):
-            raise UserError(f"{option('date_order')} must be day-first or month-first, not {self.date_order!r}.")
+            orders = "day-first or month-first or year-first"
+            raise UserError(f"{option('date_order')} must be {orders}, not {self.date_order!r}.")
         if self.tag_separator == "":
             raise UserError(f"The separator of tags is empty. For a space, give {option('tag_separator', ' ')}.")
         try:
@@ -134,7 +136,7 @@ def match_columns(
         named = getattr(columns, role)
         usual = (name for name in DEFAULT_NAMES[role] if name not in unlikely)
         for choice in [named] if named else filter(None, [getattr(remembered, role), *usual]):
-            names = listed_names(choice, found) if role == "keywords" else [choice]
+            names = listed_names(choice, found) if role in ("keywords", "id") else [choice]
             if all(map(find, names)):
                 return ",".join(filter(None, map(find, names)))
             if named:

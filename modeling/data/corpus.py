@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..errors import UserError, option
 from .columns import Columns, Need
-from .document import Document
+from .document import Document, is_made_up, made_up_id
 from .loader import BATCH_ROWS, Batch, Loader
 from .other_columns import as_table
 from .sources import Source
@@ -34,6 +34,8 @@ class Corpus:
         authors: who filed each, or "". None if no author was read.
         closed: when each was closed, like `dates`.
         topics: each document's topic, or "". None unless they were read, which is only for scoring.
+        has_tags: False if the source has no column of tags.
+        has_zones: False if any date came with no zone, so that it may be up to 14 hours from the true time.
     """
 
     ids: list[str]
@@ -45,6 +47,8 @@ class Corpus:
     authors: list[str] | None = None
     closed: np.ndarray | None = field(default=None, compare=False)
     topics: list[str] | None = None
+    has_tags: bool = field(default=True, compare=False)
+    has_zones: bool = field(default=True, compare=False)
 
     @classmethod
     def of(
@@ -56,6 +60,17 @@ class Corpus:
         if isinstance(documents, DataSource):
             return documents.load()
         return DataSource(documents, (columns or Columns()).remembering(model), split).load()
+
+    @property
+    def made_up(self) -> list[bool]:
+        """For each document, whether its source gave it no id. Only its text tells such a one from another."""
+        return list(map(is_made_up, self.ids)) if self.has_ids else [True] * len(self)
+
+    @property
+    def given(self) -> frozenset[str]:
+        """Those of `keywords`, `date`, `author` and `closed` that the source has a column for."""
+        columns = {"date": self.dates, "author": self.authors, "closed": self.closed}
+        return frozenset([name for name, cells in columns.items() if cells is not None] + ["keywords"] * self.has_tags)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -75,16 +90,25 @@ class Corpus:
                 return None
             return np.append(_filled(own, len(self)), _filled(theirs, len(other)))
 
+        def ids(part: Corpus, start: int) -> list[str]:
+            if part.has_ids:
+                return part.ids
+            if self.has_ids or other.has_ids:
+                return [made_up_id(row, text) for row, text in enumerate(part.texts, start)]
+            return [str(row) for row in range(start, start + len(part))] if set(self.ids) & set(other.ids) else part.ids
+
         return Corpus(
-            self.ids + other.ids,
+            ids(self, 0) + ids(other, len(self)),
             self.texts + other.texts,
             self.tags + other.tags,
             dates(self.dates, other.dates),
             as_table([row for part in (self, other) for row in part.other.to_pylist() or [{}] * len(part)]),
-            self.has_ids and other.has_ids,
+            self.has_ids or other.has_ids,
             texts(self.authors, other.authors),
             dates(self.closed, other.closed),
             texts(self.topics, other.topics),
+            self.has_tags or other.has_tags,
+            self.has_zones and other.has_zones,
         )
 
     def select(self, rows: Iterable[int]) -> "Corpus":
@@ -107,6 +131,8 @@ class Corpus:
             take(self.authors),
             take(self.closed),
             take(self.topics),
+            self.has_tags,
+            self.has_zones,
         )
 
     def rows_with_text(self) -> np.ndarray:
@@ -141,7 +167,8 @@ class DataSource:
     def load(self) -> Corpus:
         loader = self._loader(stream=False)
         cells = loader.read_all()
-        return _corpus(loader, cells, *(loader.parse_dates(role, cells[role]) for role in ("date", "closed")))
+        dates = loader.parse_dates("date", cells["date"], beside=cells["closed"])
+        return _corpus(loader, cells, dates, loader.parse_dates("closed", cells["closed"], beside=cells["date"]))
 
     def batches(self, size: int = BATCH_ROWS) -> Iterator[Corpus]:
         """In flat memory, and so without dates: only a whole column shows how to read those."""
@@ -162,8 +189,9 @@ class DataSource:
 
 def _corpus(loader: Loader, cells: Batch, dates: np.ndarray | None = None, closed: np.ndarray | None = None) -> Corpus:
     authors, topics = (cells[role] if loader.column(role) else None for role in ("author", "topic"))
-    other, has_ids = as_table(cells["other"]), bool(loader.column("id"))
-    return Corpus(cells["id"], cells["text"], cells["keywords"], dates, other, has_ids, authors, closed, topics)
+    other, has_tags = as_table(cells["other"]), bool(loader.column("keywords"))
+    ids, texts, tags = cells["id"], cells["text"], cells["keywords"]
+    return Corpus(ids, texts, tags, dates, other, loader.has_ids, authors, closed, topics, has_tags, loader.has_zones)
 
 
 def _filled(dates: np.ndarray | None, count: int) -> np.ndarray:

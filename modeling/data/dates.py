@@ -1,28 +1,32 @@
-"""A column of dates, however it is written. Whether the day comes first is decided for the whole column."""
+"""The one date parser, for files, flags and routes. What could be read in two ways is refused."""
 
 import logging
 import re
-import warnings
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Literal, NamedTuple
 
 import numpy as np
-from dateutil import parser
 
 from ..errors import UserError, option
+from .date_words import AmbiguousDate, Translator, zones_of
 
 logger = logging.getLogger(__name__)
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
 YEARS = range(1900, 2200)
 LONGEST_DATE = 80
 EXCEL_DAYS = range(20_000, 80_000)  # 1954 to 2119, as a workbook counts them
 EXCEL_EPOCH = datetime(1899, 12, 30)
+CLEARLY_MORE_YEARS = 3
+
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
-_COMPACT = re.compile(r"(?:19|20)\d\d(?:\d{4}(?:\d{6})?)?")  # 2024, 20240305 or 20240305150500
-_DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
-# What the parser refuses or misreads, and the spelling that it takes.
+# 2024, or 20240305 with or without its hour, minute and second.
+_COMPACT = re.compile(r"(?:19|20)\d\d(?:(?:0\d|1[0-2])[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?)?", re.ASCII)
+_THREE_NUMBERS = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+_ZONE_NAME = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[AP]M)?) \(?(?![AP]M\b)([A-Z]{2,5}|[A-Z]\w+/[\w/-]+)\)?((?: \d{4})?)")
+# What dateutil refuses or misreads, and the spelling that it takes.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
@@ -31,116 +35,171 @@ _REWRITES = [
         r"^/Date\((\d+)([+-]\d{4})?\)/$": r"\1",
         r"^(\d{5}),(\d+)$": r"\1.\2",
         r"(?:GMT|UTC)(?=[+-]\d)": "",  # it would take GMT+1 as POSIX does, for an hour behind
-        r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]": r"\1/\2/\3 ",
-        r"(?:上午|午前|오전) ?([\d:]+)": r"\1 AM",
-        r"(?:下午|午後|오후) ?([\d:]+)": r"\1 PM",
+        r"^(\d\d)(?= ?[年년])": r"20\1",
     }.items()
 ]
 
 
-class _Words(parser.parserinfo):
-    """Adds the months of German, French, Spanish, Portuguese, Italian and Dutch, as Jira and Excel write them."""
+class Moment(NamedTuple):
+    """A date in UTC. One with no zone is taken as UTC, and a day with no time as its start."""
 
-    JUMP = [*parser.parserinfo.JUMP, "de", "à", "um", "uhr"]
-    MONTHS: list[Any] = [
-        (*english, *others.split())
-        for english, others in zip(
-            parser.parserinfo.MONTHS,
-            [
-                "januar jän jänner janv janvier ene enero janeiro gen gennaio januari",
-                "februar févr février febrero fev fevereiro febbraio februari",
-                "mär märz mrz mars marzo março mrt maart",
-                "avr avril abr abril aprile",
-                "mai mayo maio mag maggio mei",
-                "juni juin junio junho giu giugno",
-                "juli juil juillet julio julho lug luglio",
-                "août ago agosto augustus",
-                "septembre septiembre set setembro settembre",
-                "okt oktober octobre octubre out outubro ott ottobre",
-                "novembre noviembre novembro",
-                "dez dezember déc décembre dic diciembre dezembro dicembre",
-            ],
-            strict=True,
-        )
-    ]
+    utc: datetime
+    has_zone: bool
+    has_time: bool
+
+    @property
+    def iso(self) -> str:
+        return f"{self.utc.isoformat(timespec='seconds')}Z"
+
+    @property
+    def seconds(self) -> int:
+        """Since 1970."""
+        return (self.utc - datetime(1970, 1, 1)) // timedelta(seconds=1)
 
 
-_PARSER = parser.parser(_Words())
+class NotDates(UserError):
+    """Most cells of a column hold something else."""
 
 
-def parse_dates(cells: Sequence[str], column: str, order: DateOrder | None = None) -> np.ndarray:
-    """`datetime64[s]` in UTC, with NaT for an empty cell, and for a few unreadable ones among many good."""
-    distinct = dict.fromkeys(filter(None, cells))
-    day_first = _is_day_first(distinct, column, order)
-    with warnings.catch_warnings(action="ignore", category=parser.UnknownTimezoneWarning):
-        parsed = {cell: _parse(cell, day_first) for cell in distinct}
+def parse_date(value: str | float | date, order: DateOrder | None = None) -> Moment:
+    """One date, read as it would be in a file."""
+    cell = str(value).strip()
+    try:
+        moment = _parse_all([cell], order)[cell]
+    except AmbiguousDate as error:
+        raise UserError(f"{error} Write it like 2024-03-12 or 2024-03-12T15:05+01:00.") from None
+    if moment is None:
+        raise UserError(f'"{cell[:LONGEST_DATE]}" is not a date. Write it like 2024-03-12 or 2024-03-12T15:05.')
+    return moment
+
+
+def parse_dates(
+    cells: Sequence[str], column: str, order: DateOrder | None = None, beside: Sequence[str] = ()
+) -> list[Moment | None]:
+    """A column of dates, with None for an empty cell, and for a few unreadable ones among many good.
+
+    Args:
+        cells: as they were written.
+        column: its name, for messages.
+        order: that of day, month and year, if the cells do not show it.
+        beside: other dates of the same table, which may show it.
+    """
+    try:
+        parsed = _parse_all(dict.fromkeys(filter(None, cells)), order, beside)
+    except AmbiguousDate as error:
+        flags = " or ".join(option("date_order", choice) for choice in error.orders)
+        cure = f"Add {flags}." if flags else "Write the dates like 2024-03-12 or 2024-03-12T15:05+01:00."
+        raise UserError(f'In the column "{column}": {error} {cure}') from None
     if unread := [cell for cell in cells if cell and parsed[cell] is None]:
         example = f'such as "{unread[0][:LONGEST_DATE]}"'
         if 2 * len(unread) > sum(map(bool, cells)):
-            raise UserError(
-                f'The column "{column}" holds cells that are not dates, {example}. '
-                f"Write them like 2024-03-12, or name another column with {option('date')}."
-            )
+            raise NotDates(f'The column "{column}" holds cells that are not dates, {example}.')
         logger.warning(f'Cells of "{column}" that are not dates, {example}: {len(unread):,}. Those rows have none.')
-    return np.array([parsed.get(cell) for cell in cells], dtype="datetime64[s]")
+    return [parsed.get(cell) for cell in cells]
 
 
-def _is_day_first(cells: Collection[str], column: str, order: DateOrder | None) -> bool:
-    found = [match for cell in cells if (match := _DAY_AND_MONTH.search(cell[:LONGEST_DATE]))]
-    starts, ends = {int(match[1]) for match in found}, {match[4] for match in found}
-    if found and min(starts) > 12 and max(map(len, ends)) == 2 and len(ends) > 2 * len(starts) and not order:
-        raise UserError(f'The dates in "{column}" seem to start with a short year: "{found[0][0]}". Write it in full.')
+def as_datetime64(moments: Sequence[Moment | None]) -> np.ndarray:
+    return np.array([moment.utc if moment else None for moment in moments], dtype="datetime64[s]")
+
+
+def _parse_all(cells: Collection[str], order: DateOrder | None, beside: Sequence[str] = ()) -> dict[str, Moment | None]:
+    """Order, language and zones are each settled for all the cells together."""
+    parsed = {cell: _from_iso(cell) for cell in cells}  # the usual case, and 100 times quicker
+    written = {cell: _rewritten(cell) for cell, moment in parsed.items() if moment is None}
+    if not written:
+        return parsed
+    order = _order_of(written.values(), order, beside)
+    named = {cell: found for cell, text in written.items() if (found := _ZONE_NAME.fullmatch(text))}
+    zones = zones_of({found[2] for found in named.values()})
+    written |= {cell: found[1] + found[3] for cell, found in named.items()}
+    translator = Translator([text for text in written.values() if not _NUMBER.fullmatch(text)])
+    # 2024031215 is an hour of 2024, unless the cells beside it count seconds since 1970.
+    counts_seconds = any(len(text) == 10 and text.isdecimal() and not _COMPACT.fullmatch(text) for text in written)
+    for cell, text in written.items():
+        with suppress(ValueError, ArithmeticError, OSError):
+            if _COMPACT.fullmatch(text) and not (counts_seconds and len(text) == 10):
+                found = datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2])
+                parsed[cell] = _moment(found, has_time=len(text) > 8)
+            elif _NUMBER.fullmatch(text):
+                parsed[cell] = _from_number(float(text))
+            else:
+                zone = zones[named[cell][2]] if cell in named else None
+                parsed[cell] = _from_english(translator.in_english(text), order, zone)
+    return parsed
+
+
+def _rewritten(cell: str) -> str:
+    text = " ".join(cell[:LONGEST_DATE].split())
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _order_of(cells: Collection[str], given: DateOrder | None, beside: Sequence[str]) -> DateOrder | None:
+    """The one order in which dates of three numbers, such as 03/04/24, can all be read."""
+    found = [match for cell in cells if (match := _THREE_NUMBERS.search(cell))]
+    if not found or given == "year-first":
+        return given
+    found += [match for cell in beside if (match := _THREE_NUMBERS.search(cell[:LONGEST_DATE]))]
     pairs = {(int(match[1]), int(match[3])): match[0] for match in found}
-    proofs = {
+    proofs: dict[DateOrder, str] = {
         "day-first" if first > 12 else "month-first": text
         for (first, second), text in pairs.items()
         if min(first, second) <= 12 < max(first, second)
     }
     if len(proofs) == 2:
-        both = " and ".join(f'"{text}"' for text in proofs.values())
-        raise UserError(f'The column "{column}" mixes day-first and month-first dates: {both}. Write them one way.')
-    if order and proofs and order not in proofs:
-        raise UserError(f'"{min(proofs.values())}" in "{column}" is not {order}. Drop {option("date_order")}.')
-    if not (order or proofs) and (unclear := [text for (a, b), text in pairs.items() if a != b and max(a, b) <= 12]):
-        raise UserError(
-            f'Day and month cannot be told apart in the column "{column}", as in "{unclear[0]}". '
-            f"Add {option('date_order', 'day-first')} or {option('date_order', 'month-first')}."
-        )
-    return order == "day-first" or "day-first" in proofs
+        raise AmbiguousDate('It mixes day-first and month-first dates: "{}" and "{}".'.format(*proofs.values()))
+    if given and proofs and given not in proofs:
+        raise UserError(f'"{min(proofs.values())}" is not {given}. Drop {option("date_order")}.')
+    if not given and "day-first" in proofs and _may_start_with_year(found):
+        raise AmbiguousDate(f'"{proofs["day-first"]}" may start with a day or a short year.', "day-first", "year-first")
+    if not (given or proofs) and (unclear := [text for (a, b), text in pairs.items() if a != b and max(a, b) <= 12]):
+        raise AmbiguousDate(f'Day and month cannot be told apart in "{unclear[0]}".', "day-first", "month-first")
+    return given or next(iter(proofs), None)
 
 
-def _parse(cell: str, day_first: bool) -> datetime | None:
-    try:
-        is_iso = cell[4:5] == "-" and len(cell) > 7  # the usual case, and 100 times quicker
-        date = (_from_iso(cell) if is_iso else None) or _from_text(cell[:LONGEST_DATE], day_first)
-        date = date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
-    except (ValueError, ArithmeticError, OSError):
-        return None
-    return date if date.year in YEARS else None
+def _may_start_with_year(found: list[re.Match[str]]) -> bool:
+    """Read the wrong way round, a column's days become years, and so spread over many more."""
+    if not all(len(match[1]) == 2 and 1 <= int(match[4]) <= 31 for match in found):
+        return False
+    starts, ends = ([int(match[place]) for match in found] for place in (1, 4))
+    return max(starts) - min(starts) < max(ends) - min(ends) + CLEARLY_MORE_YEARS
 
 
-def _from_text(cell: str, day_first: bool) -> datetime:
-    for pattern, replacement in _REWRITES:
-        cell = pattern.sub(replacement, cell)
-    if _NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell):
-        return _from_number(float(cell))
-    # The parser would take a missing year from today, and `dayfirst` to mean 2024/DD/MM too.
-    return _PARSER.parse(cell, default=datetime.min, dayfirst=day_first and bool(_DAY_AND_MONTH.search(cell)))
+def _moment(found: datetime, *, has_time: bool) -> Moment | None:
+    utc = found.astimezone(UTC).replace(tzinfo=None) if found.tzinfo else found
+    return Moment(utc, found.tzinfo is not None, has_time) if utc.year in YEARS else None
 
 
-def _from_iso(cell: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(cell)
-    except ValueError:
-        return None
+def _from_iso(cell: str) -> Moment | None:
+    if cell[4:5] == "-" and len(cell) > 7:
+        with suppress(ValueError, OverflowError):
+            return _moment(datetime.fromisoformat(cell), has_time=len(cell) > 10)
+    return None
 
 
-def _from_number(number: float) -> datetime:
+def _from_english(text: str, order: DateOrder | None, zone: tzinfo | None) -> Moment | None:
+    from dateutil import parser
+
+    def zone_of(name: str | None, offset: int | None) -> int | None:
+        if name and offset is None:
+            raise ValueError("an unknown word stands where a zone would")
+        return offset
+
+    # dateutil would take a missing year from today, and `dayfirst` to mean 2024/DD/MM too.
+    order = order if _THREE_NUMBERS.search(text) else None
+    found = parser.parse(
+        text, default=datetime.min, dayfirst=order == "day-first", yearfirst=order == "year-first", tzinfos=zone_of
+    )
+    return _moment(found.replace(tzinfo=zone) if zone else found, has_time=":" in text or bool(found.hour))
+
+
+def _from_number(number: float) -> Moment | None:
     """A workbook's day, or seconds since 1970, or thousandths, millionths or billionths of them."""
     if int(number) in EXCEL_DAYS:
-        return EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
+        return _moment(EXCEL_EPOCH + timedelta(seconds=round(number * 86_400)), has_time=not number.is_integer())
     if not 1e8 <= number < 1e19:
-        raise ValueError("not a time since 1973")
+        return None
     while number >= 1e11:
         number /= 1000
-    return datetime.fromtimestamp(number, UTC)
+    return _moment(datetime.fromtimestamp(number, UTC), has_time=True)

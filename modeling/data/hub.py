@@ -38,7 +38,7 @@ def hub_splits(source: str, *, stream: bool) -> dict[str, list[Part]]:
             with _explained(found.name):
                 yield from with_label_names(found.rows(wanted, encoding), features)
 
-        return replace(found, rows=rows)
+        return replace(found, rows=rows, is_local=False)
 
     return {split: [part(path) for path in files] for split, files in _config_files(declared, paths).items() if files}
 

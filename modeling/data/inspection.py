@@ -96,13 +96,13 @@ def _describe_texts(sample: list[str], examples: list[dict[str, Any]]) -> dict[s
     backbone, reason = choose_backbone(foreign)
     return {
         "boilerplate": {
-            "lines": found.shares,
+            "lines": found.shares | found.openings,
             "quoted_replies": found.quoting_share,
             "share": 1 - sum(map(len, own)) / sum(map(len, sample)) if sample else 0.0,
         },
         "languages": {"besides_english": foreign, "backbone": backbone, "reason": reason},
         "examples": [
-            example | {"without_boilerplate": strip(example["text"])} if found.boilerplate else example
+            example | {"without_boilerplate": strip(example["text"])} if found.boilerplate.drops_lines else example
             for example in examples
         ],
     }

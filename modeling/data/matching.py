@@ -75,7 +75,9 @@ class MatchedPart:
         self.separator = self.columns.tag_separator or remembered.tag_separator
         names = listed_names(used.keywords, self.found) if used.keywords else []
         self.tags = TagColumns(names, self.first, self.separator)
-        read = [name for name in (used.id, used.topic, *names, *(used.text or ())) if name]
+        self.id_names = listed_names(used.id, self.found) if used.id else []
+        sole_id = used.id if len(self.id_names) == 1 else None  # the parts of a joined id stay columns too
+        read = [name for name in (sole_id, used.topic, *names, *(used.text or ())) if name]
         objects = {name for row in self.first for name, cell in row.items() if isinstance(cell, dict)}
         self._taken = {*read, *(name for name in objects if any(field.startswith(f"{name}.") for field in read))}
         self._tag_fields = tuple(f"{name}." for name in objects.intersection(names))

@@ -19,6 +19,7 @@ class Part:
     rows: Callable[[frozenset[str], str | None], Iterator[Row]]
     ragged: bool = False
     id_prefix: str = ""
+    is_local: bool = True
 
 
 def file_part(name: str, open_file: Callable[[], IO[bytes]], *, ending: str = "", inner_path: str = "") -> Part:

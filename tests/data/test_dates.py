@@ -6,10 +6,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from babel.dates import format_datetime
 from support import write_jsonl
 
 from keygen2vec import Columns, Corpus, UserError, inspect_documents, load_documents
-from keygen2vec.data.dates import parse_dates
+from keygen2vec.data.dates import as_datetime64, parse_date, parse_dates
 from keygen2vec.data.writers import write_table
 from keygen2vec.scripts.cli import main
 
@@ -17,7 +18,7 @@ MOMENT, DAY = "2024-03-12T15:05:00", "2024-03-12T00:00:00"
 
 
 def read(*cells, order=None):
-    return [str(value) for value in parse_dates(cells, "created", order)]
+    return [str(value) for value in as_datetime64(parse_dates(cells, "created", order))]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,14 @@ def read(*cells, order=None):
         "1.7102559e+12",
         "45363.62847222222",
         "20240312150500",
+        "202403121505",
+        "12/3월/24 3:05 오후",
+        "12/三月/24 3:05 下午",
+        "24年3月12日 15:05",
+        "12-Mrz-24 15:05",
+        "mar, 12 de marzo de 2024 3:05 p. m.",
+        "12 марта 2024 г., 15:05",
+        "2024-03-12 16:05 Europe/Paris",
         "2024-03-12 16:05 GMT+1",
         "Tue Mar 12 2024 16:05:00 GMT+0100 (Central European Standard Time)",
         "2024-03-12 16:05:00 +0100 CET",
@@ -85,7 +94,50 @@ def test_nothing_is_made_up_for_a_cell_that_is_no_date(cell, caplog):
 
 def test_a_short_year_at_the_start_is_not_taken_for_the_day():
     with pytest.raises(UserError, match="short year"):
-        read("24-03-12", "24-03-13", "24-04-02")
+        read("23-12-30", "24-01-02", "24-01-15")
+    with pytest.raises(UserError, match="short year"):
+        read("24/03/12", "25/01/12")
+    assert read("24-03-12", order="year-first") == read("12/03/24", "25/03/24")[:1] == [DAY]
+
+
+def test_the_months_of_every_language_that_has_a_country():
+    codes = "ar bg ca cs da de de_AT el es et fi fr he hi hr hu id it ja ko lt lv nb nl pl pt ro ru sk sl sv th tr uk"
+    moments = [datetime(2024, month, 14, 15, 5) for month in range(1, 13)]
+    for code in [*codes.split(), "vi", "zh", "zh_Hant"]:
+        for pattern in ("dd/MMM/yy h:mm a", "d MMMM y HH:mm", "EEEE, d LLLL y HH:mm"):
+            cells = [format_datetime(moment, pattern, locale=code) for moment in moments]
+            assert read(*cells, order="day-first") == [moment.isoformat() for moment in moments], cells
+
+
+def test_a_month_that_languages_disagree_on_needs_its_neighbours():
+    with pytest.raises(UserError, match="different languages"):
+        read("12 lis 2024")  # November in Poland, and October in Croatia
+    assert read("12 lis 2024", "12 paź 2024")[0] == "2024-11-12T00:00:00"
+
+
+def test_zone_abbreviations_are_read_or_refused():
+    assert read("2024-03-12 07:05 PST", "Tue Mar 12 08:05:00 PDT 2024", "12/Mar/24 4:05 PM CET") == [MOMENT] * 3
+    assert read("2024-03-12 09:05 CST", "2024-03-12 10:05 CDT") == [MOMENT] * 2
+    for zone in ("CST", "IST", "XYZ"):
+        with pytest.raises(UserError, match=f'"{zone}" names'):
+            read(f"2024-03-12 09:05 {zone}")
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (20240312, (DAY, False, False)),
+        ("45363", (DAY, False, False)),
+        (date(2024, 3, 12), (DAY, False, False)),
+        ("12 March 2024", (DAY, False, False)),
+        ("2024-03-12 15:05", (MOMENT, False, True)),
+        (datetime(2024, 3, 12, 15, 5, tzinfo=UTC), (MOMENT, True, True)),
+        (1710255900, (MOMENT, True, True)),
+    ],
+)
+def test_one_date_is_read_as_in_a_file_and_says_how_exact_it_is(value, expected):
+    moment = parse_date(value)
+    assert (moment.iso.removesuffix("Z"), moment.has_zone, moment.has_time) == expected
 
 
 @pytest.mark.parametrize(
@@ -124,12 +176,17 @@ def test_typed_cells_of_workbooks_frames_and_parquet(tmp_path):
     assert inspect_documents(frame)["dates"] == {"first": DAY, "last": MOMENT}
 
 
-@pytest.mark.parametrize(("cell", "cure"), [("last week", "--date"), ("03/04/2024", "--date-order day-first")])
-def test_only_a_named_column_has_to_be_readable(cell, cure, tmp_path, capsys):
-    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "a", "date": cell}])
-    assert main(["inspect", str(path)]) == 0
-    assert "Going on without dates" in (errors := capsys.readouterr().err) and cure in errors
-    assert main(["inspect", str(path), "--date", "date"]) == 2 and cure in capsys.readouterr().err
+def test_a_date_column_may_hold_something_else_but_an_ambiguous_one_is_refused(tmp_path, capsys):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "a", "date": "last week"}])
+    assert main(["inspect", str(path)]) == 0 and "not dates" in capsys.readouterr().err
+    assert main(["inspect", str(path), "--date", "date"]) == 2 and "--date" in capsys.readouterr().err
     assert "date" not in load_documents(path).column_names
     with pytest.raises(UserError, match="Columns"):
         load_documents(path, Columns(date="date"))
+    path = write_jsonl(tmp_path / "b.jsonl", [{"text": "a", "date": "03/04/2024"}])
+    assert main(["inspect", str(path)]) == 2 and "--date-order day-first" in capsys.readouterr().err
+
+
+def test_the_dates_of_filing_and_closing_show_each_other_their_order():
+    corpus = Corpus.of([{"text": "a", "date": "12/03/2024", "closed": "25/03/2024"}])
+    assert str(corpus.dates[0]) == DAY and not corpus.has_zones

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,17 @@ from datasets import Dataset
 from support import make_documents, write_jsonl
 from training_support import tiny
 
-from keygen2vec import Columns, Corpus, UserError, evaluate_model, iter_documents, load_documents, load_model, train
+from keygen2vec import (
+    Columns,
+    Corpus,
+    Document,
+    UserError,
+    evaluate_model,
+    iter_documents,
+    load_documents,
+    load_model,
+    train,
+)
 from keygen2vec.scripts.cli import main
 
 TABLE = {"id": ["a", "b"], "text": ["one", "two"], "tags": ["x, y", ""], "votes": [3, None], "note": [" =1 ", "é"]}
@@ -78,3 +90,31 @@ def test_each_caller_reads_the_name_that_they_can_type(tmp_path, capsys):
     assert main(["inspect", str(data)]) == 2 and "with --text." in capsys.readouterr().err
     with pytest.raises(UserError, match=r"with `columns=Columns\(text=...\)`"):
         load_documents(data)
+
+
+def test_a_made_up_id_never_meets_a_real_one(tmp_path):
+    blank = Corpus.of({"id": ["1", "", ""], "text": ["a", "b", "b"]})
+    assert blank.made_up == [False, True, True] and len({*blank.ids, "0", "2"}) == 5
+    write_jsonl(tmp_path / "a.jsonl", [{"text": "a"}, {"text": "b"}])
+    write_jsonl(tmp_path / "b.jsonl", [{"id": 1, "text": "c"}])
+    joined = Corpus.of(tmp_path / "a.jsonl") + Corpus.of(tmp_path / "b.jsonl")
+    assert Corpus.of(tmp_path).ids == next(iter_documents(tmp_path))["id"] == joined.ids
+    assert joined.made_up == [True, True, False] and len(set(joined.ids)) == 3
+    late = Corpus.of([{"text": "a"}] * 70 + [{"id": "3", "text": "b"}])
+    assert len(set(late.ids)) == 71 and late.made_up == [True] * 70 + [False]
+
+
+def test_several_columns_make_one_id_and_stay_columns():
+    corpus = Corpus.of({"Project": ["web", "app"], "id": [1, 1], "text": ["a", "b"]}, Columns(id="project,id"))
+    assert corpus.ids == ["web:1", "app:1"] and "Project" in corpus.other.column_names
+
+
+def test_an_update_changes_only_what_its_source_gives():
+    def updated(row):
+        new = Corpus.of([{"id": "1", "text": "new"} | row])
+        return stored.updated_by(next(iter(new)), new.given)
+
+    stored = Document("1", "old", ["x"], "2024-03-12T00:00:00Z", {"team": "web"}, "kim", "2024-04-01T00:00:00Z")
+    assert updated({}) == replace(stored, text="new")
+    emptied = updated({"tags": "", "closed": "", "team": "app"})
+    assert (emptied.keywords, emptied.closed, emptied.columns["team"], emptied.date) == ([], None, "app", stored.date)
