@@ -1,10 +1,17 @@
-"""Taking forms, signatures and quoted mail out of a text. It needs only the standard library."""
+"""Taking markup, forms, signatures and quoted replies out of a text. It needs only the standard library."""
 
 import re
-from dataclasses import asdict, astuple, dataclass
+from collections.abc import Container
+from dataclasses import asdict, astuple, dataclass, field
 from hashlib import blake2b
 from operator import or_
 from typing import Any
+
+from .markup import without_embedded_files, without_html, without_light_markup
+
+READ_CHARACTERS = 100_000  # of a text, so that a pasted log costs little
+NOTICE_START = 200  # characters, by which a notice is known
+FEWEST_OWN_BYTES = 16  # a shorter note above a mail only hands it on
 
 # A bare ">" also quotes error messages in Markdown, so only a quote that a mail program introduced counts.
 _QUOTED_REPLY = re.compile(
@@ -16,25 +23,69 @@ _MAIL_HEADERS = re.compile(
     r"\n\*?\w{2,12} ?[:：][^\n@]{0,100}@.{1,100}\n\*?[\w ]{2,12}[:：].{0,60}\d:\d\d.{0,20}"
     r"(?:\n\*?\w{1,12} ?[:：].*){2}(?s:.*)"
 )
+_SENDER = re.compile(
+    r"^\*?(?:from|von|de|da|van|från|fra|od|от|发件人|差出人) ?[:：].*|^\*?\w+ ?[:：].*@.*", re.I | re.M
+)
+_WROTE = re.compile(r"@|wrote|schrieb|écrit|escribió|\d:\d\d.*\d{4}|\d{4}.*\d:\d\d")
+_REPLY_TITLE = re.compile(r"\s*(?:re|aw|sv|antw|odp|回复|答复) ?[:：]", re.IGNORECASE)
+_FORWARD = re.compile(
+    r"^(?:fwd?|wg|tr|rv) ?:|forward(?:ed|ing)|\bfyi\b|see below|weitergeleitet|transféré|reenviad|encaminhad|inoltrat"
+    r"|doorgestuurd|пересыл|пересланн|转发|転送|전달",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
 
 
-def plain_line(line: str) -> str:
+def folded_line(line: str) -> str:
     """A line without the case, spacing and quote marks in which its copies differ."""
     return " ".join(line.lstrip("> \t").casefold().split())
 
 
 def hash_line(line: str) -> str:
-    return blake2b(plain_line(line).encode(errors="replace"), digest_size=8).hexdigest()
+    return blake2b(folded_line(line).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def split_sentences(line: str) -> list[str]:
+def cut_after_full_stops(line: str) -> list[str]:
     """Pieces that join to make `line` again."""
     return _SENTENCE_END.split(line)
 
 
-def without_quoted_replies(text: str) -> str:
-    """`text` less the earlier mail that it quotes. A forward with no words of its own stays whole."""
+def opening_lines(text: str) -> str:
+    """The part of a text that is read, with its HTML turned to lines."""
+    return without_html(without_embedded_files(text)[:READ_CHARACTERS])
+
+
+def appended_mail(text: str) -> tuple[int, str] | None:
+    """Where an earlier mail begins that is appended whole, as Outlook does, and the line that names its sender."""
+    found = [_ORIGINAL_MESSAGE.search(text), _MAIL_HEADERS.search(text) if "@" in text else None]
+    for start in sorted(match.start() for match in found if match):
+        if sender := _SENDER.search("\n".join(text[start:].lstrip().split("\n", 3)[:3])):
+            return start, sender[0]
+    return None
+
+
+def without_replies(text: str, usual_senders: Container[str]) -> str:
+    """`text` less the earlier mail that it answers. Mail that it forwards is its content, and stays.
+
+    Outlook appends both alike, so a reply is known by its title, or by a sender whom many quote: the help desk.
+    """
+    own = _QUOTED_REPLY.sub(_unless_content, text) if "\n>" in text else text
+    if mail := appended_mail(own):
+        note, sender = own[: mail[0]], mail[1]
+        has_own_words = len(note.strip().encode(errors="replace")) >= FEWEST_OWN_BYTES
+        if _REPLY_TITLE.match(text) or (has_own_words and hash_line(sender) in usual_senders):
+            own = own if _FORWARD.search(own[: mail[0] + 50]) else note
+    return own if own.strip() else text
+
+
+def _unless_content(quote: re.Match[str]) -> str:
+    introduction = quote[0].partition("\n>")[0]
+    is_reply = _WROTE.search(introduction) and not _FORWARD.search(quote.string[: quote.start()] + introduction)
+    return "" if is_reply else quote[0]
+
+
+def without_any_mail(text: str) -> str:
+    """`text` less all earlier mail, forwarded or answered, as a model with no `markup` reads it."""
     own = _ORIGINAL_MESSAGE.sub("", _QUOTED_REPLY.sub("", text) if "\n>" in text else text)
     own = _MAIL_HEADERS.sub("", own) if "@" in own else own
     return own if own.strip() else text
@@ -48,36 +99,61 @@ class Boilerplate:
         hashes: of the lines to drop. The lines themselves are not kept, so that a shared model does not show them.
         quoted_replies: whether to drop the earlier mail that a reply quotes.
         within_lines: whether to drop single sentences too, for exports that have lost their line breaks.
+        markup: whether to read a text as a person sees it: without its markup, and with the mail that it forwards.
+        notices: the length and the hash of each notice that opens texts on the line of their own words, by the hash
+            of its start.
     """
 
     hashes: frozenset[str] = frozenset()
     quoted_replies: bool = False
     within_lines: bool = False
+    markup: bool = False
+    notices: dict[str, tuple[int, str]] = field(default_factory=dict, hash=False)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any] | None) -> "Boilerplate":
-        fields: dict[str, Any] = saved | {"hashes": frozenset(saved["hashes"])} if saved else {}
+        saved = saved or {}
+        notices = {start: tuple(notice) for start, notice in saved.get("notices", {}).items()}
+        fields: dict[str, Any] = saved | {"hashes": frozenset(saved.get("hashes", ())), "notices": notices}
         return cls(**fields)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"hashes": sorted(self.hashes)}
+        notices = {start: list(notice) for start, notice in self.notices.items()}
+        return asdict(self) | {"hashes": sorted(self.hashes), "notices": notices}
+
+    @property
+    def drops_lines(self) -> bool:
+        """Whether anything was learnt from a corpus."""
+        return bool(self.hashes or self.quoted_replies or self.notices)
 
     def __bool__(self) -> bool:
-        return bool(self.hashes) or self.quoted_replies
+        return self.markup or self.drops_lines
 
     def __or__(self, other: "Boilerplate") -> "Boilerplate":
         return Boilerplate(*map(or_, astuple(self), astuple(other)))
 
     def strip(self, text: str) -> str:
-        """`text` without its boilerplate. One that holds none, or nothing else, comes back as it is."""
-        if not self or ("\n" not in text and not self.within_lines):
+        """The first `READ_CHARACTERS` of `text`, without its boilerplate. One that holds nothing else keeps it."""
+        if not self.markup:
+            return self._own_lines(text[:READ_CHARACTERS]) if self.drops_lines else text
+        # Forms are known by their lines as typed, in which headings still show.
+        seen = without_light_markup(self._own_lines(opening_lines(text)))
+        return seen if seen.strip() else text[:READ_CHARACTERS]
+
+    def _own_lines(self, text: str) -> str:
+        if self.notices and (notice := self.notices.get(hash_line(text[:NOTICE_START]))):
+            length, digest = notice
+            if hash_line(text[:length]) == digest and text[length:].strip():
+                text = text[length:]
+        if not (self.hashes or self.quoted_replies) or ("\n" not in text and not self.within_lines):
             return text
-        own = without_quoted_replies(text) if self.quoted_replies else text
-        lines = [line for line in own.split("\n") if line.strip()]
+        if self.quoted_replies:
+            text = without_replies(text, self.hashes) if self.markup else without_any_mail(text)
+        lines = [line for line in text.split("\n") if line.strip()]
         kept = self._unknown(lines)
         if self.within_lines:
-            kept = [rest for line in kept if (rest := "".join(self._unknown(split_sentences(line)))).strip()]
-        return "\n".join(kept) if kept and kept != lines else own
+            kept = [rest for line in kept if (rest := "".join(self._unknown(cut_after_full_stops(line)))).strip()]
+        return "\n".join(kept) if kept and kept != lines else text
 
     def _unknown(self, pieces: list[str]) -> list[str]:
         return [piece for piece in pieces if hash_line(piece) not in self.hashes]

@@ -14,7 +14,8 @@ from tokenizers import Encoding, Tokenizer
 from transformers import PreTrainedTokenizerFast
 from transformers.utils import cached_file
 
-from .boilerplate import Boilerplate
+from .boilerplate import READ_CHARACTERS, Boilerplate
+from .markup import visible_text, without_embedded_files
 from .tokenization_boilerplate import BoilerplateTokenizer
 
 WordSpans = Callable[[str], Sequence[tuple[int, int]]]
@@ -22,6 +23,7 @@ WordSpans = Callable[[str], Sequence[tuple[int, int]]]
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _SPACE_MARKS = "▁Ġ"  # how SentencePiece and byte-level tokens spell a space
+CHARACTERS_PER_TOKEN = 100  # at most, so the rest of a long text need not be tokenized only to be cut off
 
 
 class Tokens(NamedTuple):
@@ -82,20 +84,30 @@ class TextReader:
             return BoilerplateTokenizer(boilerplate=self.saved_boilerplate, **settings)
         return PreTrainedTokenizerFast(**settings)
 
+    def visible(self, text: str) -> str:
+        """`text` without its markup, for a model that was trained so. Its boilerplate stays."""
+        return visible_text(without_embedded_files(text)[:READ_CHARACTERS]) if self.boilerplate.markup else text
+
+    def to_tokenize(self, texts: list[str]) -> list[str]:
+        """Of each text, what the tokenizer is given."""
+        limit = CHARACTERS_PER_TOKEN * self.max_tokens
+        return [text[:limit] for text in (map(self.boilerplate.strip, texts) if self.boilerplate else texts)]
+
     def token_ids(self, texts: list[str]) -> list[list[int]]:
-        texts = list(map(self.boilerplate.strip, texts)) if self.boilerplate else texts
-        return [encoding.ids or [*self._empty] for encoding in self.backend.encode_batch_fast(texts)]
+        encodings = self.backend.encode_batch_fast(self.to_tokenize(texts))
+        return [encoding.ids or [*self._empty] for encoding in encodings]
 
     def tokens(self, texts: list[str]) -> Tokens:
         return Tokens.of(self.token_ids(texts))
 
     def count_unread(self, texts: list[str]) -> Unread:
-        texts = list(map(self.boilerplate.strip, texts))
+        texts, limit = list(map(self.boilerplate.strip, texts)), CHARACTERS_PER_TOKEN * self.max_tokens
+        encodings = self.backend.encode_batch([text[:limit] for text in texts])
         counts = np.zeros((len(texts), 3), int)
-        for row, (text, encoding) in enumerate(zip(texts, self.backend.encode_batch(texts), strict=True)):
+        for row, (text, encoding) in enumerate(zip(texts, encodings, strict=True)):
             unknown = " ".join(self._pieces(text, encoding, unknown=True))
             read = max(end for _, end in encoding.offsets) if len(encoding) >= self.max_tokens else len(text)
-            counts[row] = [len("".join(part.split())) for part in (text, unknown, text[read:])]
+            counts[row] = [len(part) - sum(map(part.count, " \t\r\n")) for part in (text, unknown, text[read:])]
         return Unread(*counts.T)
 
     def unreadable(self, texts: list[str], ids: list[list[int]]) -> np.ndarray:
@@ -105,7 +117,7 @@ class TextReader:
         )
 
     def token_words(self, text: str, word_spans: WordSpans | None) -> list[tuple[str, list[int]]]:
-        text = self.boilerplate.strip(text)
+        (text,) = self.to_tokenize([text])
         encoding = self.backend.encode(text)
         inside = {place for start, end in word_spans(text) for place in range(start + 1, end)} if word_spans else set()
         words: list[tuple[int, int, list[int]]] = []
@@ -132,7 +144,7 @@ class TextReader:
         """By characters, since one unknown token can stand for a whole Thai sentence."""
         if self.unknown_id not in ids:
             return False
-        text = self.boilerplate.strip(text)
+        (text,) = self.to_tokenize([text])
         encoding = self.backend.encode(text)
         known = (piece for piece in self._pieces(text, encoding, unknown=False) if not _is_punctuation(piece))
         return sum(map(len, self._pieces(text, encoding, unknown=True))) > sum(map(len, known))

@@ -1,4 +1,4 @@
-"""The tokenizer of a model that has learnt boilerplate, so that every way of running it reads the same words."""
+"""The tokenizer of a model that drops markup or boilerplate, so that every way of running it reads the same words."""
 
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from .boilerplate import Boilerplate
 
 
 class BoilerplateTokenizer(PreTrainedTokenizerFast):
-    """Drops recurring lines first, so offsets refer to the text without them.
+    """Drops markup and recurring lines first, so offsets refer to the text without them.
 
     Args:
         boilerplate: a `Boilerplate`, as its `to_dict` gives it.

@@ -6,13 +6,15 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import tokie
 
 from ..models.text_model import TextModel
 from ..models.text_reader import TextReader, Tokens
+
+if TYPE_CHECKING:
+    import tokie
 
 M = TypeVar("M", bound=TextModel)
 
@@ -48,7 +50,9 @@ class QuickReader(TextReader):
         return bool(texts) and self._characters_seen >= WORTH_LOADING and self._quick is not None
 
     @cached_property
-    def _quick(self) -> tokie.Tokenizer | None:
+    def _quick(self) -> "tokie.Tokenizer | None":
+        import tokie
+
         saved = json.loads(self.backend.to_str())
         if any((saved[part] or {}).get("type") != kind for part, kind in _BERT_PARTS.items()):
             return None
@@ -70,7 +74,7 @@ class QuickReader(TextReader):
 
     def _quick_tokens(self, texts: list[str]) -> Tokens:
         assert self._quick is not None
-        read = list(map(self.boilerplate.strip, texts)) if self.boilerplate else [*texts]
+        read = self.to_tokenize(texts)
         others = [
             row
             for row, text in enumerate(read)

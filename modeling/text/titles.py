@@ -1,6 +1,7 @@
 """A text's title: its first line."""
 
 LONGEST_TITLE = 200
+SHORT_TITLE = 12  # characters, as in "Help" or "Hello all,"
 
 
 def split_title(text: str) -> tuple[str, str]:
@@ -14,3 +15,9 @@ def split_title(text: str) -> tuple[str, str]:
 
 def title_of(text: str) -> str:
     return split_title(text)[0]
+
+
+def preview_of(text: str) -> str:
+    """The title on one line, and for a short one what follows."""
+    title, body = split_title(text)
+    return " ".join((title if len(title) >= SHORT_TITLE else title + body[:LONGEST_TITLE]).split())

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 
 import regex
-from icu4py.breakers import WordBreaker
 
 OPENING_CHARACTERS = 2_000
 LONGEST_WORD = 40
@@ -22,6 +21,11 @@ _NOT_PROSE = regex.compile(r"https?://\S++|</?[a-z][^<>]*+>|\b\w{1,6}n['’]t\b|
 _NOT_PROSE_SIGNS = ("://", "<", "'", "’")
 # Alone, a kana or a Thai letter is an ending or a scrap. A Chinese character can be a word.
 _UNSPACED_WORD = regex.compile(r"\p{Han}|..")
+
+
+def whole_characters(text: str) -> str:
+    """Half an emoji, as a cut JSON string has, stops SQLite, ICU and tokenizers. It becomes a question mark."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def split_words(text: str, limit: int | None = OPENING_CHARACTERS) -> list[str]:
@@ -51,9 +55,11 @@ def space_words(text: str) -> str:
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each word or number of `text` starts and ends, in any script."""
+    from icu4py.breakers import WordBreaker
+
     spans, start = [], 0
     # ICU's own offsets count UTF-16 units, and it refuses half an emoji.
-    for piece in WordBreaker(text.encode(errors="replace").decode(), "und"):
+    for piece in WordBreaker(whole_characters(text), "und"):
         if any(map(str.isalnum, piece)):
             spans.append((start, start + len(piece)))
         start += len(piece)
@@ -72,6 +78,8 @@ def _dictionary_words(run: str) -> list[str]:
         import rjieba
 
         return rjieba.cut(run)
+    from icu4py.breakers import WordBreaker
+
     return list(WordBreaker(run, "und"))
 
 

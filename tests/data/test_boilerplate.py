@@ -2,6 +2,7 @@ import json
 from itertools import product
 
 from keygen2vec.models.boilerplate import Boilerplate
+from keygen2vec.models.markup import visible_text
 from keygen2vec.text.boilerplate import find_boilerplate, find_recurring_lines
 
 PROBLEMS = [
@@ -44,12 +45,12 @@ def test_a_quoted_reply_goes_but_a_quoted_error_stays():
     ]
     mail = [problem + quotes[row % 4].format(PROBLEMS[row - 1]) for row, problem in enumerate(PROBLEMS)]
     error = "The build stops with:\n> out of memory"
-    assert stripped([*mail, error]) == [*PROBLEMS, error]
+    assert stripped([*mail, error]) == [*PROBLEMS, "The build stops with:\nout of memory"]
 
 
 def test_a_problem_that_many_report_is_not_boilerplate():
     texts = [f"Cannot log in\n{problem}" for problem in PROBLEMS[:10]] + PROBLEMS[10:] + ["Server down\nAgain"] * 20
-    assert not find_boilerplate(texts)
+    assert not find_boilerplate(texts).drops_lines
 
 
 def test_an_answer_that_many_give_stays():
@@ -59,7 +60,7 @@ def test_an_answer_that_many_give_stays():
 
 def test_a_text_of_nothing_but_boilerplate_stays_whole():
     boilerplate = find_boilerplate([FORM.format(problem) for problem in PROBLEMS])
-    assert boilerplate.strip(FORM.format("")) == FORM.format("")
+    assert boilerplate.strip(FORM.format("")) == visible_text(FORM.format(""))
 
 
 def test_lines_are_shown_as_spelt_with_their_share():
