@@ -8,7 +8,7 @@ from .data.corpus import Corpus as Corpus
 from .data.corpus import DataSource as DataSource
 from .data.document import Document as Document
 from .errors import UserError as UserError
-from .evaluation.metric import metric_path as metric_path
+from .evaluation.clustering import metric_path as metric_path
 from .evaluation.model_scores import evaluate_model as evaluate_model
 from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec

@@ -1,32 +1,43 @@
-"""Opening a trained model with the installed code, so that no code from its folder is run."""
+"""Opening a trained model, or an ONNX export of one, with the installed code. No code from its folder is run."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
+import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
+from transformers.utils import cached_file
 
-from .errors import UserError, first_line, option
+from .errors import UserError, first_line, import_extra, option
+from .models.configuration_keygen2vec import KeyGen2VecConfig
+from .models.encoders import Encoded, TokenEncoder
+from .models.modeling_keygen2vec import KeyGen2VecModel
+from .models.modeling_multifacet import MultiFacetModel
+from .models.text_model import TextModel
 from .text.quick_reader import with_quick_reader
 from .utils.hardware import own_device
 from .utils.progress import without_progress_bars
 
 if TYPE_CHECKING:
-    from .models.modeling_keygen2vec import KeyGen2VecModel
-    from .models.modeling_multifacet import MultiFacetModel
+    from onnxruntime import InferenceSession
 
-MODEL_CLASSES = {"keygen2vec": "KeyGen2VecModel", "multifacet": "MultiFacetModel"}
+MODEL_CLASSES: dict[str, type[TextModel]] = {"keygen2vec": KeyGen2VecModel, "multifacet": MultiFacetModel}
 TRAINED_BY = {"keygen2vec": "keygen2vec train", "multifacet": "keygen2vec facets train"}
 
+GRAPH = "model.onnx"
+# Not model.safetensors, or transformers would load the folder with an untrained encoder.
+TAG_WEIGHTS = "model.tags.safetensors"
+INPUTS = ["input_ids", "attention_mask"]
+OUTPUTS = ["sentence_embedding", "logits", "context"]
+
 
 @overload
-def load_model(name: str | Path, kind: Literal["keygen2vec"]) -> "KeyGen2VecModel": ...
+def load_model(name: str | Path, kind: Literal["keygen2vec"]) -> KeyGen2VecModel: ...
 @overload
-def load_model(name: str | Path, kind: Literal["multifacet"]) -> "MultiFacetModel": ...
+def load_model(name: str | Path, kind: Literal["multifacet"]) -> MultiFacetModel: ...
 @overload
-def load_model(name: str | Path, kind: None = None) -> "KeyGen2VecModel | MultiFacetModel": ...
-def load_model(name: str | Path, kind: str | None = None) -> "KeyGen2VecModel | MultiFacetModel":
+def load_model(name: str | Path, kind: None = None) -> KeyGen2VecModel | MultiFacetModel: ...
+def load_model(name: str | Path, kind: str | None = None) -> KeyGen2VecModel | MultiFacetModel:
     """A trained model, or an ONNX export of one, ready to use. `using_device` chooses where it runs.
 
     Args:
@@ -39,9 +50,7 @@ def load_model(name: str | Path, kind: str | None = None) -> "KeyGen2VecModel | 
         raise UserError(f"{name} is a {found} model, not one of ours. Make one with `keygen2vec train`.")
     if kind and found != kind:
         raise UserError(f"{name} is a {found} model, and this needs a {kind} model, from `{TRAINED_BY[kind]}`.")
-    model_class = getattr(import_module(f".models.modeling_{found}", __package__), MODEL_CLASSES[found])
-    if saved.get("encoder") == "onnx":
-        model_class = import_module(".export.onnx_model", __package__).OnnxModel
+    model_class = OnnxModel if saved.get("encoder") == "onnx" else MODEL_CLASSES[found]
     try:
         with without_progress_bars():
             model, report = model_class.from_pretrained(name, output_loading_info=True)
@@ -71,3 +80,66 @@ def _saved_config(name: str | Path) -> dict[str, Any]:
             f"{name} is not a folder here, and no such model could be fetched from the Hub. "
             "Check the name and your connection; for a private model, run `hf auth login`."
         ) from error
+
+
+def open_session(path: Path | str) -> "InferenceSession":
+    runtime = import_extra("onnxruntime", "onnx")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch needs the cores in between
+    try:
+        return runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # its errors share no base class
+        raise UserError(f"{path} cannot be opened ({first_line(error)}). Export the model again.") from error
+
+
+class OnnxEncoder(TokenEncoder):
+    """Gives each text one state, its finished context, which attention then passes on unchanged."""
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        super().__init__()
+        self.session = open_session(str(cached_file(str(config.name_or_path), GRAPH)))
+        self.options = import_extra("onnxruntime", "onnx").RunOptions()
+        self.options.only_execute_path_to_fetches = True
+
+    def run(self, output: str, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        inputs = dict(zip(INPUTS, (input_ids.cpu().numpy(), mask.cpu().numpy()), strict=True))
+        return torch.from_numpy(self.session.run([output], inputs, self.options)[0]).to(input_ids.device)
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+        states = self.run("context", input_ids, mask)[:, None]
+        return Encoded(states, states.new_zeros(len(states), 1))
+
+
+class OnnxModel(KeyGen2VecModel):
+    """A folder from `export_onnx`. Its encoder runs in onnxruntime, and its tags come from the usual code."""
+
+    encoder: OnnxEncoder
+    encoders = {"onnx": OnnxEncoder}
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        return super().from_pretrained(*args, variant="tags", **kwargs)
+
+    @property
+    def has_topic_map(self) -> bool:
+        """It is inside the graph."""
+        return bool(self.config.exported_from.get("topic_map"))
+
+    def topic_vectors(
+        self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        return self.encoder.run("sentence_embedding", input_ids, mask)
+
+    def fingerprint(self) -> str:
+        origin = self.config.exported_from
+        return origin["fingerprints"][0] + ("-int8" if origin["quantized"] else "")
+
+    def has_fingerprint(self, stored: str) -> bool:
+        return stored.removesuffix("-int8") in self.config.exported_from["fingerprints"]
+
+    def attended_words(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UserError("An ONNX export cannot explain its tags. Use the model that it was exported from.")
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UserError("An ONNX export cannot be saved again. Use the model that it was exported from.")

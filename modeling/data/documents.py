@@ -1,12 +1,11 @@
 """A source as a Dataset, or as batches of plain columns, for programs that work with those."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow as pa
 
-from ..errors import UserError, option
+from ..errors import UserError
 from .columns import Columns, Need
 from .loader import BATCH_ROWS, Batch, Loader
 from .other_columns import as_lists, as_table, free_name
@@ -17,7 +16,6 @@ from .storage import TEXT, TEXTS, to_dataset
 if TYPE_CHECKING:
     from datasets import Dataset
 
-logger = logging.getLogger(__name__)
 DEFAULT_COLUMNS = Columns()
 SCHEMA = {"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT}
 
@@ -52,16 +50,6 @@ def iter_documents(
         return flat
 
     return map(flattened, reader.batches(batch_size))
-
-
-def counting_empty_texts(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Pass the batches on, and after the last, warn of the rows that had no text."""
-    rows = empty = 0
-    for batch in batches:
-        rows, empty = rows + len(batch["text"]), empty + batch["text"].count("")
-        yield batch
-    if empty:
-        logger.warning(f"Rows with no text: {empty:,} of {rows:,}. If that is wrong, name it with {option('text')}.")
 
 
 def load_documents(

@@ -1,7 +1,8 @@
-"""The paper's test of document vectors: does plain k-means find the topics?"""
+"""The paper's test of document vectors: does plain k-means find the topics? And where its metric lies."""
 
 import warnings
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -35,3 +36,8 @@ def score_clustering(
     values = {name: [score[name] for score in scores] for name in scores[0]}
     means = {name: float(np.mean(column)) for name, column in values.items()}
     return means | {f"{name}_std": float(np.std(column)) for name, column in values.items()}
+
+
+def metric_path() -> str:
+    """The folder of the `evaluate` module for purity, NMI and pair-F1. It also holds the card and the Space's page."""
+    return str(Path(__file__).resolve().with_name("clustering_quality"))

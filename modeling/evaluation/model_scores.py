@@ -1,13 +1,15 @@
 """Scoring a trained model on documents: its vectors against their topics, and its suggestions against their tags."""
 
 import logging
-from typing import Any
 
-from ..data import Columns, list_splits, load_documents
+from ..data import Columns, list_splits
+from ..data.corpus import Corpus, DataSource
 from ..data.sources import Source
 from ..data.tag_changes import change_tags
 from ..errors import UserError, option
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..text.coverage import report_unread
+from ..utils.protocols import Encoder
 from .clustering import score_clustering
 from .tagging import score_tagging
 
@@ -20,7 +22,7 @@ def scoring_split(source: Source) -> str | None:
 
 
 def evaluate_model(
-    model: Any, documents: Source, *, seed: int = 0, columns: Columns | None = None, split: str | None = None
+    model: Encoder, documents: Source, *, seed: int = 0, columns: Columns | None = None, split: str | None = None
 ) -> dict[str, float]:
     """Clustering scores where the documents have a topic, and tag scores where they have tags.
 
@@ -32,17 +34,15 @@ def evaluate_model(
         split: the split to score. None takes `test`, or else `validation`, or else all.
     """
     split = split or scoring_split(documents)
-    rows = load_documents(documents, (columns or Columns()).remembering(model), split=split, topic="optional")[:]
-    logger.info("Scoring %d documents%s.", len(rows["text"]), f" of the {split} split" if split else "")
-    report_unread(model, rows["text"])
+    columns = (columns or Columns()).remembering(model)
+    corpus = DataSource(documents, columns, split, topic="optional", other_columns=False).load()
+    logger.info("Scoring %d documents%s.", len(corpus), f" of the {split} split" if split else "")
+    report_unread(model, corpus.texts)
     scores: dict[str, float] = {}
-    texts, topics = _labelled(rows, "topic")
-    if texts:
-        scores |= score_clustering(model.encode(texts), topics, seed=seed)
-    if hasattr(model, "generate_keywords"):
-        texts, keywords = _labelled(rows, "keywords")
-        if texts:
-            scores |= _tag_scores(model, texts, keywords)
+    if labelled := _labelled(corpus, corpus.topics or [], "topic"):
+        scores |= score_clustering(model.encode(labelled.texts), labelled.topics or [], seed=seed)
+    if isinstance(model, KeyGen2VecModel) and model.config.tags and (tagged := _labelled(corpus, corpus.tags, "tags")):
+        scores |= score_tagging(model.suggest_tags(tagged.texts), change_tags(tagged.tags, model.config.tag_changes))
     if not scores:
         raise UserError(
             "The documents have nothing to score this model against. "
@@ -51,19 +51,11 @@ def evaluate_model(
     return scores
 
 
-def _tag_scores(model: Any, texts: list[str], keywords: list[list[str]]) -> dict[str, float]:
-    """Of the tags that `tag` gives. A model with no calibration, or a stand-in for one, has only its scores."""
-    if getattr(model, "suggester", None) is None:
-        return score_tagging(model.generate_keywords(texts), keywords)
-    return score_tagging(model.suggest_tags(texts), change_tags(keywords, model.config.tag_changes))
-
-
-def _labelled(rows: dict[str, list], column: str) -> tuple[list[str], list]:
-    kept = [row for row, label in enumerate(rows.get(column, [])) if label and rows["text"][row].strip()]
+def _labelled(corpus: Corpus, labels: list, name: str) -> Corpus:
+    """The documents that have a text, and something in `labels`."""
+    kept = [row for row, label in enumerate(labels) if label and corpus.texts[row].strip()]
     if not kept:
-        logger.info(
-            "No row has a text and %s, so those scores are left out.", "a topic" if column == "topic" else "tags"
-        )
-    elif len(kept) < len(rows["text"]):
-        logger.warning("Skipped %d rows with no text or no %s.", len(rows["text"]) - len(kept), column)
-    return [rows["text"][row] for row in kept], [rows[column][row] for row in kept]
+        logger.info("No row has a text and %s, so those scores are left out.", "a topic" if name == "topic" else name)
+    elif len(kept) < len(corpus):
+        logger.warning("Skipped %d rows with no text or no %s.", len(corpus) - len(kept), name)
+    return corpus.select(kept)

@@ -1,29 +1,33 @@
 """Writing documents' vectors to a file, a batch at a time, so that memory stays flat."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..data.columns import Columns
-from ..data.documents import counting_empty_texts, iter_documents
+from ..data.corpus import Corpus, DataSource
 from ..data.sources import Source
 from ..data.writers import check_outside_data
 from ..errors import UserError, option
-from ..text.coverage import reporting_unread
+from ..text.coverage import SAMPLE_TEXTS, report_unread
+from ..text.sampling import TextSample
 from ..utils.outputs import claim_output, staged_file
 from ..utils.processes import ARRAY, is_main, shared_work
-from ..utils.progress import with_progress
+from ..utils.progress import progress_bar
+from ..utils.protocols import Encoder
+
+logger = logging.getLogger(__name__)
 
 Encoded = Iterator[tuple[list[str], np.ndarray]]
 
 
 def embed_documents(
-    model: Any, documents: Source, out: str | Path, *, columns: Columns | None = None, split: str | None = None
+    model: Encoder, documents: Source, out: str | Path, *, columns: Columns | None = None, split: str | None = None
 ) -> int:
     """Write a vector for each document, in order and in flat memory, and return how many.
 
@@ -37,18 +41,34 @@ def embed_documents(
         split: the split to read. None reads all.
     """
     path, columns = Path(out), (columns or Columns()).remembering(model)
-    read = partial(iter_documents, documents, columns, split=split, keywords="ignored")
+    source = DataSource(documents, columns, split, keywords="ignored", other_columns=False)
     if path.suffix.lower() not in (".npy", ".parquet"):
         raise UserError(f"Cannot tell the format of {path}. End {option('out')} in .npy or .parquet.")
     check_outside_data(path, [documents])
     with shared_work(documents, path, partial(claim_output, path, "vectors", inputs=[documents])) as shared:
-        encode = shared.prepare(model.encode, lambda: (batch["text"] for batch in read()), model.fingerprint, ARRAY)
+        encode = shared.prepare(
+            model.encode, lambda: (batch.texts for batch in source.batches()), model.fingerprint, ARRAY
+        )
         if not is_main():
             return 0
-        batches = with_progress(reporting_unread(model, counting_empty_texts(read())), "embedding")
+        encoded = ((batch.ids, encode(batch.texts)) for batch in _reporting(model, source.batches()))
         write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
         with staged_file(path) as staged:
-            return write(((batch["id"], encode(batch["text"])) for batch in batches), model.encode([]).shape[1], staged)
+            return write(encoded, model.encode([]).shape[1], staged)
+
+
+def _reporting(model: Encoder, batches: Iterable[Corpus]) -> Iterator[Corpus]:
+    """Pass the batches on with a progress bar. After the last, warn of texts that are empty or were not read whole."""
+    sample, rows, empty = TextSample(SAMPLE_TEXTS), 0, 0
+    with progress_bar(desc="embedding", unit=" documents") as bar:
+        for batch in batches:
+            sample.add(batch.texts)
+            rows, empty = rows + len(batch), empty + batch.texts.count("")
+            yield batch
+            bar.update(len(batch))
+    if empty:
+        logger.warning(f"Rows with no text: {empty:,} of {rows:,}. If that is wrong, name it with {option('text')}.")
+    report_unread(model, sample.texts)
 
 
 def _write_npy(encoded: Encoded, width: int, path: Path) -> int:

@@ -1,6 +1,6 @@
 """KeyGen2Vec as a scikit-learn estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -54,7 +54,7 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         They may also be a 0/1 matrix, as from `MultiLabelBinarizer`, whose columns are then called label_0, label_1
         and so on, or a DataFrame of such columns, named for their tags.
         """
-        keywords = keywords if keywords is None or hasattr(keywords, "shape") else list(keywords)
+        keywords = list(keywords) if isinstance(keywords, Iterator) else keywords
         self._indicators = _indicator_names(keywords)
         columns: dict[str, list] = {"text": as_texts(texts), "keywords": _tag_lists(keywords)}
         if len(columns["text"]) != len(columns["keywords"]):
@@ -79,7 +79,7 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def predict(self, texts: Iterable[str]) -> list[list[str]] | np.ndarray:
         """Each text's `top_k` tags. If `fit` got a 0/1 matrix: another, with a 1 for a probability of 0.5 or more."""
         check_is_fitted(self)
-        if getattr(self, "_indicators", None):
+        if self._indicators:
             return (self.predict_proba(texts) >= 0.5).astype(int)
         return [[tag for tag, _ in tags] for tags in self.model_.suggest_tags(texts, self.top_k)]
 
@@ -97,7 +97,7 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @property
     def classes_(self) -> np.ndarray:
         """The tags, sorted as `MultiLabelBinarizer` sorts them, or an indicator matrix's columns in their order."""
-        return np.array(getattr(self, "_indicators", None) or sorted(self.model_.all_tags), dtype=object)
+        return np.array(self._indicators or sorted(self.model_.all_tags), dtype=object)
 
     def score(self, texts: Iterable[str], keywords: Iterable[Any]) -> float:
         """Precision at 1, which a grid search maximises."""
@@ -113,7 +113,7 @@ class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 def _tag_lists(keywords: Iterable[Any] | None) -> list[list[str]]:
     if keywords is None:
         raise UserError("KeyGen2Vec learns from tags. Pass them as the second argument, one list for each text.")
-    keywords = keywords if hasattr(keywords, "shape") else list(keywords)
+    keywords = list(keywords) if isinstance(keywords, Iterator) else keywords
     if names := _indicator_names(keywords):
         marks = sparse.csr_array(keywords if sparse.issparse(keywords) else np.asarray(keywords, np.int8)) != 0
         return [[names[column] for column in row] for row in np.split(marks.indices, marks.indptr[1:-1])]

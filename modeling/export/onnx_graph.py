@@ -14,12 +14,13 @@ from torch import nn
 from torch.nn import functional as F
 
 from ..errors import UserError, first_line, import_extra, option
+from ..loading import GRAPH, INPUTS, OUTPUTS, TAG_WEIGHTS, open_session
+from ..migrations.fingerprints import format_1_fingerprint
 from ..models.encoders import StaticEncoder, TransformerEncoder
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_heads import TagSoftmax
-from ..models.text_model import hash_weights, pad
+from ..models.text_model import pad
 from ..utils.outputs import claim_output, staged_folder
-from .onnx_model import GRAPH, INPUTS, OUTPUTS, TAG_WEIGHTS, open_session
 
 logger = logging.getLogger(__name__)
 
@@ -168,7 +169,7 @@ def _write_the_rest(model: KeyGen2VecModel, folder: Path, quantized: bool) -> No
         name: tensor for name, tensor in model.state_dict().items() if not name.startswith(("encoder.", "topic_map."))
     }
     save_file(weights, folder / TAG_WEIGHTS, {"format": "pt"})
-    origin = {"fingerprints": [model.fingerprint(), hash_weights(model)], "quantized": quantized}
+    origin = {"fingerprints": [model.fingerprint(), format_1_fingerprint(model)], "quantized": quantized}
     origin["topic_map"] = model.config.topic_map
     model.config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "exported_from": origin})
     vars(model.config).pop("auto_map", None)

@@ -2,27 +2,28 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import torch
 from model2vec import StaticModel
 from tokenizers import Tokenizer
 
 from ..errors import UserError, option
+from ..models.encoders import StaticEncoder
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..utils.outputs import claim_output, staged_folder
 
 logger = logging.getLogger(__name__)
 
 
 @torch.no_grad()
-def export_model2vec(model: Any, out: str | Path) -> None:
+def export_model2vec(model: KeyGen2VecModel, out: str | Path) -> None:
     """Write a folder that `model2vec.StaticModel.from_pretrained` opens. It gives vectors, not tags.
 
     Args:
         model: a `fast` model.
         out: a new or empty folder, or one that holds an earlier export.
     """
-    if getattr(model.config, "encoder", None) != "static":
+    if not isinstance(model.encoder, StaticEncoder):
         raise UserError(
             "Only a `fast` model can be exported to model2vec: in this one a token's vector depends on its "
             f"neighbours. Train with {option('preset', 'fast')}."

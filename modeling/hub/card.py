@@ -5,7 +5,6 @@ import re
 import string
 from collections.abc import Mapping
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -13,11 +12,12 @@ from zlib import crc32
 
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
-from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from .. import __version__
 from ..errors import UserError, first_line
+from ..models.text_model import TextModel
 from ..utils.outputs import staged_file
+from ..utils.pages import ENVIRONMENT, render
 
 REQUIREMENTS = ("transformers>=5.27,<6", "torch>=2.13,<3")  # of the code that travels with a model, as in setup.py
 HUB_NAME = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII)  # all that the Hub takes for a data set's type or a base model
@@ -49,6 +49,9 @@ def plain(text: object) -> str:
     return "".join(f"&#{ord(c)};" if c in string.punctuation and c not in "-," else c for c in line)
 
 
+ENVIRONMENT.filters["plain"] = plain
+
+
 def as_results(scores: Mapping[str, float], *, task: str, dataset: str, split: str) -> list[EvalResult]:
     """Scores as entries of a card's `model-index`."""
     return [
@@ -65,7 +68,7 @@ def as_results(scores: Mapping[str, float], *, task: str, dataset: str, split: s
 
 
 def render_card(
-    model: Any,
+    model: TextModel,
     *,
     name: str,
     results: list[EvalResult],
@@ -87,8 +90,8 @@ def render_card(
         eval_results=results or None,
     )
     published = {section: {k: _without_path(v) for k, v in values.items()} for section, values in settings.items()}
-    body = _render(
-        f"{kind}.md.jinja",
+    body = render(
+        f"hub_cards/{kind}.md.jinja",
         config=model.config,
         name=name,
         backbone=backbone and public_name(backbone),
@@ -103,7 +106,7 @@ def render_card(
 
 
 def render_metric_card(repo_id: str, description: str) -> str:
-    return _render("metric.md.jinja", repo_id=repo_id, description=description)
+    return render("hub_cards/metric.md.jinja", repo_id=repo_id, description=description)
 
 
 def add_results(folder: Path, results: list[EvalResult]) -> None:
@@ -115,7 +118,7 @@ def add_results(folder: Path, results: list[EvalResult]) -> None:
     }
     card.data.eval_results = list(merged.values())
     card.data.model_name = card.data.model_name or public_name(folder)
-    table = _render("results.md.jinja", results=card.data.eval_results).strip()
+    table = render("hub_cards/results.md.jinja", results=card.data.eval_results).strip()
     card.text = RESULTS.sub(lambda _: table, card.text)
     with staged_file(path) as staged:
         card.save(staged)
@@ -154,10 +157,3 @@ def _needs() -> str:
 def _without_path(value: Any) -> Any:
     is_path = isinstance(value, str) and Path(value).name != value
     return public_name(value) if is_path else value
-
-
-def _render(template: str, **facts: Any) -> str:
-    loader = FunctionLoader(lambda name: files("keygen2vec.hub_cards").joinpath(name).read_text(encoding="utf-8"))
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters["plain"] = plain
-    return environment.get_template(template).render(facts)

@@ -14,7 +14,7 @@ from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidat
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import UserError, first_line
-from ..evaluation.metric import metric_path
+from ..evaluation.clustering import metric_path
 from ..loading import load_model
 from ..utils.progress import without_progress_bars
 from .card import addressed_to, public_name, read_card, render_card, render_metric_card

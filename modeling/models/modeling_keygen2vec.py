@@ -15,9 +15,8 @@ from torch.nn import functional as F
 from transformers import initialization
 from transformers.utils import ModelOutput
 
-from .attention import Attention, Memory
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .encoders import ENCODERS, Encoded, StaticEncoder, TokenEncoder
+from .encoders import ENCODERS, Attention, Encoded, Memory, StaticEncoder, TokenEncoder
 from .pipeline_keygen2vec import KeywordPipeline  # noqa: F401 - imported so that save_pretrained copies its file
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
@@ -51,10 +50,11 @@ class KeyGen2VecModel(TagModel):
     config_class = KeyGen2VecConfig
     config: KeyGen2VecConfig
     base_model_prefix = "keygen2vec"
+    encoders = ENCODERS
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__(config)
-        self.encoder: TokenEncoder = ENCODERS[config.encoder](config)
+        self.encoder: TokenEncoder = self.encoders[config.encoder](config)
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)
         self.suggester = TagSuggester(config) if config.suggester else None

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from .attention import Attention, Memory
 from .configuration_keygen2vec import KeyGen2VecConfig
+from .encoders import Attention, Memory
 from .tag_trie import END, ROOT, TagTrie
 from .text_model import pad
 from .top_scores import top_scores

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
+from keygen2vec.evaluation.clustering import metric_path
 from keygen2vec.evaluation.clustering_quality.clustering_quality import compare_partitions
-from keygen2vec.evaluation.metric import metric_path
 
 CLUSTERS = [1] * 6 + [2] * 6 + [3] * 5
 CLASSES = list("xxxxxoxoooodxxddd")
