@@ -1,4 +1,4 @@
-"""How well the audit finds tags that were removed or planted.
+"""How well the audit finds tags that were planted.
 
 python benchmarks/tag_audit.py DATA...
 
@@ -18,35 +18,32 @@ SPOILT_SHARE = 0.1
 THRESHOLDS = (0.2, DEFAULT_THRESHOLD, 0.6)
 
 
-def spoil(documents: dict[str, list]) -> dict[str, set[tuple[str, str]]]:
-    """A tenth of the documents lose a tag, if they have several. Another tenth gain one from elsewhere."""
+def spoil(documents: dict[str, list]) -> set[tuple[str, str]]:
+    """A tenth of the documents gain a tag from elsewhere."""
     chance = random.Random(1)
     uses = [tag for tags in documents["keywords"] for tag in tags]
-    changes: dict[str, set[tuple[str, str]]] = {"missing": set(), "wrong": set()}
+    planted = set()
     for name, tags in zip(documents["id"], documents["keywords"], strict=True):
         draw, stranger = chance.random(), chance.choice(uses)
-        if draw < SPOILT_SHARE and len(tags) > 1:
-            changes["missing"].add((name, tags.pop(chance.randrange(len(tags))).casefold()))
-        elif draw > 1 - SPOILT_SHARE and stranger.casefold() not in map(str.casefold, tags):
+        if draw < SPOILT_SHARE and stranger.casefold() not in map(str.casefold, tags):
             tags.append(stranger)
-            changes["wrong"].add((name, stranger.casefold()))
-    return changes
+            planted.add((name, stranger.casefold()))
+    return planted
 
 
 def measure(data: Path, rows: int) -> None:
     sample = load_documents(data, split="train").shuffle(seed=5)[:rows]
-    changes = spoil(sample)
+    planted = spoil(sample)
     with TemporaryDirectory() as folder:
         model = train(sample, folder, preset="fast")
     findings = audit_tags(model, sample, threshold=min(THRESHOLDS))
-    for problem, made in changes.items():
-        for threshold in THRESHOLDS:
-            flagged = {(f.id, f.tag.casefold()) for f in findings if f.problem == problem and f.score >= threshold}
-            both = len(flagged & made)
-            print(
-                f"{data.name}, {problem}, threshold {threshold}: {len(made)} made, {len(flagged)} flagged, "
-                f"precision {both / max(1, len(flagged)):.2f}, recall {both / len(made):.2f}"
-            )
+    for threshold in THRESHOLDS:
+        flagged = {(found.id, found.tag.casefold()) for found in findings if found.score >= threshold}
+        both = len(flagged & planted)
+        print(
+            f"{data.name}, threshold {threshold}: {len(planted)} planted, {len(flagged)} flagged, "
+            f"precision {both / max(1, len(flagged)):.2f}, recall {both / len(planted):.2f}"
+        )
 
 
 def main() -> None:

@@ -21,18 +21,18 @@ from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.registry import methods
 from keygen2vec.data import usable_for_training
 from keygen2vec.evaluation.tagging import calibration_error, score_tagging
-from keygen2vec.tagging.suggester import SuggesterFit
-from keygen2vec.tagging.tag_trust import Record
+from keygen2vec.tagging.fitting import SuggesterFit
+from keygen2vec.tagging.trust import Record
 from keygen2vec.training.keygen import trainer
 
-TAGGING_STEPS = [(trainer, "catch_up"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "catch_up"))]
+TAGGING_STEPS = [(trainer, "catch_up"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "refit"))]
 
 
 @contextmanager
 def timing_steps(seconds: list[float]) -> Iterator[None]:
     def timed(step: Any) -> Any:
-        def run(*arguments: Any) -> Any:
-            start, result = time.process_time(), step(*arguments)
+        def run(*arguments: Any, **options: Any) -> Any:
+            start, result = time.process_time(), step(*arguments, **options)
             seconds.append(time.process_time() - start)
             return result
 

@@ -4,7 +4,6 @@ import argparse
 import logging
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--explain", action="store_true", help="add the words that each tag attended to")
-    mode.add_argument("--audit", action="store_true", help="list tags that are probably missing or probably wrong")
+    mode.add_argument("--audit", action="store_true", help="list tags that are probably wrong")
     mode.add_argument("--report", action="store_true", help="show which tags are safe to automate")
     mode.add_argument("--labels", action="store_true", help="list variants, synonyms, dead and unpredictable tags")
     parser.add_argument(
@@ -55,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
-    from ..tagging.added_tags import add_tags, save_with_added_tags
+    from ..tagging.suggestions import add_tags, save_with_added_tags
     from ..utils.outputs import claim_output
     from ..utils.processes import is_main
 
@@ -82,7 +81,7 @@ def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
     if args.out is None or not is_main():
         return nullcontext()
     if mode == "report":
-        from ..tagging.report_page import claim_report
+        from ..tagging.report import claim_report
 
         return claim_report(args.out, [args.data])
     kinds = {"labels": "tag changes", "audit": "tag audit", "suggest": "suggested tags"}
@@ -90,32 +89,27 @@ def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
 
 
 def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
-    from ..data import iter_documents
+    from ..data.corpus import DataSource
     from ..data.writers import write_table
     from ..tagging.suggestions import as_table, tag_batches
-    from ..tagging.thresholds import describe_threshold, tag_thresholds
+    from ..tagging.trust import describe_threshold, tag_thresholds
     from ..utils.processes import is_main, shared_work
 
     threshold = args.threshold if args.precision is None else tag_thresholds(model, args.precision, top_k=args.top_k)
     if threshold:
         logger.info(describe_threshold(model, threshold, args.top_k))
-    read = partial(
-        iter_documents,
-        args.data,
-        columns_from(args, model),
-        split=args.split,
-        keywords="ignored",
-        other_columns="all" if args.out else False,
+    source = DataSource(
+        args.data, columns_from(args, model), args.split, keywords="ignored", other_columns="all" if args.out else False
     )
     with shared_work(args.data, args.out) as shared:
         options = {"top_k": args.top_k, "threshold": threshold or 0.0, "explain": args.explain}
-        tagged = tag_batches(model, read, **options, shared=shared)
+        tagged = tag_batches(model, source, **options, shared=shared)
         if args.out and is_main():
-            tables = (as_table(batch["columns"], found, explain=args.explain) for batch, found in tagged)
+            tables = (as_table(batch, found, explain=args.explain) for batch, found in tagged)
             logger.info(f"Wrote {write_table(args.out, tables):,} documents with their tags to {args.out}.")
             return
         for batch, found in tagged:
-            for name, tags in zip(batch["id"], found, strict=True):
+            for name, tags in zip(batch.ids, found, strict=True):
                 print_json({"id": name, "tags": tags})
 
 
@@ -132,14 +126,12 @@ def _audit(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
     else:
         for finding in findings:
             print_json(finding)
-    wrong = sum(finding["problem"] == "wrong" for finding in findings)
-    logger.info("%d tags are probably wrong, and %d probably missing.", wrong, len(findings) - wrong)
+    logger.info(f"{len(findings):,} tags are probably wrong.")
 
 
 def _report(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
-    from ..tagging.report_page import report_lines, save_tag_report
-    from ..tagging.tag_trust import DEFAULT_PRECISION
-    from ..tagging.trust import report_tags
+    from ..tagging.report import report_lines, report_tags, save_tag_report
+    from ..tagging.trust import DEFAULT_PRECISION
 
     precision = DEFAULT_PRECISION if args.precision is None else args.precision
     report = report_tags(model, corpus_from(args, model), precision=precision, top_k=args.top_k)

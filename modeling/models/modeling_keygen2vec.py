@@ -21,7 +21,7 @@ from .pipeline_keygen2vec import KeywordPipeline  # noqa: F401 - imported so tha
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
-from .tag_suggester import TagSuggester
+from .tag_suggester import build_suggester
 from .text_model import as_texts, inference
 from .text_reader import WordSpans
 from .topic_map import TopicMap
@@ -57,7 +57,7 @@ class KeyGen2VecModel(TagModel):
         self.encoder: TokenEncoder = self.encoders[config.encoder](config)
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)
-        self.suggester = TagSuggester(config) if config.suggester else None
+        self.suggester = build_suggester(config)
         self.topic_map = TopicMap(config) if config.topic_map else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()

@@ -13,13 +13,18 @@ from torch.nn import functional as F
 from .top_scores import top_scores
 
 SHORTLIST = 24
-FEATURES = 26
 NAMED = 0.6  # the share of a name from which a title counts as naming the tag
 PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few that it is most often used with
-STAND_IN = 15  # the feature that is 1 where a stand-in gave the own score, which happens in training only
 HIDDEN = 32
 HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
 LOWEST_SCORE = -14.0
+# The mixer's inputs, in the order of its stored weights. `shortlist` and `Usage` say what each is.
+FEATURES = (
+    *("own", "words", "name", "title", "gap_to_best", "own_chance", "words_chance", "whole_name", "whole_title"),
+    *("best_own", "best_words", "best_name", "expected_tags", "rough_chance", "rank", "stand_in"),
+    *("share", "recent_trend", "latest_trend", "rareness", "companions", "silence"),
+    *("implied", "naming_precision", "name_missing", "naming_recall"),
+)
 
 
 class Signals(NamedTuple):
@@ -50,29 +55,37 @@ class Usage(nn.Module):
         self.register_buffer("quiet", torch.zeros(tags))  # the documents since its last use
         self.register_buffer("partners", torch.zeros(tags, PARTNERS, dtype=torch.int32))
         self.register_buffer("together", torch.zeros(tags, PARTNERS, dtype=torch.int32))  # documents with both
-        self.register_buffer(
-            "named", torch.zeros(2, tags, dtype=torch.int32)
-        )  # titles that name it; those that have it
+        # The titles that name each tag, and those of them whose document has it.
+        self.register_buffer("named", torch.zeros(2, tags, dtype=torch.int32))
 
-    def forward(self) -> torch.Tensor:
-        """(tags, 6): the log share of documents, its two recent changes, thinness, companions, and silence."""
+    def forward(self) -> dict[str, torch.Tensor]:
+        """The features that are the same for every text, each (tags,)."""
         uses, documents = self.uses.float(), self.documents.float()
         share = (uses[0] + 0.1) / (documents[0] + 1)
         # Half a use at the usual share keeps a rare tag that happened not to occur lately from looking dead.
         trends = ((uses[1:] + 0.5) / (documents[1:] * share + 0.5)).log()
         usual = (self.companions.sum() + 1) / (uses[0].sum() + 1)
-        companions = ((self.companions + usual) / (uses[0] + 1)).log()
-        silence = (self.quiet * share - 2).clamp(min=0).log1p()  # the uses missed since the last, beyond chance
-        return torch.stack([share.log() / 4, *trends / 2, (uses[0] + 1).rsqrt(), companions, silence], 1)
+        return {
+            "share": share.log() / 4,
+            "recent_trend": trends[0] / 2,
+            "latest_trend": trends[1] / 2,
+            "rareness": (uses[0] + 1).rsqrt(),
+            "companions": ((self.companions + usual) / (uses[0] + 1)).log(),  # how many tags its documents have
+            "silence": (self.quiet * share - 2).clamp(min=0).log1p(),  # the uses missed since the last, beyond chance
+        }
 
     def share_logits(self) -> torch.Tensor:
         return ((self.uses[0].float() + 0.1) / (self.documents[0].float() + 1)).logit(1e-6)
 
-    def naming(self, tags: torch.Tensor, is_named: torch.Tensor) -> list[torch.Tensor]:
+    def naming(self, tags: torch.Tensor, is_named: torch.Tensor) -> dict[str, torch.Tensor]:
         """How often a title that names each tag has it, and how often one that has it names it."""
         titles, right = self.named[:, tags]
         precision, recall = (right + 0.6) / (titles + 2), (right + 0.5) / (self.uses[0, tags] + 1)
-        return [precision.logit(1e-3) * is_named, recall * ~is_named, recall]
+        return {
+            "naming_precision": precision.logit(1e-3) * is_named,
+            "name_missing": recall * ~is_named,
+            "naming_recall": recall,
+        }
 
     def implied(self, tags: torch.Tensor, strengths: torch.Tensor) -> torch.Tensor:
         """How strongly the first of each text's `tags` imply each of them, as `battery` does `hardware`."""
@@ -85,7 +98,7 @@ def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor,
     """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
     of_tags = usage()
     rough = (
-        (signals.own + (2 * of_tags[:, 1] - of_tags[:, 5]))
+        (signals.own + (2 * of_tags["recent_trend"] - of_tags["silence"]))
         .add_(signals.words, alpha=0.5)
         .addcmul_(signals.name, signals.name, value=4)
     )
@@ -96,18 +109,28 @@ def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor,
     def best(signal: torch.Tensor) -> torch.Tensor:
         return signal[:, :SHORTLIST].amax(1, keepdim=True).expand_as(signal)
 
-    expected = words[:, :SHORTLIST].sigmoid().sum(1, keepdim=True).expand_as(words)
-    features = [
-        *(own / 4, words / 4, name**2, title**2, (rough - best(rough)).clamp(min=LOWEST_SCORE) / 4),
-        *(own.exp(), words.sigmoid(), name**8, title**8),
-        *(best(own) / 2, best(words) / 4, best(name), expected.log1p()),
-        (rough - rough[:, :SHORTLIST].logsumexp(1, keepdim=True)).exp(),
-        torch.arange(1, tags.shape[1] + 1, device=tags.device).reciprocal().expand_as(own),
-        torch.zeros_like(own),  # STAND_IN
-    ]
-    implied = usage.implied(tags, torch.maximum(own.exp(), words.sigmoid()))
-    last = [implied**2, *usage.naming(tags, title > NAMED)]
-    return tags, torch.cat([torch.stack(features, -1), of_tags[tags], torch.stack(last, -1)], -1)
+    features = {
+        "own": own / 4,
+        "words": words / 4,
+        "name": name**2,
+        "title": title**2,
+        "gap_to_best": (rough - best(rough)).clamp(min=LOWEST_SCORE) / 4,
+        "own_chance": own.exp(),
+        "words_chance": words.sigmoid(),
+        "whole_name": name**8,
+        "whole_title": title**8,
+        "best_own": best(own) / 2,
+        "best_words": best(words) / 4,
+        "best_name": best(name),
+        "expected_tags": words[:, :SHORTLIST].sigmoid().sum(1, keepdim=True).log1p().expand_as(words),
+        "rough_chance": (rough - rough[:, :SHORTLIST].logsumexp(1, keepdim=True)).exp(),
+        "rank": torch.arange(1, tags.shape[1] + 1, device=tags.device).reciprocal().expand_as(own),
+        "stand_in": torch.zeros_like(own),  # 1 where cross-fitting's stand-in gave the own score
+        "implied": usage.implied(tags, torch.maximum(own.exp(), words.sigmoid())) ** 2,
+        **{feature: values[tags] for feature, values in of_tags.items()},
+        **usage.naming(tags, title > NAMED),
+    }
+    return tags, torch.stack([features[feature] for feature in FEATURES], -1)
 
 
 class Mixer(nn.Module):
@@ -115,8 +138,8 @@ class Mixer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.linear = nn.Linear(FEATURES, 1)
-        self.hidden = nn.Linear(FEATURES, HIDDEN)
+        self.linear = nn.Linear(len(FEATURES), 1)
+        self.hidden = nn.Linear(len(FEATURES), HIDDEN)
         self.correction = nn.Linear(HIDDEN, 1, bias=False)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:

@@ -1,26 +1,17 @@
 """The methods with which a model gives calibrated tags."""
 
-import logging
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional as F
 
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .tag_suggester import AddedTags, TagSuggester
+from .tag_suggester import AddedTags, PassThrough, TagSuggester
 from .tag_terms import HashedTexts
 from .tag_trie import tag_words
 from .text_model import FORMAT_VERSION, TextModel, as_texts, inference
-
-logger = logging.getLogger(__name__)
-
-SUREST_ADDED = 0.9  # with no example, nothing shows that a name means what people will use it for
-UNCALIBRATED = (
-    "This model has no calibration, so its scores stand in for probabilities: a text's sum to 1. "
-    "Train it anew for true ones."
-)
 
 
 class RankedTags(NamedTuple):
@@ -39,15 +30,7 @@ class RankedTags(NamedTuple):
 
 class TagModel(TextModel):
     config: KeyGen2VecConfig
-    suggester: TagSuggester | None
-    _warned_of_calibration = False
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A model that release 0.1 pickled, inside its estimator, has no suggester."""
-        super().__setstate__(state)
-        if not hasattr(self, "suggester"):
-            self.suggester, self.config.suggester, self.config.added_tags = None, None, {}
-            self.config.tag_changes, self.config.backbone_name = {}, None
+    suggester: TagSuggester | PassThrough
 
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
         """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
@@ -66,13 +49,18 @@ class TagModel(TextModel):
         self.suggester, self.config.suggester = suggester.to(self.device).eval(), suggester.sizes()
         self.config.format_version = FORMAT_VERSION
 
+    def drop_calibration(self) -> None:
+        """Let the scores stand in for probabilities, as they must once the weights have changed."""
+        self.suggester, self.config.suggester = PassThrough(), None
+        self.config.added_tags, self.config.tag_thresholds = {}, []
+
     def add_tags(self, tags: str | Iterable[str] | Mapping[str, str]) -> None:
         """Make `suggest_tags` offer tags that have no example yet. Nothing is trained; saving keeps them.
 
         Args:
             tags: a name, several, or {name: description}. A description helps where the name says little.
         """
-        if self.suggester is None:
+        if isinstance(self.suggester, PassThrough):
             raise ValueError("This model has no calibration, which added tags need. Train it anew.")
         described = tags if isinstance(tags, Mapping) else dict.fromkeys(as_texts(tags), "")
         added = {name.casefold(): (name, about) for name, about in self.config.added_tags.items()}
@@ -110,9 +98,6 @@ class TagModel(TextModel):
         """What `suggest_tags` gives, as arrays, and with each tag's score."""
         if top_k < 1:
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
-        if self.suggester is None and not self._warned_of_calibration:
-            self._warned_of_calibration = True
-            logger.warning(UNCALIBRATED)
         texts, added = as_texts(texts), self.config.added_tags
         shape = len(texts), min(top_k, len(self.config.tags) + len(added))
         ranked = RankedTags(np.zeros(shape, np.int64), np.zeros(shape, np.float32), np.zeros(shape, np.float32))
@@ -120,23 +105,10 @@ class TagModel(TextModel):
         for rows, input_ids, mask in self.token_batches(texts, batch_size):
             batch = [texts[row] for row in rows]
             hashed, (vectors, own) = HashedTexts(batch), self.own_scores(input_ids, mask, top_k)
-            if self.suggester is None:
-                scores, numbers = own.topk(shape[1])
-                chances = scores = scores.exp()
-            else:
-                numbers, chances = self.suggester(hashed, own, top_k)
-                chances, scores = chances * self.suggester.familiarity(vectors)[:, None], own.gather(1, numbers).exp()
-                if unseen:  # their texts are unfamiliar by nature, so that is not held against them
-                    features = unseen.features(hashed, vectors)
-                    logits = self.suggester.by_name(features.to(self.suggester.by_name.weight.dtype))[..., 0]
-                    places = torch.arange(len(added), device=self.device) + len(self.config.tags)
-                    numbers = torch.cat([numbers, places.expand(len(rows), -1)], 1)
-                    chances, scores = (
-                        torch.cat([chances, logits.sigmoid().clamp(max=SUREST_ADDED)], 1),
-                        F.pad(scores, (0, len(added))),
-                    )
-                chances, best = chances.sort(descending=True, stable=True)
-                numbers, scores = numbers.gather(1, best), scores.gather(1, best)
+            numbers, chances = self.suggester(hashed, vectors, own, top_k, unseen)
+            chances, best = chances.sort(descending=True, stable=True)
+            numbers = numbers.gather(1, best)
+            scores = own.gather(1, numbers.clamp(max=own.shape[1] - 1)).exp() * (numbers < own.shape[1])
             for result, found in zip(ranked, (numbers, chances, scores), strict=True):
                 result[rows] = found[:, : shape[1]].cpu().numpy()
             unread = ~hashed.has_words()

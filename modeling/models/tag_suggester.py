@@ -1,5 +1,6 @@
 """The part of a model that turns its vectors and scores into calibrated tags. It holds no training document."""
 
+import logging
 import re
 
 import torch
@@ -7,15 +8,17 @@ from torch import nn
 
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .tag_mixer import SHORTLIST, Mixer, Signals, Usage, shortlist
-from .tag_tables import NameMatcher, WordModel
-from .tag_terms import HashedTexts
+from .tag_terms import HashedTexts, NameMatcher, WordModel
+
+logger = logging.getLogger(__name__)
 
 NAME_FEATURES = 4
 ALIAS_WEIGHT = 0.9
+SUREST_ADDED = 0.9  # with no example, nothing shows that a name means what people will use it for
 
 
-class Familiarity(nn.Module):
-    """1 for a text that lies as near to the corpus as nearly all held-out documents did, and 0.01 for nonsense."""
+class OutOfDistribution(nn.Module):
+    """A factor for a text's probabilities: 1 if it lies as near to the corpus as held-out ones, 0.01 for nonsense."""
 
     centres: torch.Tensor
     bounds: torch.Tensor
@@ -91,10 +94,10 @@ class TagSuggester(nn.Module):
         self.usage = Usage(len(self.tags))
         self.mixer = Mixer()
         self.by_name = nn.Linear(NAME_FEATURES, 1)
-        self.familiarity = Familiarity(sizes.get("centres", 0), config.hidden_size)
+        self.familiarity = OutOfDistribution(sizes.get("centres", 0), config.hidden_size)
         self.evidence = Evidence(len(self.tags), sizes.get("suggestions", 0))
         self.register_buffer("sketch", torch.zeros(sizes.get("cells", 0), dtype=torch.int32))  # of the texts learnt
-        self.register_buffer("doubts", torch.zeros(len(self.tags)))  # 1 for a tag whose signals are only noise
+        self.register_buffer("doubts", torch.zeros(len(self.tags)))  # each tag's shrinkage: 1 if its signals are noise
         self._names: dict[torch.device, NameMatcher] = {}  # follows from the tags, so it is not saved
 
     def sizes(self) -> dict[str, int]:
@@ -113,15 +116,48 @@ class TagSuggester(nn.Module):
         return self._names[device](texts)
 
     def logits(self, tags: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        """The mixer trusts all tags' signals alike, so a doubted tag is drawn back toward its usual share."""
+        """The mixer trusts all tags' signals alike, so a noisy tag is shrunk toward its usual share."""
         return self.mixer(features).lerp(self.usage.share_logits()[tags], self.doubts[tags].float())
 
-    def forward(self, texts: HashedTexts, own: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """At least `count` tags for each text and their probabilities, in no order. `own` is the log of the scores."""
+    def forward(
+        self, texts: HashedTexts, contexts: torch.Tensor, own: torch.Tensor, count: int, added: AddedTags | None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """At least `count` tags for each text and their probabilities, in no order.
+
+        `contexts` and `own` are the model's `own_scores`. The `added` tags are numbered after the known ones.
+        """
         signals = Signals(own, self.words(texts), *self.names(texts))
         tags, features = shortlist(signals, self.usage, max(count, SHORTLIST))
         probabilities = self.logits(tags, features).sigmoid()
         # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
         listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]
         beyond.clamp_(max=0.99 * listed.amin(1, keepdim=True))
-        return tags, probabilities
+        probabilities = probabilities * self.familiarity(contexts)[:, None]
+        if added is None:
+            return tags, probabilities
+        # The texts of an added tag are unfamiliar by nature, so that is not held against them.
+        logits = self.by_name(added.features(texts, contexts).to(self.by_name.weight.dtype))[..., 0]
+        numbers = torch.arange(logits.shape[1], device=tags.device).expand_as(logits) + len(self.tags)
+        return torch.cat([tags, numbers], 1), torch.cat([probabilities, logits.sigmoid().clamp(max=SUREST_ADDED)], 1)
+
+
+class PassThrough(nn.Module):
+    """The suggester of a model with no calibration, which gives its scores as they are."""
+
+    has_warned = False
+
+    def forward(
+        self, texts: HashedTexts, contexts: torch.Tensor, own: torch.Tensor, count: int, added: AddedTags | None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        if not self.has_warned:
+            self.has_warned = True
+            logger.warning(
+                "This model has no calibration, so its scores stand in for probabilities: a text's sum to 1. "
+                "Train it anew for true ones."
+            )
+        scores, tags = own.topk(min(count, own.shape[1]))
+        return tags, scores.exp()
+
+
+def build_suggester(config: KeyGen2VecConfig) -> TagSuggester | PassThrough:
+    return TagSuggester(config) if config.suggester else PassThrough()

@@ -15,7 +15,7 @@ from ..search.filters import Filter
 from ..search.index import Index
 from ..search.records import Hit
 from ..tagging.suggestions import tag_texts
-from ..tagging.thresholds import tag_thresholds
+from ..tagging.trust import tag_thresholds
 from ..topics.assigner import ClusterAssigner
 from . import limits
 from .batching import Batcher

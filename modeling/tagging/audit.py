@@ -1,21 +1,20 @@
-"""Tags that are probably wrong or probably missing, judged by a model that did not learn from the document."""
+"""Tags that are probably wrong, judged by a model that did not learn from the document."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..data import Columns
 from ..data.corpus import Corpus, Documents
-from ..data.tag_changes import change_tags
-from ..data.tags import merge_cases
 from ..errors import UserError, option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from .audit_folds import ABSENT_TAGS, Suspects, judge_by_folds
-from .examples import Examples
-from .trust import has_learnt
+from ..models.tag_suggester import TagSuggester
+from .audit_folds import Suspects, judge_by_folds
+from .evidence import has_learnt
+from .predictability import tag_predictability
+from .tag_matrix import count_uses, folds, tag_matrix, tagged_documents
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +27,11 @@ WRONG_ODDS = 15.0  # at which a tag scores 0.5 as wrong: few tags are, so it mus
 
 @dataclass(frozen=True)
 class TagFinding:
-    """A tag that a document probably lacks, or should not have.
+    """A tag that a document probably should not have.
 
     Args:
         id: the document's id.
-        problem: "missing" or "wrong".
+        problem: "wrong".
         tag: the tag.
         score: from 0 to 1. It ranks the findings, and is not the chance that one is right.
         text: the document's text.
@@ -55,7 +54,7 @@ def audit_tags(
     columns: Columns | None = None,
     split: str | None = None,
 ) -> list[TagFinding]:
-    """Probably missing and probably wrong tags, the most suspect first.
+    """Tags that are probably wrong, the most suspect first.
 
     The model judges documents that are new to it. Those that it learnt from are judged by one another, in folds.
 
@@ -70,77 +69,63 @@ def audit_tags(
         raise UserError("Only a model from `keygen2vec train` knows tags, so only such a model can audit them.")
     if not 0 <= threshold <= 1:
         raise UserError(f"The threshold must lie between 0 and 1, not {threshold}.")
-    given = Corpus.of(documents, columns, split, model=model)
-    given = given.select(given.rows_with_text())
-    corpus = replace(given, tags=change_tags(given.tags, model.config.tag_changes))
-    has_tags = np.array([bool(tags) for tags in corpus.tags])
-    if not has_tags.any():
+    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model.config)
+    if not len(corpus):
         raise UserError(f"No document has tags to audit. Name the tags' column with {option('keywords')}.")
-
-    findings: list[TagFinding] = []
-    everything = Examples(corpus.texts, corpus.tags)
-    # Training skips untagged documents, so the model can always judge those.
-    in_folds = has_tags & _needs_folds(model, everything.select(np.flatnonzero(has_tags)))
-    for rows, judge in ((np.flatnonzero(in_folds), _by_folds), (np.flatnonzero(~in_folds), _by_model)):
-        if len(rows):
-            tags, suspects = judge(model, everything.select(rows))
-            findings += _findings(corpus.select(rows), tags, suspects, threshold)
-    return sorted(findings, key=lambda finding: -finding.score)
+    tags, suspects = (_by_folds if _needs_folds(model, corpus) else _by_model)(model, corpus)
+    return sorted(_findings(corpus, tags, suspects, threshold), key=lambda finding: -finding.score)
 
 
-def _needs_folds(model: KeyGen2VecModel, examples: Examples) -> bool:
-    if not has_learnt(model, examples):
+def _needs_folds(model: KeyGen2VecModel, corpus: Corpus) -> bool:
+    if not has_learnt(model, corpus.texts):
         return False
-    learnt = int(model.suggester.words.documents) if model.suggester else 2 * ENOUGH_FOR_FOLDS
-    if len(examples) >= min(ENOUGH_FOR_FOLDS, learnt / 2) and len(set(examples.texts)) > 1:
+    learnt = int(model.suggester.words.documents) if isinstance(model.suggester, TagSuggester) else np.inf
+    if len(corpus) >= min(ENOUGH_FOR_FOLDS, learnt / 2) and folds(corpus.texts):
         return True
     logger.warning(
-        f"The model may have learnt from these documents and their mistakes, and {len(examples):,} are too few to "
+        f"The model may have learnt from these documents and their mistakes, and {len(corpus):,} are too few to "
         "judge one another. Audit the whole corpus to find more."
     )
     return False
 
 
-def _by_folds(model: KeyGen2VecModel, examples: Examples) -> tuple[list[str], Suspects]:
-    tags = list(merge_cases(Counter(tag for own in examples.keywords for tag in own)))
-    suspects, unpredictable = judge_by_folds(model, examples, tags)
+def _by_folds(model: KeyGen2VecModel, corpus: Corpus) -> tuple[list[str], Suspects]:
+    tags = list(count_uses(corpus.tags))
+    tagged = tag_matrix(corpus.tags, tags)
+    unpredictable = tag_predictability(corpus.texts, tagged).unpredictable
     if skipped := [tags[number] for number in np.flatnonzero(unpredictable)]:
         logger.info(
             f"Skipped {len(skipped):,} tags that text cannot predict, such as {', '.join(map(repr, skipped[:5]))}."
         )
-    # Nothing is known of a tag that no other document has.
-    judged = ~unpredictable & (examples.tagged(tags).sum(0) > 1)
+    suspects = judge_by_folds(model, corpus.texts, tagged, tags)
+    judged = ~unpredictable & (tagged.sum(0) > 1)  # nothing is known of a tag that no other document has
     return tags, Suspects(*(values[judged[suspects.tags]] for values in suspects))
 
 
-def _by_model(model: KeyGen2VecModel, examples: Examples) -> tuple[list[str], Suspects]:
-    """A tag that text cannot predict stays near its usual share, so it looks neither wrong nor missing."""
+def _by_model(model: KeyGen2VecModel, corpus: Corpus) -> tuple[list[str], Suspects]:
+    """A tag that text cannot predict stays near its usual share, so it does not look wrong."""
     tags, known = model.all_tags, {tag.casefold() for tag in model.all_tags}
-    if unknown := list({tag.casefold(): 0 for own in examples.keywords for tag in own if tag.casefold() not in known}):
+    if unknown := [tag for tag in count_uses(corpus.tags) if tag.casefold() not in known]:
         logger.warning(
             f"The model does not know {len(unknown):,} of the tags, such as {unknown[0]!r}, and cannot judge them."
         )
-    tagged = examples.tagged(tags)
-    shares = (tagged.sum(0) + 1) / (len(examples) + len(tags))
+    tagged = tag_matrix(corpus.tags, tags)
+    shares = (tagged.sum(0) + 1) / (len(corpus) + len(tags))
     parts = []
-    for start in range(0, len(examples), BATCH_SIZE):
-        ranked = model.rank_tags(examples.texts[start : start + BATCH_SIZE], RANKED)
+    for start in range(0, len(corpus), BATCH_SIZE):
+        ranked = model.rank_tags(corpus.texts[start : start + BATCH_SIZE], RANKED)
         chances = np.repeat(ranked.probabilities[:, -1:], len(tags), 1)
         np.put_along_axis(chances, ranked.numbers, ranked.probabilities, 1)
-        own, likely = tagged[start : start + BATCH_SIZE].toarray() > 0, np.zeros(chances.shape, bool)
-        np.put_along_axis(likely, ranked.numbers[:, :ABSENT_TAGS], True, 1)
-        rows, numbers = np.nonzero((own | likely) & (chances > 0))
-        chance, is_own = chances[rows, numbers].astype(float).clip(max=0.9999), own[rows, numbers]
-        parts.append((start + rows, numbers, is_own, np.where(is_own, shares[numbers] / chance, chance / (1 - chance))))
+        rows, numbers = np.nonzero(tagged[start : start + BATCH_SIZE].toarray() * chances)
+        parts.append((start + rows, numbers, shares[numbers] / chances[rows, numbers].astype(float)))
     return tags, Suspects(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _findings(corpus: Corpus, tags: list[str], suspects: Suspects, threshold: float) -> Iterator[TagFinding]:
-    scores = suspects.odds / (suspects.odds + np.where(suspects.is_own, WRONG_ODDS, 1))
+    scores = suspects.odds / (suspects.odds + WRONG_ODDS)
     for place in np.flatnonzero(scores >= threshold):
         row, tag = suspects.rows[place], tags[suspects.tags[place]]
-        spelt = next((own for own in corpus.tags[row] if own.casefold() == tag.casefold()), tag)
-        problem = "wrong" if suspects.is_own[place] else "missing"
+        spelt = next(own for own in corpus.tags[row] if own.casefold() == tag.casefold())
         yield TagFinding(
-            corpus.ids[row], problem, spelt, round(float(scores[place]), 4), corpus.texts[row], corpus.tags[row]
+            corpus.ids[row], "wrong", spelt, round(float(scores[place]), 4), corpus.texts[row], corpus.tags[row]
         )

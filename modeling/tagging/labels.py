@@ -1,7 +1,6 @@
 """A review of the tags themselves: spellings, synonyms, implications, dead tags, and tags that text cannot predict."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -12,15 +11,13 @@ from scipy import sparse
 from ..data import Columns
 from ..data.corpus import Corpus, Documents
 from ..data.tag_changes import change_tags, read_decisions, read_tag_changes
-from ..data.tags import merge_cases
 from ..data.writers import claim_table, write_table
 from ..errors import UserError, option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from .examples import Examples
-from .out_of_fold import Predictability, out_of_fold
+from .predictability import tag_predictability
 from .similar_tags import TagSpace, spelling_variants, synonyms
-from .tag_trust import bounds
-from .trust import tagged_examples
+from .tag_matrix import ages, count_uses, tag_matrix, tagged_documents
+from .trust import bounds
 
 logger = logging.getLogger(__name__)
 
@@ -72,28 +69,28 @@ def review_labels(
         columns: which columns to read, if not the usual ones or those that the model remembers.
         split: the split to read. None reads all.
     """
-    examples = tagged_examples(model, Corpus.of(documents, columns, split, model=model))
-    if not len(examples):
+    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model.config)
+    if not len(corpus):
         raise UserError(f"No document has a text and tags to review. Name the tags' column with {option('keywords')}.")
-    uses, vectors = _count(examples), model.encode_contexts(examples.texts).cpu().numpy()
+    uses, vectors = count_uses(corpus.tags), model.encode_contexts(corpus.texts).cpu().numpy()
     findings = [
         LabelFinding(
             tag, "rename" if is_sure else "keep", usual, "variant", uses[tag], f"{why}; that has {uses[usual]:,}"
         )
-        for tag, usual, is_sure, why in spelling_variants(TagSpace.of(model, examples, vectors, list(uses)))
+        for tag, usual, is_sure, why in spelling_variants(TagSpace.of(model, corpus, vectors, list(uses)))
     ]
     # The rest is judged with the variants joined, so that a tag is not dead merely because its spelling changed.
     joined = read_tag_changes({found.tag: found.to for found in findings if found.action == "rename"})
-    examples.keywords = change_tags(examples.keywords, joined)
-    uses, paired = _count(examples), {frozenset((found.tag, found.to)) for found in findings}
+    corpus = replace(corpus, tags=change_tags(corpus.tags, joined))
+    uses, paired = count_uses(corpus.tags), {frozenset((found.tag, found.to)) for found in findings}
     tags = list(uses)
-    tagged = examples.tagged(tags)
-    for tag, usual, why in synonyms(TagSpace.of(model, examples, vectors, tags)):
+    tagged = tag_matrix(corpus.tags, tags)
+    for tag, usual, why in synonyms(TagSpace.of(model, corpus, vectors, tags)):
         if (pair := frozenset((tag, usual))) not in paired:
             findings.append(LabelFinding(tag, "keep", usual, "synonym", uses[tag], why))
             paired.add(pair)
     findings += [found for found in _implications(tags, tagged) if frozenset((found.tag, found.to)) not in paired]
-    findings += [*_dead(tags, tagged, examples), *_unpredictable(model, examples, tags)]
+    findings += [*_dead(tags, tagged, corpus), *_unpredictable(tags, tagged, corpus)]
     named = {name for found in findings for name in (found.tag, found.to)}
     findings += [
         LabelFinding(tag, "keep", "", "rare", 1, "used once") for tag in tags if uses[tag] == 1 and tag not in named
@@ -126,10 +123,6 @@ def _keeping(earlier: list[tuple[str, str, str]], findings: Iterable[LabelFindin
     yield from (LabelFinding(*decision, "", 0, "kept from this file") for decision in changed)
 
 
-def _count(examples: Examples) -> Counter[str]:
-    return merge_cases(Counter(tag for own in examples.keywords for tag in own))
-
-
 def _implications(tags: list[str], tagged: sparse.csr_array) -> Iterator[LabelFinding]:
     uses, together = tagged.sum(0), (tagged.T @ tagged).tocoo()
     (first, second), both = together.coords, together.data
@@ -142,24 +135,21 @@ def _implications(tags: list[str], tagged: sparse.csr_array) -> Iterator[LabelFi
         yield LabelFinding(tags[first[place]], "keep", tags[second[place]], "implies", count, reason)
 
 
-def _dead(tags: list[str], tagged: sparse.csr_array, examples: Examples) -> Iterator[LabelFinding]:
-    dated = np.flatnonzero(~np.isnat(examples.dates))
-    if len(dated) < len(examples) / 2:
+def _dead(tags: list[str], tagged: sparse.csr_array, corpus: Corpus) -> Iterator[LabelFinding]:
+    if corpus.dates is None or len(dated := np.flatnonzero(~np.isnat(corpus.dates))) < len(corpus) / 2:
         logger.info(f"Only dates can show which tags are dead. Name their column with {option('date')}.")
         return
-    ages, by_tag = examples.select(dated).ages(), tagged[dated].tocsc()
+    newer, by_tag = ages(corpus.select(dated)), tagged[dated].tocsc()
     for tag, rows, count in zip(tags, np.split(by_tag.indices, by_tag.indptr[1:-1]), tagged.sum(0), strict=True):
-        if len(rows) < 3 or (quiet := ages[rows].min()) < QUIET_SHARE * len(dated):
+        if len(rows) < 3 or (quiet := newer[rows].min()) < QUIET_SHARE * len(dated):
             continue
-        if (len(rows) - 1) * quiet / (ages[rows].max() - quiet + 1) >= MISSED_USES:
-            last = examples.dates[dated[rows]].max().astype("datetime64[D]")
+        if (len(rows) - 1) * quiet / (newer[rows].max() - quiet + 1) >= MISSED_USES:
+            last = corpus.dates[dated[rows]].max().astype("datetime64[D]")
             yield LabelFinding(tag, "drop", "", "dead", int(count), f"last used on {last}, {quiet:,} documents ago")
 
 
-def _unpredictable(model: KeyGen2VecModel, examples: Examples, tags: list[str]) -> Iterator[LabelFinding]:
-    predictability = Predictability(len(tags))
-    for batch in out_of_fold(model, examples, tags):
-        predictability.add(batch)
+def _unpredictable(tags: list[str], tagged: sparse.csr_array, corpus: Corpus) -> Iterator[LabelFinding]:
+    predictability, uses = tag_predictability(corpus.texts, tagged), tagged.sum(0)
     for tag in np.flatnonzero(predictability.unpredictable):
         reason = f"area under the ROC curve {predictability.auc[tag]:.2f}, where chance gives 0.5"
-        yield LabelFinding(tags[tag], "drop", "", "unpredictable", int(predictability.uses[tag]), reason)
+        yield LabelFinding(tags[tag], "drop", "", "unpredictable", int(uses[tag]), reason)

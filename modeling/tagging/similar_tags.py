@@ -9,10 +9,11 @@ from itertools import combinations
 import numpy as np
 import regex
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
+from ..data.corpus import Corpus
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from .examples import Examples
+from ..utils.linalg import unit
+from .tag_matrix import tag_matrix
 
 SHORTEST_MISSPELT = 6
 USED_ALIKE = 0.6  # a cosine between the means of two tags' documents
@@ -35,9 +36,9 @@ class TagSpace:
     centres: np.ndarray
 
     @classmethod
-    def of(cls, model: KeyGen2VecModel, examples: Examples, vectors: np.ndarray, tags: list[str]) -> "TagSpace":
-        tagged, names = examples.tagged(tags), model.name_vectors(dict.fromkeys(tags, "")).cpu().numpy()
-        return cls(tags, tagged, normalize(names - names.mean(0)), normalize(tagged.T @ (vectors - vectors.mean(0))))
+    def of(cls, model: KeyGen2VecModel, corpus: Corpus, vectors: np.ndarray, tags: list[str]) -> "TagSpace":
+        tagged, names = tag_matrix(corpus.tags, tags), model.name_vectors(dict.fromkeys(tags, "")).cpu().numpy()
+        return cls(tags, tagged, unit(names - names.mean(0)), unit(tagged.T @ (vectors - vectors.mean(0))))
 
 
 def spelling_variants(space: TagSpace) -> Iterator[tuple[str, str, bool, str]]:

@@ -1,22 +1,27 @@
 """Tags for documents, as the records that `keygen2vec tag` prints and the table that it writes."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
+from shutil import copyfile
 from typing import Any
 
 import numpy as np
 
-from ..data import Columns, iter_documents
+from ..data import Columns
+from ..data.corpus import Corpus, DataSource
 from ..data.other_columns import free_name
 from ..data.sources import Source
 from ..errors import UserError
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import as_texts, hash_weights
-from ..text.coverage import reporting_unread
+from ..text.coverage import SAMPLE_TEXTS, report_unread
+from ..text.sampling import TextSample
 from ..text.words import word_spans
+from ..utils.outputs import staged_folder
 from ..utils.processes import ALONE, JSON, SharedWork, is_main
-from ..utils.progress import with_progress
+from ..utils.progress import progress_bar, without_progress_bars
 
 logger = logging.getLogger(__name__)
 
@@ -62,44 +67,48 @@ def tag_documents(
         columns: which columns to read, if not the usual ones or those that the model remembers.
         split: the split to read. None reads all.
     """
-    read = partial(
-        iter_documents, documents, (columns or Columns()).remembering(model), split=split, keywords="ignored"
-    )
-    for batch, found in tag_batches(model, read, top_k=top_k, threshold=threshold, explain=explain):
-        yield from ({"id": name, "tags": tags} for name, tags in zip(batch["id"], found, strict=True))
+    columns = (columns or Columns()).remembering(model)
+    source = DataSource(documents, columns, split, keywords="ignored", other_columns=False)
+    for batch, found in tag_batches(model, source, top_k=top_k, threshold=threshold, explain=explain):
+        yield from ({"id": name, "tags": tags} for name, tags in zip(batch.ids, found, strict=True))
 
 
 def tag_batches(
     model: KeyGen2VecModel,
-    read: Callable[[], Iterable[dict[str, list]]],
+    source: DataSource,
     *,
     top_k: int,
     threshold: Threshold,
     explain: bool,
     shared: SharedWork = ALONE,
-) -> Iterator[tuple[dict[str, Any], list[list[dict[str, Any]]]]]:
-    """Each batch of `read()` with its documents' tags. At the end, says how many texts could get none."""
+) -> Iterator[tuple[Corpus, list[list[dict[str, Any]]]]]:
+    """Each batch of `source` with its documents' tags. At the end, says how many texts could get none."""
     tag = shared.prepare(
         partial(_tag, model, top_k=top_k, threshold=threshold, explain=explain),
-        lambda: (batch["text"] for batch in read()),
+        lambda: (batch.texts for batch in source.batches()),
         lambda: [model.fingerprint(), hash_weights(model), model.config.to_json_string(), top_k, threshold, explain],
         JSON,
     )
     if shared is not ALONE and not is_main():
         return
     total = empty = unread = 0
-    for batch in with_progress(reporting_unread(model, read()), "tagging"):
-        found, skipped = tag(batch["text"])
-        total, unread = total + len(found), unread + skipped
-        empty += sum(not text.strip() for text in batch["text"])
-        yield batch, found
+    sample = TextSample(SAMPLE_TEXTS)
+    with progress_bar(desc="tagging", unit=" documents") as bar:
+        for batch in source.batches():
+            found, skipped = tag(batch.texts)
+            total, unread = total + len(found), unread + skipped
+            empty += sum(not text.strip() for text in batch.texts)
+            sample.add(batch.texts)
+            yield batch, found
+            bar.update(len(batch))
+    report_unread(model, sample.texts)
     reasons = {"have no text": empty, "have no words that the model can read": unread - empty}
     if unread:
         counted = ", and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
         logger.warning(f"Of {total:,} documents, {counted}. They get no tags.")
 
 
-def as_table(columns: dict[str, list], found: list[list[dict[str, Any]]], *, explain: bool) -> dict[str, list]:
+def as_table(batch: Corpus, found: list[list[dict[str, Any]]], *, explain: bool) -> dict[str, list]:
     """The user's columns, then the tags."""
     own: dict[str, list] = {
         "suggested_tags": [[tag["tag"] for tag in tags] for tags in found],
@@ -107,7 +116,22 @@ def as_table(columns: dict[str, list], found: list[list[dict[str, Any]]], *, exp
     }
     if explain:
         own["tag_words"] = [[" ".join(word["word"] for word in tag["words"]) for tag in tags] for tags in found]
-    return {free_name(name, own): cells for name, cells in columns.items()} | own
+    return {free_name(name, own): cells for name, cells in batch.other.to_pydict().items()} | own
+
+
+def add_tags(model: KeyGen2VecModel, tags: Mapping[str, str]) -> None:
+    """`model.add_tags`, for the command line."""
+    try:
+        model.add_tags(tags)
+    except ValueError as error:  # the model's own files cannot import our error
+        raise UserError(str(error)) from error
+
+
+def save_with_added_tags(model: KeyGen2VecModel, source: str, out: Path) -> None:
+    with staged_folder(out, last="config.json") as staging, without_progress_bars():
+        model.save_pretrained(staging)
+        if (card := Path(source, "README.md")).is_file():
+            copyfile(card, staging / "README.md")
 
 
 def _tag(

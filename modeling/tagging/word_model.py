@@ -5,8 +5,7 @@ import torch
 from scipy import sparse
 from torch.nn import functional as F
 
-from ..models.tag_tables import Found, WordModel
-from ..models.tag_terms import HashedTexts
+from ..models.tag_terms import Found, HashedTexts, WordModel
 
 TAGS_PER_TERM = 16
 FEWEST_DOCUMENTS = 2  # of a term: one document's own words and phrases are never stored

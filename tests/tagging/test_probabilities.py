@@ -150,5 +150,5 @@ def test_a_released_model_tags_and_says_that_it_has_no_calibration(caplog):
 def test_a_few_documents_do_not_calibrate_a_released_model(tmp_path, caplog):
     rows = [row for row in make_documents(40) if row["topic"] == "cooking"]
     model = train(rows, tmp_path, start_from=RELEASED / "fast", epochs=1)
-    assert model.suggester is None and "has none either" in caplog.text
+    assert model.config.suggester is None and "has none either" in caplog.text
     assert model.config.tag_thresholds == load_model(RELEASED / "fast").config.tag_thresholds

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 import torch
+from tracker_support import make_tickets
 
-from keygen2vec.models.tag_tables import NameMatcher
-from keygen2vec.models.tag_terms import HashedTexts
-from keygen2vec.tagging.examples import Examples
-from keygen2vec.tagging.mixing import count_usage, find_centres
-from keygen2vec.tagging.sketch import has_sketched, sketch_texts
-from keygen2vec.tagging.word_model import fit_word_model
+from keygen2vec import Corpus
+from keygen2vec.models.tag_terms import HashedTexts, NameMatcher
+from keygen2vec.tagging.evidence import has_sketched, sketch_texts
+from keygen2vec.tagging.mixer import count_usage, find_centres, named_in_titles
+from keygen2vec.tagging.predictability import tag_predictability
+from keygen2vec.tagging.tag_matrix import ages, tag_matrix
+from keygen2vec.tagging.word_model import fit_word_model, term_matrix
 
 
 def terms(*texts):
@@ -35,8 +37,7 @@ def test_a_name_is_matched_inside_compounds_and_without_spaces():
 
 
 def fitted(texts, keywords, tags, earlier=None):
-    examples = Examples(texts, keywords)
-    return fit_word_model(*examples.terms, examples.tagged(tags), earlier)
+    return fit_word_model(*term_matrix(texts), tag_matrix(keywords, tags), earlier)
 
 
 def test_the_word_model_keeps_old_tags_and_no_term_of_a_single_document():
@@ -49,33 +50,35 @@ def test_the_word_model_keeps_old_tags_and_no_term_of_a_single_document():
 
 def test_recent_use_is_counted_by_date_and_carried_forward():
     dates = np.arange(1000).astype("datetime64[D]").astype("datetime64[s]")
-    examples = Examples([""] * 1000, [["old"]] * 500 + [["new"]] * 500, dates)
+    corpus = Corpus([""] * 1000, [""] * 1000, [["old"]] * 500 + [["new"]] * 500, dates)
     whole, older, newer = (
-        (part.tagged(["old", "new"]), part.ages())
+        (tag_matrix(part.tags, ["old", "new"]), ages(part))
         for part in (
-            examples.select(range(999, -1, -1)),
-            examples.select(range(600)),
-            examples.select(range(600, 1000)),
+            corpus.select(range(999, -1, -1)),
+            corpus.select(range(600)),
+            corpus.select(range(600, 1000)),
         )
     )
     usage = count_usage(*whole)
-    assert usage()[0, 2] < 0 < usage()[1, 2]
+    assert usage()["latest_trend"][0] < 0 < usage()["latest_trend"][1]
     torch.testing.assert_close(count_usage(*newer, count_usage(*older)).uses, usage.uses)
-    assert count_usage(whole[0], np.zeros(1000))()[:, 1:3].abs().max() < 0.01
+    assert count_usage(whole[0], np.zeros(1000))()["latest_trend"].abs().max() < 0.01
 
 
 def test_a_tag_speaks_for_those_that_it_comes_with():
-    tagged = Examples([""] * 30, [["battery", "hardware"]] * 9 + [["hardware"]] * 21).tagged(["battery", "hardware"])
+    tagged = tag_matrix([["battery", "hardware"]] * 9 + [["hardware"]] * 21, ["battery", "hardware"])
     usage = count_usage(tagged[5:], np.zeros(25), count_usage(tagged[:5], np.zeros(5)))
     implied = usage.implied(torch.tensor([[0, 1], [1, 0]]), torch.tensor([[1.0, 0.0], [1.0, 0.0]]))
     torch.testing.assert_close(implied, torch.tensor([[0, 9 / 10], [0, 9 / 31]]))
 
 
 def test_a_name_counts_as_much_as_it_has_been_telling():
-    examples = Examples(["visa law\nbody"] * 8 + ["other\nvisa"] * 2, [["visa"]] * 8 + [["law"]] * 2)
-    usage = count_usage(examples.tagged(["visa", "law"]), np.zeros(10), named=examples.named(["visa", "law"]))
+    corpus = Corpus([""] * 10, ["visa law\nbody"] * 8 + ["other\nvisa"] * 2, [["visa"]] * 8 + [["law"]] * 2)
+    usage = count_usage(
+        tag_matrix(corpus.tags, ["visa", "law"]), np.zeros(10), named=named_in_titles(corpus, ["visa", "law"])
+    )
     assert usage.named.tolist() == [[8, 8], [8, 0]]
-    visa, law = usage.naming(torch.tensor([[0, 1]]), torch.tensor([[True, True]]))[0][0]
+    visa, law = usage.naming(torch.tensor([[0, 1]]), torch.tensor([[True, True]]))["naming_precision"][0]
     assert visa > 1 and law < -2
 
 
@@ -95,3 +98,16 @@ def test_no_centre_is_a_single_documents_vector():
     vectors = np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32) * 0.01
     vectors[:-1, 0], vectors[-1, 1] = 1, 1
     assert find_centres(vectors)[:, 1].max() < 0.5
+
+
+def test_each_tag_is_judged_by_itself():
+    rows, names = make_tickets(), ["bread", "kitchen", "urgent", "once", "never"]
+    rows[0]["keywords"].append("once")
+    judged = tag_predictability([row["text"] for row in rows], tag_matrix([row["keywords"] for row in rows], names))
+    assert judged.unpredictable.tolist() == [False, False, True, False, False]
+    assert judged.weights[:3].tolist() == [1, 1, 0] and 0 < judged.weights[3] == judged.weights[4]
+
+
+@pytest.mark.parametrize("texts", [["", "", ""], ["a", "b", "c"], ["a b", "a b", "a b"]])
+def test_texts_that_tell_nothing_give_chance(texts):
+    assert tag_predictability(texts, tag_matrix([["x"], ["x"], []], ["x"])).auc == pytest.approx([0.5])

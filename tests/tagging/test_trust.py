@@ -9,7 +9,7 @@ from support import write_jsonl
 from tracker_support import later_tickets, make_tickets
 
 from keygen2vec import UserError, load_model, report_tags, save_tag_report, tag_texts, tag_thresholds
-from keygen2vec.tagging.tag_trust import Record, bounds, choose_thresholds, judge_tags
+from keygen2vec.tagging.trust import Record, bounds, choose_thresholds, judge_tags
 
 
 def record(**tags):

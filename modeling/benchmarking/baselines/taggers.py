@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ...data.pairs import count_tags
-from ...tagging.examples import Examples
+from ...tagging.tag_matrix import tag_matrix
 from .method import SUGGESTIONS, Method, Suggestions, peer_library, threads, top_labels
 from .vocabulary import Vocabulary
 
@@ -17,14 +17,14 @@ class LabelTree(Method):
     """napkinXC's probabilistic label tree with its own defaults, on the TF-IDF that the SVM gets."""
 
     def fit(self, documents: Dataset) -> None:
-        examples, self.tags = Examples.of(documents), list(count_tags(documents))
+        examples, self.tags = documents[:], list(count_tags(documents))
         self.vectorizer = TfidfVectorizer(
-            analyzer=Vocabulary(examples.texts).known, sublinear_tf=True, dtype=np.float32
+            analyzer=Vocabulary(examples["text"]).known, sublinear_tf=True, dtype=np.float32
         )
-        tagged = examples.tagged(self.tags)
+        tagged = tag_matrix(examples["keywords"], self.tags)
         labels = [row.tolist() for row in np.split(tagged.indices, tagged.indptr[1:-1])]
         self.tree = peer_library("napkinxc.models").PLT(str(self.setup.folder), seed=self.setup.seed, threads=threads())
-        self.tree.fit(sparse.csr_matrix(self.vectorizer.fit_transform(examples.texts)), labels)
+        self.tree.fit(sparse.csr_matrix(self.vectorizer.fit_transform(examples["text"])), labels)
 
     def generate_keywords(self, texts: list[str]) -> Suggestions:
         found = self.tree.predict_proba(sparse.csr_matrix(self.vectorizer.transform(texts)), top_k=SUGGESTIONS)
@@ -35,7 +35,7 @@ class SetFit(Method):
     """The backbone, tuned on pairs of documents that share a tag or none, with a logistic regression for each tag."""
 
     def fit(self, documents: Dataset) -> None:
-        setfit, examples, self.tags = peer_library("setfit"), Examples.of(documents), list(count_tags(documents))
+        setfit, examples, self.tags = peer_library("setfit"), documents[:], list(count_tags(documents))
         self.model = setfit.SetFitModel.from_pretrained(self.setup.backbone, multi_target_strategy="one-vs-rest")
         arguments = setfit.TrainingArguments(
             output_dir=str(self.setup.folder),
@@ -45,7 +45,9 @@ class SetFit(Method):
             report_to="none",
             show_progress_bar=False,
         )
-        rows = Dataset.from_dict({"text": examples.texts, "label": examples.tagged(self.tags).toarray().astype(int)})
+        rows = Dataset.from_dict(
+            {"text": examples["text"], "label": tag_matrix(examples["keywords"], self.tags).toarray().astype(int)}
+        )
         setfit.Trainer(self.model, arguments, train_dataset=rows).train()
 
     def generate_keywords(self, texts: list[str]) -> Suggestions:

@@ -10,16 +10,16 @@ from datasets import Dataset
 
 from ... import data
 from ...data import Columns
+from ...data.corpus import Corpus
 from ...data.extraction import extract_as_released
 from ...data.sources import Source
 from ...data.stream import Stream
 from ...data.tag_changes import TagChanges, change_tags
 from ...errors import UserError, option
 from ...hub.card import public_name
-from ...tagging.examples import dates_of
+from ...tagging.fitting import ENOUGH_DEV_DOCUMENTS
 
 MAX_DEV_DOCUMENTS = 2000
-ENOUGH_DEV_DOCUMENTS = 1000  # to calibrate on, where the documents have no dates
 MOST_UNTAGGED = 50_000
 LEAST_DEV_SHARE, MOST_DEV_SHARE = 0.05, 0.2
 
@@ -93,6 +93,17 @@ def read_documents(
         train, dev = data.hold_out(train, fraction=LEAST_DEV_SHARE, limit=MAX_DEV_DOCUMENTS)
     name = public_name(source)
     return TrainingDocuments(train, dev, streamed, name, columns, keep_boilerplate, tagged, tag_changes, untagged)
+
+
+def as_corpus(documents: Dataset) -> Corpus:
+    rows = documents.select_columns(["text", "keywords"])[:]
+    return Corpus([""] * len(documents), rows["text"], rows["keywords"], dates_of(documents))
+
+
+def dates_of(documents: Dataset) -> np.ndarray:
+    if "date" not in documents.column_names:
+        return np.full(len(documents), "NaT", "datetime64[s]")
+    return documents.with_format("arrow")["date"].to_numpy().astype("datetime64[s]")
 
 
 def _untagged_texts(documents: Dataset) -> list[str]:

@@ -8,14 +8,15 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from ...data.corpus import Corpus
 from ...errors import option
 from ...models.encoders import StaticEncoder
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.topic_map import SHIFT_WIDTH, TopicMap
-from ...tagging.examples import Examples
+from ...tagging.tag_matrix import tag_matrix
 from ...utils.backbone import Backbone
 from ...utils.linalg import principal_components, procrustes_ridge, ridge, token_ridge
-from .documents import TrainingDocuments
+from .documents import TrainingDocuments, as_corpus
 from .settings import KeyGenSettings
 from .token_table import token_contexts
 from .topic_targets import centred, tag_worth, topic_targets
@@ -57,7 +58,7 @@ class TopicFit:
             return
         is_static = isinstance(model.encoder, StaticEncoder) and earlier is None
         self.untaught = _from_table(model, self.texts) if is_static else centred((earlier or model).encode(self.texts))
-        worth = tag_worth(examples.tagged(model.config.tags), self.untaught)
+        worth = tag_worth(tag_matrix(examples.tags, model.config.tags), self.untaught)
         self.trust = worth * tagged_count / (tagged_count + HALF_TRUST_DOCUMENTS)
         _tell(self.trust, worth)
         if is_static and self.trust < LOW_TRUST:
@@ -91,10 +92,10 @@ class TopicFit:
         model.topic_map = fitted.to(model.device)
 
 
-def _sample(model: KeyGen2VecModel, documents: TrainingDocuments) -> Examples:
+def _sample(model: KeyGen2VecModel, documents: TrainingDocuments) -> Corpus:
     """Readable documents in a random order. Those with no tags show where the topics lie as well as any."""
-    everything = Examples.of(documents.tagged or documents.train)
-    everything = Examples(everything.texts + documents.untagged, everything.keywords + [[]] * len(documents.untagged))
+    everything = as_corpus(documents.tagged or documents.train)
+    everything += Corpus([""] * len(documents.untagged), documents.untagged, [[]] * len(documents.untagged))
     kind = model.config.encoder
     examples = everything.select(np.random.default_rng(0).permutation(len(everything))[: MOST_DOCUMENTS[kind]])
     ids = model.tokenize(examples.texts)

@@ -16,13 +16,14 @@ from ...loading import load_model
 from ...models.modeling_keygen2vec import KeyGen2VecModel
 from ...models.modeling_multifacet import MultiFacetModel
 from ...models.text_model import hash_weights
-from ...tagging.suggester import SuggesterFit, card_trust
+from ...tagging.fitting import SuggesterFit
+from ...tagging.report import card_trust
 from ..loop import fit
 from ..run import Run, began_with, claim_run
 from ..settings import Config
 from ..task import StreamedExamples
 from .catch_up import catch_up
-from .documents import TrainingDocuments, read_documents
+from .documents import TrainingDocuments, as_corpus, read_documents
 from .presets import choose_preset, keygen_settings, preset_after, take_shape_of
 from .reading import KEEP_BOILERPLATE, check_readable, settle_reading, without_boilerplate
 from .recipes import RECIPES
@@ -146,7 +147,7 @@ def _train(
         logger.warning("Skipped %d rows whose tags are all too rare.", len(train) - len(pairs))
     inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
     task = KeyGenTask(model, pairs, dev_pairs, settings.keywords, inherited)
-    suggester = SuggesterFit(model, documents, earlier)
+    suggester = SuggesterFit(model, as_corpus(train), as_corpus(dev), earlier, dev_is_newest=documents.dev_is_newest)
     topics = None if began_as_released else TopicFit(model, documents, settings, earlier)
     kept = settings.keywords.keep_start
     with keeping_start(model.encoder, kept / (kept + count)), training_used_rows(model, pairs, run.checkpoint):
@@ -154,7 +155,7 @@ def _train(
     scores = suggester.calibrate(model)
     if documents.tagged is not None and not began_as_released:
         model = catch_up(task, run, documents, expand, count)
-        suggester.catch_up(model)
+        suggester.refit(model)
         count += len(dev)
     if topics is not None:
         topics.finish(model)

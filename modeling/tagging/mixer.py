@@ -1,4 +1,4 @@
-"""Fitting the small parts of the tag suggester: the mixer, the tags' usage, and the bounds of the familiar."""
+"""Fitting the small parts of the tag suggester: the mixer, the tags' usage, and the corpus's centres."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -11,18 +11,26 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional as F
 
-from ..models.tag_mixer import HALF_LIVES, PARTNERS, Mixer, Usage
+from ..data.corpus import Corpus
+from ..models.tag_mixer import FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
 from ..models.tag_suggester import NAME_FEATURES
+from ..models.tag_terms import HashedTexts, NameMatcher
+from ..text.titles import title_of
 
 M = TypeVar("M", bound=nn.Module)
 
-# Where a fit starts, and stays if there is little evidence: weights in the order of the features, then the bias.
-MIXER_PRIOR = {0: 1.7, 1: 2.0, 2: 1.2, 3: 0.8, 16: -0.2, 18: 0.8, 19: 1.5, 21: -1.5, 22: 2.0, 23: 0.4}, 1.0
+# Where a fit starts, and stays if there is little evidence: the weights, then the bias.
+PRIOR_WEIGHTS = {
+    **{"own": 1.7, "words": 2.0, "name": 1.2, "title": 0.8, "implied": 2.0, "naming_precision": 0.4},
+    **{"share": -0.2, "latest_trend": 0.8, "rareness": 1.5, "silence": -1.5},
+}
+PRIOR_BIAS = 1.0
 NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
-DOUBTS, CLEAR_GAIN = (0.0, 0.3, 0.6, 0.8, 1.0), 6.0  # the gain is in log likelihood
+SHRINKAGES, CLEAR_GAIN = (0.0, 0.3, 0.6, 0.8, 1.0), 6.0  # the gain is in log likelihood
 MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 4
+TITLES_AT_ONCE = 1024
 
 
 def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None = None, documents: int = 0) -> Mixer:
@@ -30,12 +38,12 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
     if earlier is not None:
         mixer, pull = deepcopy(earlier), HIDDEN_PULL + PULL_PER_EARLIER_DOCUMENT * documents
         return _minimise(mixer, features, right, _pull_to(mixer, pull))
-    mixer, (weights, bias) = Mixer(), MIXER_PRIOR
+    mixer = Mixer()
     with torch.no_grad():
         for parameter in mixer.parameters():
             parameter.zero_()
-        mixer.linear.weight[0, list(weights)] = torch.tensor(list(weights.values()))
-        mixer.linear.bias.fill_(bias)
+        mixer.linear.weight[0] = torch.tensor([PRIOR_WEIGHTS.get(feature, 0.0) for feature in FEATURES])
+        mixer.linear.bias.fill_(PRIOR_BIAS)
         pulls = [
             _pull_to(mixer.linear, LINEAR_PULL),
             *(_pull_to(part, HIDDEN_PULL) for part in (mixer.hidden, mixer.correction)),
@@ -44,11 +52,11 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
     return _minimise(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
 
 
-def fit_doubts(
+def fit_shrinkage(
     logits: torch.Tensor, usual: torch.Tensor, tags: torch.Tensor, right: torch.Tensor, start: torch.Tensor
 ) -> torch.Tensor:
     """How far to draw each tag's `logits` toward its `usual` one. It stays at `start` unless the evidence is clear."""
-    choices = torch.stack([start, *(torch.full_like(start, doubt) for doubt in DOUBTS)])  # (choices, tags)
+    choices = torch.stack([start, *(torch.full_like(start, share) for share in SHRINKAGES)])  # (choices, tags)
     drawn = logits.lerp(usual[tags], choices[:, tags])
     losses = F.binary_cross_entropy_with_logits(drawn, right.expand_as(drawn), reduction="none")
     totals = torch.zeros_like(choices).index_add_(1, tags, losses)
@@ -85,6 +93,17 @@ def _minimise(module: M, features: torch.Tensor, right: torch.Tensor, penalty: C
     optimizer.step(loss)
     optimizer.zero_grad()
     return module
+
+
+def named_in_titles(corpus: Corpus, tags: list[str]) -> sparse.csr_array:
+    """(documents, tags), with a one where a title holds most of a tag's name."""
+    matcher, parts = NameMatcher(tags), []
+    names = sparse.csr_array((matcher.weights, matcher.tags, matcher.starts), (len(matcher.keys), len(tags)))
+    for start in range(0, len(corpus), TITLES_AT_ONCE):
+        titles = list(map(title_of, corpus.texts[start : start + TITLES_AT_ONCE]))
+        rows, terms, ones = (part.numpy() for part in matcher.find(HashedTexts(titles).pieces()))
+        parts.append(sparse.csr_array((ones, (rows, terms)), (len(titles), names.shape[0])) @ names > NAMED)
+    return sparse.vstack(parts, "csr", np.float32)
 
 
 def count_usage(

@@ -1,0 +1,52 @@
+"""A corpus's tags as a sparse matrix, and the ages and folds of its rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ..data.corpus import Corpus
+from ..data.selection import text_key
+from ..data.tag_changes import change_tags
+from ..data.tags import merge_cases
+from ..models.configuration_keygen2vec import KeyGen2VecConfig
+
+FOLDS = 5
+
+
+def tag_matrix(tags: Iterable[Iterable[str]], names: Sequence[str]) -> sparse.csr_array:
+    """(documents, names), with a one where a document's `tags` hold that name, in any case."""
+    numbers = {name.casefold(): number for number, name in enumerate(names)}
+    rows = [sorted({numbers[tag] for tag in map(str.casefold, own) if tag in numbers}) for own in tags]
+    starts = np.cumsum([0, *map(len, rows)])
+    columns = np.array([number for row in rows for number in row], np.int64)
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(names)))
+
+
+def count_uses(tags: Iterable[Iterable[str]]) -> Counter[str]:
+    """The documents of each tag, in its commonest spelling, the commonest tag first."""
+    return merge_cases(Counter(tag for own in tags for tag in own))
+
+
+def tagged_documents(corpus: Corpus, config: KeyGen2VecConfig) -> Corpus:
+    """The documents that have a text and tags, once those are renamed and dropped as in the model's training."""
+    corpus = replace(corpus, tags=change_tags(corpus.tags, config.tag_changes))
+    return corpus.select(row for row, text in enumerate(corpus.texts) if text.strip() and corpus.tags[row])
+
+
+def ages(corpus: Corpus) -> np.ndarray:
+    """How many documents are newer than each. One with no date counts as the oldest."""
+    if corpus.dates is None:
+        return np.zeros(len(corpus), np.int64)
+    seconds = corpus.dates.astype(np.int64)  # NaT is the lowest integer
+    return len(seconds) - np.sort(seconds).searchsorted(seconds, side="right")
+
+
+def folds(texts: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each fold, the rows outside it and those in it. Equal texts share a fold, so one text alone has none."""
+    keys = np.fromiter(map(text_key, texts), np.uint64, len(texts))
+    numbers = np.unique(keys, return_inverse=True)[1] % FOLDS
+    splits = ((np.flatnonzero(numbers != fold), np.flatnonzero(numbers == fold)) for fold in np.unique(numbers))
+    return [(learnt, judged) for learnt, judged in splits if len(learnt)]
