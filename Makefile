@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint docs wheel benchmark install gpu package-copy
+.PHONY: demo test quick lint docs wheel benchmark install gpu package-copy
 
 demo: install
 	$(BIN)/keygen2vec demo
@@ -12,6 +12,9 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+quick: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m "not slow"
 
 gpu: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/gpu.py $(CORPUS)

@@ -25,10 +25,10 @@ from datasets import Dataset
 from model2vec import StaticModel
 from sentence_transformers import SentenceTransformer
 
-from keygen2vec import KeyGen2VecModel, export_model2vec, export_onnx, load_documents, load_model, train
-from keygen2vec.benchmarking.baselines.fast_text import SETTINGS, as_line, write_examples
+from keygen2vec import Corpus, KeyGen2VecModel, export_model2vec, export_onnx, load_documents, load_model, train
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
+from keygen2vec.benchmarking.baselines.taggers import FASTTEXT_SETTINGS, as_line, write_examples
 from keygen2vec.data.pairs import count_tags, expand_pairs
 from keygen2vec.evaluation.clustering import score_clustering
 from keygen2vec.training.batching import epoch_batches
@@ -67,8 +67,8 @@ def train_fast(corpus: Path, documents: Dataset, folder: Path) -> None:
     Backbone.load(Setup.backbone).token_vectors()  # cached from here on
     command = [sys.executable, "-m", "keygen2vec", "train", corpus, "--preset", "fast", "--out", folder / "fast"]
     ours = seconds(partial(subprocess.run, command, check=True, stdout=sys.stderr))
-    write_examples(documents, folder / "train.txt")
-    settings = SETTINGS | {"input": str(folder / "train.txt"), "epoch": 25, "thread": torch.get_num_threads()}
+    write_examples(Corpus.of(documents), folder / "train.txt")
+    settings = FASTTEXT_SETTINGS | {"input": str(folder / "train.txt"), "epoch": 25, "thread": torch.get_num_threads()}
     script = f"import fasttext; fasttext.train_supervised(**{settings}).save_model({str(folder / 'fasttext.bin')!r})"
     report(
         "train fast",
@@ -123,7 +123,7 @@ def compare_best(documents: Dataset, test: dict[str, list], folder: Path) -> Non
     """One epoch each over the same documents, loading included. Then the model in torch, in ONNX, and in 8 bits."""
     documents = documents.shuffle(seed=0).take(TRANSFORMER_DOCUMENTS)
     ours = seconds(partial(train, documents, folder / "best", preset="best", backbone=Setup.backbone, epochs=1))
-    theirs = seconds(partial(FineTunedEncoder(Setup(folder), epochs=1).fit, documents))
+    theirs = seconds(partial(FineTunedEncoder(Setup(folder), epochs=1).fit, Corpus.of(documents)))
     report("best, an epoch", ours, theirs, "sentence-transformers", "s")
     compare_onnx(folder / "best", test, folder)
 

@@ -16,7 +16,7 @@ from unittest import mock
 
 import numpy as np
 
-from keygen2vec import KeyGen2VecModel, load_documents, report_tags, train
+from keygen2vec import Corpus, KeyGen2VecModel, load_documents, report_tags, train
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.registry import methods
 from keygen2vec.data import usable_for_training
@@ -87,7 +87,7 @@ def measure(data: Path, preset: str, peers: list[str], folder: Path) -> None:
     for name in peers:
         with TemporaryDirectory() as own:
             peer = methods()[name].make(Setup(Path(own)))
-            peer.fit(usable_for_training(load_documents(data, split="train")))
+            peer.fit(Corpus.of(usable_for_training(load_documents(data, split="train"))))
             right = first_right(peer.generate_keywords(texts), tags)
         print(f"{data.name}, {name}: first tag right {right:.3f}", flush=True)
 

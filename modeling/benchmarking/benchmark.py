@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from ..data import Columns
+from ..data.sources import Source
 from ..errors import UserError, option
 from ..hub.card import public_name
 from ..utils.outputs import check_output_folder, lock_folder, staged_file
 from .baselines.method import Setup, peer_library
 from .baselines.registry import TAGGERS
 from .baselines.registry import methods as known_methods
-from .baselines.word_pooling import TRAINED_TABLES
-from .corpora import FEW_SHOT, LDA_STEPS, NOISE_LEVELS, Corpus, load_corpus
+from .baselines.word_models import TRAINED_TABLES
+from .corpora import FEW_SHOT, LDA_STEPS, NOISE_LEVELS, Splits, load_splits
 from .page import render_page
-from .plots import STYLE, draw_pictures, draw_studies
+from .plots import STYLE, draw_pictures, draw_studies, draw_trade_off
 from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
-from .trade_off import draw_trade_off
 from .trials import Trial, run_trial, saved_results
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ OWN_FILES = ("inputs.json", "trials", "results.json", "results.md", "plots")
 
 
 def benchmark(
-    sources: Sequence[Any],
+    sources: Sequence[Source],
     out: str | Path,
     *,
     methods: Sequence[str] | None = None,
@@ -69,7 +69,7 @@ def benchmark(
     check_output_folder(out, OWN_FILES if (out / "inputs.json").exists() else ())
     if DRAWN_STUDIES & set(studies):
         peer_library("matplotlib")
-    corpora = [load_corpus(source, columns or Columns(), duplicate_of) for source in sources]
+    corpora = [load_splits(source, columns or Columns(), duplicate_of) for source in sources]
     if len({corpus.name for corpus in corpora}) < len(corpora):
         raise UserError("Two corpora have the same name. Rename one, or leave it out.")
     with lock_folder(out):
@@ -85,7 +85,7 @@ def benchmark(
         return _report(out, corpora, studies, list(known))
 
 
-def _plan(corpus: Corpus, methods: Sequence[str], studies: Sequence[str], seeds: int) -> Iterator[Trial]:
+def _plan(corpus: Splits, methods: Sequence[str], studies: Sequence[str], seeds: int) -> Iterator[Trial]:
     name = corpus.name
     yield from (Trial(name, method, seed) for seed in range(seeds) for method in methods if method != "setfit")
     if FEW_SHOT in studies and corpus.train:
@@ -102,7 +102,7 @@ def _plan(corpus: Corpus, methods: Sequence[str], studies: Sequence[str], seeds:
         yield from (Trial(name, method, 0, variant) for method, variant in LDA_STEPS.values())
 
 
-def _report(out: Path, corpora: list[Corpus], studies: Sequence[str], order: list[str]) -> list[Result]:
+def _report(out: Path, corpora: list[Splits], studies: Sequence[str], order: list[str]) -> list[Result]:
     results = saved_results(out)
     results.sort(key=lambda result: order.index(result["method"]) if result["method"] in order else len(order))
     if DRAWN_STUDIES & set(studies):
@@ -118,7 +118,7 @@ def _report(out: Path, corpora: list[Corpus], studies: Sequence[str], order: lis
     return results
 
 
-def _bind_inputs(out: Path, corpora: list[Corpus], backbone: str | None, tables: dict[str, Path]) -> None:
+def _bind_inputs(out: Path, corpora: list[Splits], backbone: str | None, tables: dict[str, Path]) -> None:
     """Trials that share a folder must have seen the same data under each name."""
     now: dict[str, dict[str, Any]] = {
         "corpus": {c.name: {"train": len(c.train), "test": len(c.test), "hash": c.fingerprint()} for c in corpora},

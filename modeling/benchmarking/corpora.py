@@ -1,33 +1,31 @@
-"""A corpus for the benchmark, and the changed copies of it that the side studies use."""
+"""A corpus's train and test splits, and the changed copies of them that the side studies use."""
 
 import hashlib
 import json
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 
 from .. import data
-from ..data.corpus import Corpus as Documents
+from ..data.corpus import Corpus, DataSource
+from ..data.sources import Source
 from ..errors import UserError, option
 from ..hub.card import public_name
 from ..text.languages import choose_backbone, foreign_shares
 from ..text.words import find_stop_words, split_words
 from ..utils.linalg import sample_rows
-from .baselines.method import peer_library
+from .baselines.method import as_dataset, peer_library
 from .baselines.registry import LDA_TOPIC_COUNTS
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
-Rows = list[dict[str, Any]]
 NOISE_LEVELS = (20, 50, 100, 250, 500, 1000, 2500)
 # side studies train many times, so they use a sample
 SAMPLE_TRAIN = 4000
@@ -36,143 +34,152 @@ FEW_SHOT_TAGS, FEW_SHOT_EXAMPLES, FEW_SHOT_TEST = 20, 8, 1000
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Splits:
+    """One corpus as the benchmark uses it. `train` is empty if there are links between duplicates, but no tags."""
+
     name: str
-    train: Rows
-    test: Rows
-    linked: Documents | None = None  # all the documents with their dates, if some are recorded as duplicates
+    train: Corpus
+    test: Corpus
+    linked: Corpus | None = None  # all the documents, if some are recorded as duplicates
     duplicate_of: str = ""
 
     @property
     def has_topics(self) -> bool:
-        return len({row["topic"] for row in self.test} - {""}) > 1
+        return len(set(topics_of(self.test)) - {""}) > 1
 
     def fingerprint(self) -> str:
-        rows = [self.train, self.test] if self.train or not self.linked else self.linked.texts
-        return hashlib.sha256(json.dumps(rows, default=str).encode()).hexdigest()[:16]
+        parts = [self.train, self.test] if self.train or not self.linked else [self.linked]
+        columns = [[part.texts, part.tags, part.topics] for part in parts]
+        return hashlib.sha256(json.dumps(columns).encode()).hexdigest()[:16]
 
     def backbone(self) -> str:
         """The one that `train` would pick, so that no peer is left with an encoder that cannot read the texts."""
-        texts = self.linked.texts if self.linked else [row["text"] for row in self.train]
-        return choose_backbone(foreign_shares(texts))[0]
+        return choose_backbone(foreign_shares((self.linked or self.train).texts))[0]
 
-    def with_texts(self, change: Callable[[str], str]) -> "Corpus":
-        train, test = ([row | {"text": change(row["text"])} for row in rows] for rows in (self.train, self.test))
-        return Corpus(self.name, [row for row in train if row["text"]], test)
+    def with_texts(self, change: Callable[[str], str]) -> "Splits":
+        train, test = (replace(part, texts=list(map(change, part.texts))) for part in (self.train, self.test))
+        return Splits(self.name, having(train, train.texts), test)
 
 
-def load_corpus(source: Any, columns: data.Columns, duplicate_of: str | None = None) -> Corpus:
+def load_splits(source: Source, columns: data.Columns, duplicate_of: str | None = None) -> Splits:
     """The `train` and `test` splits, or else four fifths and one fifth of the documents."""
-    load = partial(data.load_documents, source, columns, topic="optional")
-    splits = data.list_splits(source)
-    is_split = {"train", "test"} <= set(splits)
-    whole, column = Documents.of(source, columns, "train+test" if is_split else None), duplicate_of or "duplicate_of"
+    is_split = {"train", "test"} <= set(data.list_splits(source))
+    whole = DataSource(source, columns, "train+test" if is_split else None, topic="optional").load()
+    column = duplicate_of or "duplicate_of"
     has_links = duplicate_of or (column in whole.other.column_names and any(whole.other[column].to_pylist()))
-    linked = whole if has_links else None
+    linked = replace(whole, topics=None) if has_links else None
     if linked and not any(linked.tags):
-        return Corpus(public_name(source), [], [], linked, column)
+        return Splits(public_name(source), whole.select([]), whole.select([]), linked, column)
     if is_split:
-        train, test = load(split="train", keywords="required"), load(split="test")
+        train, test = (DataSource(source, columns, name, topic="optional").load() for name in ("train", "test"))
     else:
-        train, test = data.hold_out(load(keywords="required"), fraction=0.2, limit=2**62)
-    parts = (data.usable_for_training(train).to_list(), [row for row in test.to_list() if row["text"]])
-    train_rows, test_rows = ([{"topic": ""} | row for row in rows] for rows in parts)
-    corpus = Corpus(public_name(source), train_rows, test_rows, linked, column)
-    if not corpus.has_topics:
-        if not any(row["keywords"] for row in corpus.test):
+        numbered = as_dataset(whole).add_column("row", range(len(whole)))
+        train, test = (whole.select(part["row"]) for part in data.hold_out(numbered, fraction=0.2, limit=len(whole)))
+    train = train.select(data.usable_for_training(as_dataset(train).add_column("row", range(len(train))))["row"])
+    splits = Splits(public_name(source), train, having(test, test.texts), linked, column)
+    if not splits.has_topics:
+        if not any(splits.test.tags):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")
         logger.warning(
-            "%s has no topics to find, so only methods that suggest tags run. %s names their column.",
-            corpus.name,
-            option("topic"),
+            f"{splits.name} has no topics to find, so only methods that suggest tags run. "
+            f"{option('topic')} names their column."
         )
-    return corpus
+    return splits
 
 
-def sample(rows: list[T], size: int) -> list[T]:
-    """The same random rows each time, in their order."""
-    return [rows[place] for place in sample_rows(len(rows), size)]
+def topics_of(corpus: Corpus) -> list[str]:
+    return corpus.topics or [""] * len(corpus)
 
 
-def sampled(corpus: Corpus) -> Corpus:
-    return Corpus(corpus.name, sample(corpus.train, SAMPLE_TRAIN), sample(corpus.test, SAMPLE_TEST))
+def having(corpus: Corpus, values: Iterable[object]) -> Corpus:
+    """The documents whose value is true, or not empty."""
+    return corpus.select(row for row, value in enumerate(values) if value)
 
 
-def influential_words(corpus: Corpus, count: int) -> Corpus:
+def with_topics(corpus: Corpus) -> Corpus:
+    return having(corpus, topics_of(corpus))
+
+
+def sample(corpus: Corpus, size: int) -> Corpus:
+    """The same random documents each time, in their order."""
+    return corpus.select(sample_rows(len(corpus), size))
+
+
+def sampled(splits: Splits) -> Splits:
+    return Splits(splits.name, sample(splits.train, SAMPLE_TRAIN), sample(splits.test, SAMPLE_TEST))
+
+
+def influential_words(splits: Splits, count: int) -> Splits:
     """Keep each topic's `count` most telling words by chi-squared. This reads the training topics."""
     vectorizer = CountVectorizer(analyzer=split_words, binary=True)
-    bags = vectorizer.fit_transform(row["text"] for row in corpus.train)
-    words, topics = vectorizer.get_feature_names_out(), np.array([row["topic"] for row in corpus.train])
+    bags = vectorizer.fit_transform(splits.train.texts)
+    words, topics = vectorizer.get_feature_names_out(), np.array(topics_of(splits.train))
     kept: set[str] = set()
     for topic in set(topics) - {""}:
         inside = topics == topic
         is_typical = np.ravel(bags[inside].mean(0) > bags.mean(0))
         order = np.argsort(-chi2(bags, inside)[0], kind="stable")
         kept.update(words[order[is_typical[order]][:count]])
-    return corpus.with_texts(lambda text: " ".join(word for word in split_words(text) if word in kept))
+    return splits.with_texts(lambda text: " ".join(word for word in split_words(text) if word in kept))
 
 
-def stemmed(corpus: Corpus) -> Corpus:
+def stemmed(splits: Splits) -> Splits:
     """Porter stems of the words that are not stop words, in place of the paper's lemmas, which need a tagger."""
     stem = peer_library("gensim.parsing.porter").PorterStemmer().stem
-    stop_words = find_stop_words(Counter(word for row in corpus.train for word in split_words(row["text"])))
-    return corpus.with_texts(lambda text: " ".join(stem(w) for w in split_words(text) if w not in stop_words))
+    stop_words = find_stop_words(Counter(word for text in splits.train.texts for word in split_words(text)))
+    return splits.with_texts(lambda text: " ".join(stem(w) for w in split_words(text) if w not in stop_words))
 
 
-def shortened(corpus: Corpus) -> Corpus:
+def shortened(splits: Splits) -> Splits:
     """The first half of each text's words."""
-    return corpus.with_texts(lambda text: " ".join((words := text.split())[: (len(words) + 1) // 2]))
+    return splits.with_texts(lambda text: " ".join((words := text.split())[: (len(words) + 1) // 2]))
 
 
-def balanced(corpus: Corpus) -> Corpus:
+def balanced(splits: Splits) -> Splits:
     """As many training documents of each topic as the smallest has. This reads the training topics."""
-    sizes = Counter(row["topic"] for row in corpus.train if row["topic"])
-    groups = ([row for row in corpus.train if row["topic"] == topic] for topic in sizes)
-    kept = {id(row) for group in groups for row in sample(group, min(sizes.values()))}
-    return replace(corpus, train=[row for row in corpus.train if id(row) in kept])
+    topics = np.array(topics_of(splits.train))
+    groups = [np.flatnonzero(topics == topic) for topic in set(topics) - {""}]
+    kept = [row for rows in groups for row in rows[sample_rows(len(rows), min(map(len, groups)))]]
+    return replace(splits, train=splits.train.select(sorted(kept)))
 
 
-def with_cross_cutting_tags(corpus: Corpus) -> Corpus:
+def with_cross_cutting_tags(splits: Splits) -> Splits:
     """Give each training document three more tags: one at random, and two that its text gives away."""
-    openings = [row["text"].split()[0].casefold() for row in corpus.train]
+    train = splits.train
+    openings = [text.split()[0].casefold() for text in train.texts]
     usual = {word for word, _ in Counter(openings).most_common(5)}
-    middle = np.median([len(row["text"]) for row in corpus.train])
+    middle = np.median(list(map(len, train.texts)))
 
-    def more_tags(text: str, opening: str) -> list[str]:
+    def with_more(tags: list[str], text: str, opening: str) -> list[str]:
         level = ("beginner", "advanced", "urgent")[zlib.crc32(text.encode()) % 3]
-        return [
-            level,
-            f"opens-{opening if opening in usual else 'otherwise'}",
-            "long" if len(text) > middle else "short",
-        ]
+        length = "long" if len(text) > middle else "short"
+        return [*tags, level, f"opens-{opening if opening in usual else 'otherwise'}", length]
 
-    rows = zip(corpus.train, openings, strict=True)
-    train = [row | {"keywords": row["keywords"] + more_tags(row["text"], opening)} for row, opening in rows]
-    return replace(corpus, train=train)
+    return replace(splits, train=replace(train, tags=list(map(with_more, train.tags, train.texts, openings))))
 
 
-def few_shot(corpus: Corpus) -> Corpus:
+def few_shot(splits: Splits) -> Splits:
     """A few documents for each of the commonest tags, and test documents that have one. Other tags are dropped."""
-    uses = Counter(tag.casefold() for row in corpus.train for tag in row["keywords"])
-    tags = [tag for tag, _ in uses.most_common(FEW_SHOT_TAGS)]
+    uses = Counter(tag.casefold() for tags in splits.train.tags for tag in tags)
+    commonest = [tag for tag, _ in uses.most_common(FEW_SHOT_TAGS)]
 
-    def narrowed(rows: Rows) -> Rows:
-        kept = ((row["text"], [tag for tag in map(str.casefold, row["keywords"]) if tag in tags]) for row in rows)
-        return [{"text": text, "keywords": own, "topic": ""} for text, own in kept if own]
+    def narrowed(corpus: Corpus) -> Corpus:
+        tags = [[tag for tag in map(str.casefold, own) if tag in commonest] for own in corpus.tags]
+        return having(Corpus(corpus.ids, corpus.texts, tags), tags)
 
-    train = narrowed(corpus.train)
-    shots = (sample([row for row in train if tag in row["keywords"]], FEW_SHOT_EXAMPLES) for tag in tags)
-    chosen = {row["text"]: row for rows in shots for row in rows}
-    return Corpus(corpus.name, list(chosen.values()), sample(narrowed(corpus.test), FEW_SHOT_TEST))
+    train = narrowed(splits.train)
+    carriers = (np.flatnonzero([tag in own for own in train.tags]) for tag in commonest)
+    chosen = {train.texts[row]: row for rows in carriers for row in rows[sample_rows(len(rows), FEW_SHOT_EXAMPLES)]}
+    return Splits(splits.name, train.select(chosen.values()), sample(narrowed(splits.test), FEW_SHOT_TEST))
 
 
-def _on_sample(change: Callable[[Corpus], Corpus]) -> Callable[[Corpus], Corpus]:
-    return lambda corpus: change(sampled(corpus))
+def _on_sample(change: Callable[[Splits], Splits]) -> Callable[[Splits], Splits]:
+    return lambda splits: change(sampled(splits))
 
 
 PLAIN = "plain"
 FEW_SHOT = "few-shot"
-VARIANTS: dict[str, Callable[[Corpus], Corpus]] = {
+VARIANTS: dict[str, Callable[[Splits], Splits]] = {
     PLAIN: replace,
     "cross-cutting": with_cross_cutting_tags,
     FEW_SHOT: few_shot,

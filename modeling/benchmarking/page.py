@@ -6,11 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from ..hub.card import plain
-from .claims import Verdict, claims
 from .corpora import FEW_SHOT, FEW_SHOT_EXAMPLES, FEW_SHOT_TAGS, LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
+from .plots import TRADE_OFF
 from .retrieval import DUPLICATES, RETRIEVERS
-from .scores import Result, Scores
-from .trade_off import TRADE_OFF
+from .scores import Result, Scores, Verdict, claims
 from .trials import ALL_ROWS
 
 METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only

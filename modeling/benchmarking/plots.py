@@ -1,8 +1,10 @@
-"""The paper's pictures: the side studies, t-SNE with matched clusters, silhouettes and the corpus graph."""
+"""Quality against speed, and the paper's pictures: side studies, t-SNE, silhouettes and the corpus graph."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from statistics import fmean, geometric_mean
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
@@ -13,13 +15,65 @@ from sklearn.metrics import confusion_matrix, silhouette_samples
 from ..evaluation.clustering import papers_kmeans
 from ..utils.outputs import staged_file
 from .baselines.method import peer_library
-from .corpora import LDA_STEPS, NOISE_LEVELS, Corpus, sample
-from .scores import Scores
+from .corpora import LDA_STEPS, NOISE_LEVELS, Splits, sample, topics_of, with_topics
+from .scores import PRESETS, Scores
 from .trials import Trial
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+TRADE_OFF = "quality-against-speed.png"
+PANELS = (
+    ("Topics", "test.nmi", "test NMI", "encode", "time to encode"),
+    ("Topics", "test.nmi", "test NMI", "fit", "time to train"),
+    ("Tags", "tags.precision_at_1", "first tag right", "fit", "time to train"),
+)
 PICTURED_METHODS = ("best", "fast", "paper", "minilm", "softm-mult-lbl", "fc-mult-cls", "d2v-dbow")
 GRAPH_DOCUMENTS, NAMED_TAGS, NAMED_TOPICS = 300, 15, 20
 STYLE = {"font.size": 8, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def draw_trade_off(scores: Scores, out: Path) -> None:
+    """Quality against speed, on the corpora where the first method ran."""
+    panels = [(panel, found) for panel in PANELS if (found := _points(scores, panel[1], panel[3]))]
+    if not panels:
+        return
+    figure = _figure(3.8 * len(panels), 3.4)
+    axes = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axis, ((job, _, quality, _, time), (corpora, points)) in zip(axes, panels, strict=True):
+        _scatter(axis, points)
+        axis.set(title=f"{job}: mean of {corpora} corpora", ylabel=quality, xscale="log")
+        axis.xaxis.set_major_formatter("{x:g}")  # the usual labels are TeX, which our style does not parse
+        axis.tick_params(which="minor", labelbottom=False)
+        axis.set_xlabel(f"{time}, as a multiple of {scores.pacesetter}'s")
+    with staged_file(out / "plots" / TRADE_OFF) as path:
+        figure.savefig(path, dpi=110)
+
+
+def _points(scores: Scores, figure: str, work: str) -> tuple[int, dict[str, tuple[float, float]]] | None:
+    """The number of corpora, and each method's mean time and score on them."""
+    found = {
+        method: {
+            corpus: (ratio, score)
+            for corpus in scores.corpora
+            if (ratio := scores.time_ratio(corpus, method, work)) and (score := scores.mean(corpus, method, figure))
+        }
+        for method in scores.methods()
+    }
+    if not (corpora := next(filter(None, found.values()), {}).keys()):
+        return None
+    complete = {method: [own[name] for name in corpora] for method, own in found.items() if own.keys() >= corpora}
+    means = {name: (geometric_mean(x for x, _ in own), fmean(y for _, y in own)) for name, own in complete.items()}
+    return len(corpora), means
+
+
+def _scatter(axis: "Axes", points: dict[str, tuple[float, float]]) -> None:
+    for method, place in points.items():
+        colour = "#c2410c" if method in PRESETS else "#555555"
+        axis.scatter(*place, color=colour, s=28)
+        axis.annotate(method, place, (5, 3), textcoords="offset points", color=colour)
+    axis.margins(0.25, 0.12)
 
 
 def draw_studies(scores: Scores, out: Path) -> None:
@@ -46,7 +100,7 @@ def draw_studies(scores: Scores, out: Path) -> None:
         _save(figure, out, corpus, "studies")
 
 
-def draw_pictures(corpus: Corpus, out: Path) -> None:
+def draw_pictures(corpus: Splits, out: Path) -> None:
     paths = {method: Trial(corpus.name, method).folder(out) / "pictured.npz" for method in PICTURED_METHODS}
     found = {method: np.load(path) for method, path in paths.items() if path.exists()}
     if found:
@@ -67,7 +121,7 @@ def matched_clusters(vectors: np.ndarray, topics: np.ndarray) -> np.ndarray:
     return linear_sum_assignment(confusion_matrix(clusters, topics), maximize=True)[1][clusters]
 
 
-def _draw_clusters(axes: Any, method: str, vectors: np.ndarray, topics: np.ndarray) -> None:
+def _draw_clusters(axes: Sequence["Axes"], method: str, vectors: np.ndarray, topics: np.ndarray) -> None:
     clusters = matched_clusters(vectors, topics)
     places = TSNE(perplexity=min(30, len(vectors) // 2), max_iter=500, random_state=0).fit_transform(vectors)
     for axis, numbers, title in zip(axes, (topics, clusters), ("topics", "clusters"), strict=False):
@@ -82,17 +136,17 @@ def _draw_clusters(axes: Any, method: str, vectors: np.ndarray, topics: np.ndarr
         axes[2].set(title=f"silhouette {silhouettes.mean():.2f}", xlim=(-0.2, 1), yticks=[])
 
 
-def _draw_graph(corpus: Corpus, out: Path) -> None:
+def _draw_graph(corpus: Splits, out: Path) -> None:
     networkx = peer_library("networkx")
-    rows = sample([row for row in corpus.train if row["topic"]], GRAPH_DOCUMENTS)
+    rows = sample(with_topics(corpus.train), GRAPH_DOCUMENTS)
     if not rows:
         return
-    names, topics = np.unique([row["topic"] for row in rows], return_inverse=True)
-    uses = Counter(tag for row in rows for tag in row["keywords"])
+    names, topics = np.unique(topics_of(rows), return_inverse=True)
+    uses = Counter(tag for tags in rows.tags for tag in tags)
     graph = networkx.Graph()
-    for number, row in enumerate(rows):
-        graph.add_edges_from((number, tag) for tag in row["keywords"] if uses[tag] > 1)
-        graph.add_edge(number, (row["topic"],), weight=0.3)
+    for number, (tags, topic) in enumerate(zip(rows.tags, topics_of(rows), strict=True)):
+        graph.add_edges_from((number, tag) for tag in tags if uses[tag] > 1)
+        graph.add_edge(number, (topic,), weight=0.3)
     places, figure = networkx.spring_layout(graph, iterations=100, method="force", seed=0), _figure(9, 6)
     axis = figure.subplots()
     networkx.draw(graph, places, axis, node_size=3, node_color="grey", edge_color="gainsboro", width=0.4)
@@ -107,7 +161,7 @@ def _draw_graph(corpus: Corpus, out: Path) -> None:
     _save(figure, out, corpus.name, "graph")
 
 
-def _name_topics(figure: Any, names: list[str]) -> None:
+def _name_topics(figure: "Figure", names: list[str]) -> None:
     patch = peer_library("matplotlib.patches").Patch
     if len(names) <= NAMED_TOPICS:
         handles = [patch(color=colour) for colour in _colours(np.arange(len(names)))]
@@ -119,10 +173,10 @@ def _colours(numbers: np.ndarray) -> np.ndarray:
     return peer_library("matplotlib").colormaps["tab20"](2 * numbers % 20 + numbers // 10 % 2)
 
 
-def _figure(width: float, height: float) -> Any:
+def _figure(width: float, height: float) -> "Figure":
     return peer_library("matplotlib.figure").Figure((width, height), layout="constrained")
 
 
-def _save(figure: Any, out: Path, corpus: str, kind: str) -> None:
+def _save(figure: "Figure", out: Path, corpus: str, kind: str) -> None:
     with staged_file(out / "plots" / f"{quote(corpus, safe='')}-{kind}.png") as path:
         figure.savefig(path, dpi=90)

@@ -6,9 +6,9 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from datasets import Dataset
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from ..data.corpus import Corpus
 from ..data.document import Document
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
@@ -17,9 +17,9 @@ from ..search.links import Links
 from ..search.retrieval import Candidates, Snapshot
 from ..text.terms import terms_of
 from .baselines.method import Setup, peer_library
-from .baselines.presets import Preset
+from .baselines.networks import Preset
 from .baselines.sentence_encoders import SentenceEncoder
-from .corpora import Corpus
+from .corpora import Splits
 from .scores import Result
 
 DUPLICATES = "duplicates"  # the trials' variant
@@ -28,11 +28,11 @@ Scorer = Callable[[Document], np.ndarray]  # a score for each document
 
 
 class Retriever(NamedTuple):
-    make: Callable[[Corpus, list[Document], Setup], Scorer]
+    make: Callable[[Splits, list[Document], Setup], Scorer]
     about: str
 
 
-def measure_retrieval(method: str, corpus: Corpus, setup: Setup) -> Result:
+def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
     """With dates, a duplicate searches the older documents. Without them, it searches all the others."""
     assert corpus.linked
     documents = distinct_documents(corpus.linked)
@@ -50,7 +50,7 @@ def measure_retrieval(method: str, corpus: Corpus, setup: Setup) -> Result:
     return {kind: summarize_ranks(found) | {"duplicates": len(found)} for kind, found in ranks.items() if found}
 
 
-def _index(corpus: Corpus, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
+def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
     model = _fast(corpus, documents, setup).model
     index = build_index(model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone)
 
@@ -62,20 +62,21 @@ def _index(corpus: Corpus, documents: list[Document], setup: Setup, *, transform
     return lambda query: next(index.session.map_candidates(spread, [query], True, DEEPEST_RANK))
 
 
-def _fast(corpus: Corpus, documents: list[Document], setup: Setup) -> Preset:
-    rows = corpus.train or [{"text": document.text} for document in documents]
+def _fast(corpus: Splits, documents: list[Document], setup: Setup) -> Preset:
+    assert corpus.linked
+    given = corpus.train or corpus.linked
     method = Preset(setup, "fast", extract_keywords=not corpus.train)
-    method.fit(Dataset.from_list(rows).select_columns(["text", "keywords"] if corpus.train else ["text"]))
+    method.fit(Corpus(given.ids, given.texts, given.tags))
     return method
 
 
-def _untouched(corpus: Corpus, documents: list[Document], setup: Setup) -> SentenceEncoder:
+def _untouched(corpus: Splits, documents: list[Document], setup: Setup) -> SentenceEncoder:
     method = SentenceEncoder(setup)
-    method.fit(Dataset.from_list([]))
+    method.fit(corpus.train)
     return method
 
 
-def _cosines(corpus: Corpus, documents: list[Document], setup: Setup, *, encoder: Callable) -> Scorer:
+def _cosines(corpus: Splits, documents: list[Document], setup: Setup, *, encoder: Callable) -> Scorer:
     vectors = encoder(corpus, documents, setup).encode([document.text for document in documents])
     row_of = {document.id: row for row, document in enumerate(documents)}
     return lambda query: vectors @ vectors[row_of[query.id]]
@@ -86,12 +87,12 @@ def _stemmer() -> Callable[[str], list[str]]:
     return lambda text: list(map(stem, terms_of(text)))
 
 
-def _bm25(corpus: Corpus, documents: list[Document], setup: Setup) -> Scorer:
+def _bm25(corpus: Splits, documents: list[Document], setup: Setup) -> Scorer:
     scores = bm25_scorer([document.text for document in documents], _stemmer())
     return lambda query: scores(query.text)
 
 
-def _tf_idf(corpus: Corpus, documents: list[Document], setup: Setup) -> Scorer:
+def _tf_idf(corpus: Splits, documents: list[Document], setup: Setup) -> Scorer:
     vectorizer = TfidfVectorizer(analyzer=_stemmer(), sublinear_tf=True, dtype=np.float32)
     vectors = vectorizer.fit_transform(document.text for document in documents).T.tocsr()
     return lambda query: (vectorizer.transform([query.text]) @ vectors).toarray()[0]

@@ -16,18 +16,19 @@ from urllib.parse import quote
 
 import numpy as np
 import torch
-from datasets import Dataset
 from scipy import sparse
 
+from ..data.corpus import Corpus
 from ..errors import first_line
 from ..evaluation.clustering import score_clustering
 from ..evaluation.tagging import score_tagging
 from ..hub.card import public_name
 from ..utils.hardware import has_cuda, has_fast_bfloat16
+from ..utils.linalg import sample_rows
 from ..utils.outputs import staged_file
 from .baselines.method import Method, Setup, threads
 from .baselines.registry import methods
-from .corpora import FEW_SHOT, PLAIN, VARIANTS, Corpus, Rows, sample
+from .corpora import FEW_SHOT, PLAIN, VARIANTS, Splits, having, sample, topics_of, with_topics
 from .retrieval import DUPLICATES, RETRIEVERS, measure_retrieval
 from .scores import Result
 
@@ -54,7 +55,7 @@ def saved_results(out: Path) -> list[Result]:
     return [json.loads(path.read_bytes()) for path in sorted(out.glob("trials/*/*/result.json"))]
 
 
-def run_trial(trial: Trial, corpus: Corpus, out: Path, backbone: str, word_vectors: dict[str, Path]) -> None:
+def run_trial(trial: Trial, corpus: Splits, out: Path, backbone: str, word_vectors: dict[str, Path]) -> None:
     """Leave the trial's scores, or its error, in its folder. One that has its scores already is not run again."""
     folder = trial.folder(out)
     path = folder / "result.json"
@@ -77,33 +78,25 @@ def run_trial(trial: Trial, corpus: Corpus, out: Path, backbone: str, word_vecto
         staged.write_text(json.dumps(asdict(trial) | result, indent=1), encoding="utf-8")
 
 
-def measure(trial: Trial, corpus: Corpus, setup: Setup) -> Result:
+def measure(trial: Trial, corpus: Splits, setup: Setup) -> Result:
     if trial.variant == DUPLICATES:
         with redirect_stdout(sys.stderr):
-            return (
-                {"about": RETRIEVERS[trial.method].about}
-                | measure_retrieval(trial.method, corpus, setup)
-                | _environment()
-            )
+            scores = measure_retrieval(trial.method, corpus, setup)
+        return {"about": RETRIEVERS[trial.method].about} | scores | _environment()
     entry, corpus = methods(setup.word_vectors)[trial.method], VARIANTS[trial.variant](corpus)
     method = entry.make(setup)
-    rows = _with_topics(corpus.train) if entry.reads_topics else corpus.train
-    readable = ["text", "keywords", "topic"] if entry.reads_topics else ["text", "keywords"]
-    dates = ["date"] if "date" in rows[0] else []  # only our presets use them
-    documents = Dataset.from_list(rows).select_columns(readable + dates)
+    train = corpus.train
+    # Only our presets use the dates. Another column may give the topic away.
+    documents = with_topics(train) if entry.reads_topics else Corpus(train.ids, train.texts, train.tags, train.dates)
     with redirect_stdout(sys.stderr):
         result: Result = {"about": entry.about}
         with _timed(result, "fit"):
             method.fit(documents)
         if corpus.has_topics:
             result |= _cluster(method, corpus, trial, setup.folder.parent)
-        tagged = [row for row in corpus.test if row["keywords"]]
-        if (
-            tagged
-            and trial.variant in (PLAIN, FEW_SHOT)
-            and (suggested := method.generate_keywords(_texts(tagged))) is not None
-        ):
-            result["tags"] = score_tagging(suggested, [row["keywords"] for row in tagged])
+        tagged = having(corpus.test, corpus.test.tags)
+        if tagged and trial.variant in (PLAIN, FEW_SHOT) and (suggested := method.generate_keywords(tagged.texts)):
+            result["tags"] = score_tagging(suggested, tagged.tags)
     return result | _environment()
 
 
@@ -121,20 +114,20 @@ def _environment() -> Result:
     return {"peak_gb": peak / 1e9, "threads": threads(), "versions": dict(sorted(versions.items()))}
 
 
-def _cluster(method: Method, corpus: Corpus, trial: Trial, folder: Path) -> Result:
-    test = _with_topics(corpus.test)
+def _cluster(method: Method, corpus: Splits, trial: Trial, folder: Path) -> Result:
+    test = with_topics(corpus.test)
     result: Result = {}
     with _timed(result, "encode"):
-        vectors = method.encode(_texts(test))
+        vectors = method.encode(test.texts)
     if vectors is None:
         return {}
-    result["test"] = score_clustering(vectors, _topics(test))
+    result["test"] = score_clustering(vectors, topics_of(test))
     if trial.variant == PLAIN and trial.seed == 0:
-        mixed = sample(_with_topics(corpus.train) + test, ALL_ROWS)
-        result["all"] = score_clustering(method.encode(_texts(mixed)), _topics(mixed))
+        mixed = sample(with_topics(corpus.train) + test, ALL_ROWS)
+        result["all"] = score_clustering(method.encode(mixed.texts), topics_of(mixed))
         if not sparse.issparse(vectors):
-            rows = sample(list(range(len(test))), PICTURED_ROWS)
-            np.savez(folder / "pictured.npz", vectors=vectors[rows], topics=np.array(_topics(test))[rows])
+            rows = sample_rows(len(test), PICTURED_ROWS)
+            np.savez(folder / "pictured.npz", vectors=vectors[rows], topics=np.array(topics_of(test))[rows])
     return result
 
 
@@ -143,15 +136,3 @@ def _timed(result: Result, work: str) -> Iterator[None]:
     wall, cpu = time.monotonic(), time.process_time()
     yield
     result[work] = {"wall_seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}
-
-
-def _with_topics(rows: Rows) -> Rows:
-    return [row for row in rows if row["topic"]]
-
-
-def _texts(rows: Rows) -> list[str]:
-    return [row["text"] for row in rows]
-
-
-def _topics(rows: Rows) -> list[str]:
-    return [row["topic"] for row in rows]

@@ -5,23 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from datasets import Dataset
 from facet_support import glove_file
 from support import make_documents, write_jsonl
 
-from keygen2vec import Columns, UserError, benchmark
+from keygen2vec import Columns, Corpus, UserError, benchmark
 from keygen2vec.benchmarking import corpora, trials
 from keygen2vec.benchmarking.baselines import networks, registry, sentence_encoders, taggers
 from keygen2vec.benchmarking.baselines.method import Method, Setup
 from keygen2vec.benchmarking.page import render_page
-from keygen2vec.benchmarking.plots import matched_clusters
+from keygen2vec.benchmarking.plots import draw_trade_off, matched_clusters
 from keygen2vec.benchmarking.scores import Scores
-from keygen2vec.benchmarking.trade_off import draw_trade_off
+from keygen2vec.data.corpus import DataSource
 from keygen2vec.evaluation.clustering import score_clustering
 from keygen2vec.scripts.cli import main
 
-TRAIN, TEST = make_documents(), make_documents(60, seed=1)
-CORPUS = corpora.Corpus("tiny", TRAIN, TEST)
+TRAIN, TEST = (DataSource(rows, topic="required").load() for rows in (make_documents(), make_documents(60, seed=1)))
+CORPUS = corpora.Splits("tiny", TRAIN, TEST)
 # The least NMI on three topics that share no telling word. The backbone is untrained, so it knows only shared words.
 WEAK_NMI = 0.3
 LEAST_NMI = {
@@ -42,27 +41,28 @@ def fitted(tiny_backbone, tmp_path, monkeypatch):
 
     def fit(name):
         method = registry.methods(["glove"])[name].make(Setup(tmp_path, 0, tiny_backbone, {"glove": glove_file()}))
-        method.fit(Dataset.from_list(TRAIN))
+        method.fit(TRAIN)
         return method
 
     return fit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEAST_NMI)
 def test_each_embedder_gives_a_vector_for_each_text(name, fitted):
-    vectors = fitted(name).encode([row["text"] for row in TEST] + ["zzz"])
+    vectors = fitted(name).encode(TEST.texts + ["zzz"])
     assert vectors.shape[0] == len(TEST) + 1 and np.isfinite(vectors.sum())
-    assert score_clustering(vectors[:-1], [row["topic"] for row in TEST], runs=1)["nmi"] > LEAST_NMI[name]
+    assert score_clustering(vectors[:-1], TEST.topics, runs=1)["nmi"] > LEAST_NMI[name]
 
 
 def test_vectors_of_other_texts_fall_far_under_every_floor(fitted):
-    vectors, topics = fitted("avg-glove").encode([row["text"] for row in TEST]), [row["topic"] for row in TEST]
+    vectors, topics = fitted("avg-glove").encode(TEST.texts), TEST.topics
     assert score_clustering(np.random.default_rng(0).permutation(vectors), topics, runs=1)["nmi"] < WEAK_NMI / 2
 
 
 def test_fine_tuning_moves_documents_toward_their_tags(fitted):
     def margin(method):
-        cosines = method.encode([row["text"] for row in TEST]) @ method.encode([row["keywords"][0] for row in TEST]).T
+        cosines = method.encode(TEST.texts) @ method.encode([tags[0] for tags in TEST.tags]).T
         return cosines.diagonal().mean() - cosines.mean()
 
     assert margin(fitted("st-finetuned")) > margin(fitted("minilm"))
@@ -77,9 +77,9 @@ def test_each_tagger_suggests_tags_as_they_are_spelt(name, fitted):
 def test_the_few_shot_slice_keeps_a_few_documents_for_the_commonest_tags(monkeypatch):
     monkeypatch.setattr(corpora, "FEW_SHOT_TAGS", 3)
     sliced = corpora.few_shot(CORPUS)
-    tags = [tag for row in sliced.train for tag in row["keywords"]]
+    tags = [tag for own in sliced.train.tags for tag in own]
     assert len(sliced.train) <= 24 and len(set(tags)) == 3 and min(map(tags.count, tags)) >= 8
-    assert {tag for row in sliced.test for tag in row["keywords"]} == set(tags)
+    assert {tag for own in sliced.test.tags for tag in own} == set(tags)
 
 
 def test_only_the_upper_bound_is_given_the_topics(tmp_path, monkeypatch):
@@ -87,16 +87,17 @@ def test_only_the_upper_bound_is_given_the_topics(tmp_path, monkeypatch):
 
     class Spy(Method):
         def fit(self, documents):
-            seen[self.setup.folder.name] = documents.column_names
+            seen[self.setup.folder.name] = documents.topics or documents.other.column_names
 
     spies = {name: entry._replace(make=Spy) for name, entry in registry.methods().items()}
     monkeypatch.setattr(trials, "methods", lambda _: spies)
     monkeypatch.setattr(trials, "distributions", list)
     for name in spies:
         trials.measure(trials.Trial("tiny", name), CORPUS, Setup(tmp_path / name))
-    assert [name for name, columns in seen.items() if "topic" in columns] == ["fc-mult-cls"] and len(seen) > 20
+    assert [name for name, more in seen.items() if more] == ["fc-mult-cls"] and len(seen) > 20
 
 
+@pytest.mark.slow
 def test_a_run_resumes_outlives_a_failure_and_draws(corpus, tmp_path, capsys):
     command = ["benchmark", str(corpus), "--out", str(tmp_path), "--backbone", str(tmp_path / "absent")]
     assert main([*command, "--methods", "minilm,tfidf", "--seeds", "2"]) == 0
@@ -123,8 +124,8 @@ def test_a_mistake_is_refused_before_any_work(flags, cause, corpus, tmp_path, ca
 
 
 def test_one_file_without_topics_is_split_and_scored_by_tags(tmp_path):
-    path = write_jsonl(tmp_path / "rows.jsonl", [{"text": row["text"], "keywords": row["keywords"]} for row in TRAIN])
-    corpus = corpora.load_corpus(path, Columns())
+    path = write_jsonl(tmp_path / "rows.jsonl", [{"text": row.text, "keywords": row.keywords} for row in TRAIN])
+    corpus = corpora.load_splits(path, Columns())
     result = trials.measure(trials.Trial("rows", "tfidf-ovr"), corpus, Setup(tmp_path))
     assert (len(corpus.train), len(corpus.test)) == (192, 48)
     assert result["tags"]["precision_at_1"] > 0.9 and "test" not in result
@@ -132,15 +133,21 @@ def test_one_file_without_topics_is_split_and_scored_by_tags(tmp_path):
 
 def test_the_noise_study_keeps_the_telling_words_and_never_reads_test_topics():
     cleaned = corpora.influential_words(CORPUS, 9)
-    assert not {word for row in cleaned.test for word in row["text"].split()} & {"how", "the", "my", "why"}
-    blind = corpora.influential_words(replace(CORPUS, test=[row | {"topic": ""} for row in TEST]), 9)
-    assert [row["text"] for row in blind.test] == [row["text"] for row in cleaned.test]
+    assert not {word for text in cleaned.test.texts for word in text.split()} & {"how", "the", "my", "why"}
+    blind = corpora.influential_words(replace(CORPUS, test=replace(TEST, topics=None)), 9)
+    assert blind.test.texts == cleaned.test.texts
 
 
 def test_cross_cutting_tags_are_added_to_the_training_rows_alone():
     changed = corpora.with_cross_cutting_tags(CORPUS)
-    assert changed.test == TEST and [row["keywords"][:-3] for row in changed.train] == [r["keywords"] for r in TRAIN]
-    assert len({row["topic"] for row in changed.train if "urgent" in row["keywords"]}) == 3
+    assert changed.test == TEST and [tags[:-3] for tags in changed.train.tags] == TRAIN.tags
+    assert len({topic for topic, tags in zip(TRAIN.topics, changed.train.tags, strict=True) if "urgent" in tags}) == 3
+
+
+def test_balancing_keeps_as_many_of_each_topic_as_the_smallest_has():
+    uneven = TRAIN.select(row for row, topic in enumerate(TRAIN.topics) if topic != "code" or row < 30)
+    topics = corpora.balanced(replace(CORPUS, train=uneven)).train.topics
+    assert list(map(topics.count, ["code", "cooking", "garden"])) == [10, 10, 10]
 
 
 def test_clusters_take_the_numbers_of_their_topics():
@@ -190,7 +197,7 @@ def test_the_time_axis_has_plain_numbers(tmp_path, monkeypatch):
 
 
 def test_each_corpus_gets_a_backbone_that_reads_it():
-    german = [{"text": "Die Anmeldung schlägt seit dem letzten Update bei allen Mitarbeitern fehl."}] * 5
-    assert "multilingual" in corpora.Corpus("de", german, german).backbone()
-    english = [{"text": "Signing in has failed for all of our staff since the last update."}] * 5
-    assert "multilingual" not in corpora.Corpus("en", english, english).backbone()
+    german = Corpus.of(["Die Anmeldung schlägt seit dem letzten Update bei allen Mitarbeitern fehl."] * 5)
+    assert "multilingual" in corpora.Splits("de", german, german).backbone()
+    english = Corpus.of(["Signing in has failed for all of our staff since the last update."] * 5)
+    assert "multilingual" not in corpora.Splits("en", english, english).backbone()

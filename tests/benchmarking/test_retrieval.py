@@ -3,7 +3,7 @@ from support import make_documents, write_jsonl
 
 from keygen2vec import Columns, benchmark
 from keygen2vec.benchmarking.baselines.method import Setup
-from keygen2vec.benchmarking.corpora import load_corpus
+from keygen2vec.benchmarking.corpora import load_splits
 from keygen2vec.benchmarking.retrieval import RETRIEVERS, measure_retrieval
 
 
@@ -23,13 +23,14 @@ def tracker(tags):
 
 @pytest.mark.parametrize("method", RETRIEVERS)
 def test_each_method_finds_near_copies(method, tiny_backbone, tmp_path):
-    corpus = load_corpus(tracker(tags=True), Columns(), "same_as")
+    corpus = load_splits(tracker(tags=True), Columns(), "same_as")
     result = measure_retrieval(method, corpus, Setup(tmp_path / "model", 0, tiny_backbone))
     assert result["dated"]["duplicates"] == result["undated"]["duplicates"] == 11
     assert result["dated"]["recall_at_10"] == result["undated"]["recall_at_10"] >= 0.9
     assert 0.5 < result["dated"]["recall_at_1"] < 1
 
 
+@pytest.mark.slow
 def test_a_tracker_with_no_tags_is_scored_on_its_links(tmp_path):
     data = write_jsonl(tmp_path / "tracker.jsonl", tracker(tags=False))
     (result,) = benchmark([data], tmp_path / "out", methods=["bm25", "lda"], duplicate_of="same_as")

@@ -1,7 +1,8 @@
-"""What the benchmark asks of a method."""
+"""What the benchmark asks of a method, and what the methods share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
+from scipy import sparse
 
+from ...data.corpus import Corpus
 from ...errors import import_extra
+from ...text.languages import ENGLISH_BACKBONE
+from ...text.words import find_stop_words, split_words
 
 Suggestions = list[list[tuple[str, float]]]
 SUGGESTIONS = 5
@@ -22,7 +27,7 @@ class Setup:
 
     folder: Path
     seed: int = 0
-    backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    backbone: str = ENGLISH_BACKBONE
     word_vectors: Mapping[str, Path] = field(default_factory=dict)
 
 
@@ -33,10 +38,10 @@ class Method(ABC):
     setup: Setup
 
     @abstractmethod
-    def fit(self, documents: Dataset) -> None:
-        """`documents` has `text` and `keywords`, and `topic` only for a method that is listed as reading it."""
+    def fit(self, documents: Corpus) -> None:
+        """`documents` has topics only for a method that is listed as reading them."""
 
-    def encode(self, texts: list[str]) -> Any:
+    def encode(self, texts: list[str]) -> np.ndarray | sparse.spmatrix | None:
         """A dense or sparse matrix with a row for each text."""
         return None
 
@@ -66,3 +71,27 @@ def top_labels(scores: np.ndarray, labels: Sequence[str]) -> Suggestions:
         [(labels[column], score) for column, score in zip(*row, strict=True)]
         for row in zip(columns.tolist(), best.tolist(), strict=True)
     ]
+
+
+class Vocabulary:
+    """The words that a corpus holds twice or more, commonest first."""
+
+    def __init__(self, texts: Iterable[str], *, keep_stop_words: bool = True, limit: int = 50_000) -> None:
+        counts = Counter(word for text in texts for word in split_words(text))
+        self.stop_words = set() if keep_stop_words else find_stop_words(counts)
+        self.use([word for word, count in counts.most_common() if count > 1 and word not in self.stop_words][:limit])
+
+    def use(self, words: list[str]) -> None:
+        self.words = words
+        self.numbers = {word: number for number, word in enumerate(words)}
+
+    def known(self, text: str) -> list[str]:
+        return [word for word in split_words(text) if word in self.numbers]
+
+    def ids(self, text: str) -> list[int]:
+        return [self.numbers[word] for word in self.known(text)]
+
+
+def as_dataset(documents: Corpus) -> Dataset:
+    dates = {} if documents.dates is None else {"date": [document.date for document in documents]}
+    return Dataset.from_dict({"text": documents.texts, "keywords": documents.tags} | dates)

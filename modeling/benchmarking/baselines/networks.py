@@ -1,7 +1,7 @@
-"""The paper's neural baselines. They train in the same loop as KeyGen2Vec."""
+"""KeyGen2Vec's presets, and the paper's neural baselines, which train in the same loop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,22 +11,47 @@ from torch import nn
 from torch.nn import functional as F
 
 from ...data import hold_out
+from ...data.corpus import Corpus
 from ...data.pairs import count_tags, expand_pairs
 from ...models.text_model import pad
 from ...training.keygen.presets import keygen_settings
 from ...training.keygen.start import new_model
 from ...training.keygen.task import KeyGenTask
+from ...training.keygen.trainer import train
 from ...training.loop import fit
 from ...training.run import Run
 from ...training.settings import Settings
 from ...training.task import Task
-from .method import Method, Suggestions, top_labels
-from .vocabulary import Vocabulary
+from .method import Method, Suggestions, Vocabulary, as_dataset, top_labels
 
 WIDTH = 100
 CLASSIFIER_TRAINING = {"epochs": 12, "min_steps": 300, "batch_size": 256, "learning_rate": 1e-2, "patience": 2}
 AUTOENCODER_TRAINING = {"epochs": 1, "min_steps": 200, "patience": 0, "eval_steps": 10_000}
 REBUILT_WORDS, REBUILT_VOCABULARY = 16, 2000
+
+
+@dataclass
+class Preset(Method):
+    """KeyGen2Vec itself, trained as `keygen2vec train` does it."""
+
+    preset: str
+    extract_keywords: bool = False
+
+    def fit(self, documents: Corpus) -> None:
+        self.model = train(
+            as_dataset(documents),
+            self.setup.folder,
+            preset=self.preset,
+            backbone=None if self.preset == "paper" else self.setup.backbone,
+            seed=self.setup.seed,
+            extract_keywords=self.extract_keywords,
+        )
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return self.model.encode(texts)
+
+    def generate_keywords(self, texts: list[str]) -> Suggestions | None:
+        return None if self.extract_keywords else self.model.suggest_tags(texts)
 
 
 class BagNetwork(nn.Module):
@@ -70,15 +95,15 @@ class Classifier(Method):
 
     target: Literal["sigmoid", "softmax", "topic"]
 
-    def fit(self, documents: Dataset) -> None:
+    def fit(self, documents: Corpus) -> None:
         if self.target == "topic":
-            rows = documents[:]
-            documents = Dataset.from_dict({"text": rows["text"], "keywords": [[topic] for topic in rows["topic"]]})
-        run = Run(self.setup.folder, Settings.load("training", {"training": self._training()}))
-        self.vocabulary, counts = Vocabulary(documents[:]["text"]), count_tags(documents)
+            documents = replace(documents, tags=[[topic] for topic in documents.topics or []])
+        settings = Settings.load("training", {"training": CLASSIFIER_TRAINING | {"seed": self.setup.seed}})
+        run = Run(self.setup.folder, settings)
+        self.vocabulary, counts = Vocabulary(documents.texts), count_tags(as_dataset(documents))
         self.labels = list(counts)
         self.network = BagNetwork(len(self.vocabulary.words), torch.tensor(list(counts.values())) / len(documents))
-        train, dev = (expand_pairs(part, self._tokenize, self.labels) for part in hold_out(documents))
+        train, dev = (expand_pairs(part, self._tokenize, self.labels) for part in hold_out(as_dataset(documents)))
         fit(ClassifierTask(self.network, train, dev, self.target == "sigmoid"), run)
         self.network.cpu()
 
@@ -89,9 +114,6 @@ class Classifier(Method):
         if self.target == "topic":
             return None
         return [row for _, logits in self._run(texts) for row in top_labels(logits.numpy(), self.labels)]
-
-    def _training(self) -> dict[str, float]:
-        return CLASSIFIER_TRAINING | {"seed": self.setup.seed}
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [self.vocabulary.ids(text) for text in texts]
@@ -105,15 +127,15 @@ class Classifier(Method):
 class Autoencoder(Method):
     """S2S-AE: the `paper` network, whose one "tag" for a document is the document's own opening."""
 
-    def fit(self, documents: Dataset) -> None:
-        texts = documents[:]["text"]
+    def fit(self, documents: Corpus) -> None:
+        texts = documents.texts
         vocabulary = Vocabulary(texts, limit=REBUILT_VOCABULARY)
         openings = [[" ".join(vocabulary.known(text)[:REBUILT_WORDS]) or "none"] for text in texts]
-        documents = Dataset.from_dict({"text": texts, "keywords": openings})
+        documents = replace(documents, tags=openings)
         settings = keygen_settings("paper", {"training": AUTOENCODER_TRAINING | {"seed": self.setup.seed}})
         run = Run(self.setup.folder, settings)
-        self.model = new_model(settings.model, list(count_tags(documents)), documents)
-        pairs = expand_pairs(documents, self.model.tokenize, self.model.config.tags)
+        self.model = new_model(settings.model, list(count_tags(as_dataset(documents))), as_dataset(documents))
+        pairs = expand_pairs(as_dataset(documents), self.model.tokenize, self.model.config.tags)
         fit(KeyGenTask(self.model, pairs, pairs.take(1), settings.keywords), run)
 
     def encode(self, texts: list[str]) -> np.ndarray:

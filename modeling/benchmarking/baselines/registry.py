@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from .fast_text import FastText
 from .method import Method, Setup
-from .networks import Autoencoder, Classifier
-from .presets import Preset
+from .networks import Autoencoder, Classifier, Preset
 from .sentence_encoders import BerTopic, FineTunedEncoder, Model2Vec, SentenceEncoder
-from .taggers import LabelTree, SetFit
-from .word_counts import Lda, OneVsRest, ParagraphVectors, TfIdf
-from .word_pooling import TRAINED_TABLES, WordCovariance, WordMean
+from .taggers import FastText, LabelTree, OneVsRest, SetFit
+from .word_models import TRAINED_TABLES, Lda, ParagraphVectors, TfIdf, WordCovariance, WordMean
 
 LDA_TOPIC_COUNTS: tuple[int, ...] = (5, 10, 20, 50, 100)
 TAGGERS = {"best", "fast", "paper", "st-finetuned", "fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"}

@@ -1,17 +1,17 @@
 """Peers that stand on a pretrained encoder: sentence-transformers, model2vec and BERTopic."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset
 from sklearn.cluster import KMeans
 
+from ...data.corpus import Corpus
 from ...data.pairs import count_tags
 from ...models.tag_trie import tag_words
 from ...utils.hardware import has_cuda, has_fast_bfloat16
-from .method import Method, Suggestions, passes, peer_library, threads, top_labels
+from .method import Method, Suggestions, as_dataset, passes, peer_library, threads, top_labels
 
 MAX_TOKENS = 128  # for fine-tuning, as `best` reads
 FINE_TUNING = {"per_device_train_batch_size": 64, "learning_rate": 1e-4, "warmup_steps": 0.1}
@@ -23,7 +23,7 @@ class SentenceEncoder(Method):
 
     name: str | None = None
 
-    def fit(self, documents: Dataset) -> None:
+    def fit(self, documents: Corpus) -> None:
         # Plain attention, as in `best`: on a CPU the fused kernel's backward pass would double the training time.
         plain = {} if has_cuda() else {"attn_implementation": "eager"}
         library = peer_library("sentence_transformers")
@@ -41,13 +41,13 @@ class FineTunedEncoder(SentenceEncoder):
 
     epochs: int | None = None
 
-    def fit(self, documents: Dataset) -> None:
+    def fit(self, documents: Corpus) -> None:
         super().fit(documents)
         self.model.max_seq_length = min(self.model.max_seq_length, MAX_TOKENS)
-        library, rows = peer_library("sentence_transformers"), documents[:]
+        library = peer_library("sentence_transformers")
         losses = peer_library("sentence_transformers.sentence_transformer.losses")
-        self.tags = list(count_tags(documents))
-        pairs = {"anchor": rows["text"], "positive": [", ".join(map(_spoken, tags)) for tags in rows["keywords"]]}
+        self.tags = list(count_tags(as_dataset(documents)))
+        pairs = {"anchor": documents.texts, "positive": [", ".join(map(_spoken, tags)) for tags in documents.tags]}
         arguments = library.SentenceTransformerTrainingArguments(
             output_dir=str(self.setup.folder),
             num_train_epochs=self.epochs or passes(len(documents), usual=1, examples=4000),
@@ -81,8 +81,8 @@ class BerTopic(SentenceEncoder):
 
 
 class Model2Vec(Method):
-    def fit(self, documents: Dataset) -> None:
-        self.model: Any = peer_library("model2vec.distill").distill(self.setup.backbone)
+    def fit(self, documents: Corpus) -> None:
+        self.model = peer_library("model2vec.distill").distill(self.setup.backbone)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         return self.model.encode(texts).astype(np.float32)

@@ -1,17 +1,17 @@
-"""The Avg- and DC- families: the mean, or the covariance, of a document's word vectors."""
+"""Methods that learn from a corpus's words alone: TF-IDF, LDA, paragraph vectors and pooled word vectors."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from datasets import Dataset
 from scipy import sparse
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from ...data.corpus import Corpus
 from ...facets.word_vectors import read_word_vectors
-from .method import Method, passes, peer_library, threads
-from .vocabulary import Vocabulary
+from .method import Method, Vocabulary, passes, peer_library, threads
 
 TRAINED_TABLES = ("w2v50", "pmi50")
 TRAINED_WIDTH, WINDOW = 50, 5
@@ -19,14 +19,69 @@ TRAINED_WIDTH, WINDOW = 50, 5
 COVARIANCE_WORD_WIDTH, COVARIANCE_WIDTH, COVARIANCE_SAMPLE = 100, 200, 2000
 
 
+class TfIdf(Method):
+    def fit(self, documents: Corpus) -> None:
+        texts = documents.texts
+        vocabulary = Vocabulary(texts, keep_stop_words=False)
+        self.vectorizer = TfidfVectorizer(analyzer=vocabulary.known, sublinear_tf=True, dtype=np.float32).fit(texts)
+
+    def encode(self, texts: list[str]) -> sparse.spmatrix:
+        return self.vectorizer.transform(texts)
+
+
+@dataclass
+class Lda(Method):
+    topics: int
+    keep_stop_words: bool = False
+
+    def fit(self, documents: Corpus) -> None:
+        texts = documents.texts
+        self.vocabulary = Vocabulary(texts, keep_stop_words=self.keep_stop_words)
+        self.model = peer_library("gensim.models").LdaModel(
+            self._bags(texts),
+            self.topics,
+            dict(enumerate(self.vocabulary.words)),
+            passes=passes(len(texts), usual=2, examples=20_000),
+            eval_every=None,
+            random_state=self.setup.seed,
+        )
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return normalize(self.model.inference(self._bags(texts))[0], "l1")
+
+    def _bags(self, texts: list[str]) -> list[list[tuple[int, int]]]:
+        return [list(Counter(self.vocabulary.ids(text)).items()) for text in texts]
+
+
+@dataclass
+class ParagraphVectors(Method):
+    distributed_memory: bool
+
+    def fit(self, documents: Corpus) -> None:
+        doc2vec, texts = peer_library("gensim.models.doc2vec"), documents.texts
+        self.vocabulary = Vocabulary(texts, keep_stop_words=False)
+        self.model = doc2vec.Doc2Vec(
+            [doc2vec.TaggedDocument(self.vocabulary.known(text), [row]) for row, text in enumerate(texts)],
+            dm=int(self.distributed_memory),
+            vector_size=100,
+            min_count=1,
+            epochs=passes(sum(map(len, texts)), usual=10, examples=50_000_000),
+            seed=self.setup.seed,
+            workers=threads(),
+        )
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return normalize([self.model.infer_vector(self.vocabulary.known(text)) for text in texts]).astype(np.float32)
+
+
 @dataclass
 class WordMean(Method):
-    """`table` is one of TRAINED_TABLES, learnt from the corpus, or the name of a word-vector file."""
+    """The Avg- family. `table` is one of TRAINED_TABLES, learnt from the corpus, or a word-vector file's name."""
 
     table: str
 
-    def fit(self, documents: Dataset) -> None:
-        texts = documents[:]["text"]
+    def fit(self, documents: Corpus) -> None:
+        texts = documents.texts
         self.vocabulary = Vocabulary(texts, keep_stop_words=False)
         if self.table == "w2v50":
             self.vectors = _word2vec(self.vocabulary, texts, self.setup.seed)
@@ -44,11 +99,13 @@ class WordMean(Method):
 
 
 class WordCovariance(WordMean):
-    def fit(self, documents: Dataset) -> None:
+    """The DC- family: the covariance of a document's word vectors."""
+
+    def fit(self, documents: Corpus) -> None:
         super().fit(documents)
         if self.vectors.shape[1] > COVARIANCE_WORD_WIDTH:
             self.vectors = PCA(min(COVARIANCE_WORD_WIDTH, len(self.vectors))).fit_transform(self.vectors)
-        sample = self._covariances(documents[:: len(documents) // COVARIANCE_SAMPLE + 1]["text"])
+        sample = self._covariances(documents.texts[:: len(documents) // COVARIANCE_SAMPLE + 1])
         self.projection = PCA(min(COVARIANCE_WIDTH, *sample.shape), random_state=self.setup.seed).fit(sample)
 
     def encode(self, texts: list[str]) -> np.ndarray:
