@@ -16,7 +16,7 @@ from keygen2vec import ClusterAssigner, Corpus, MultiFacetModel, build_index, cl
 from keygen2vec.search.index import distinct_documents
 from keygen2vec.search.links import Links
 from keygen2vec.text.words import find_stop_words, split_words
-from keygen2vec.topics.summaries import SENTENCES
+from keygen2vec.topics.describing import SUMMARY_SENTENCES
 from keygen2vec.utils.protocols import Encoder
 
 CANDIDATES, QUERIES = 20, 300
@@ -39,7 +39,7 @@ def score_summaries(model: Encoder, facets: MultiFacetModel, corpus: Corpus) -> 
     for name, field in {"facets": "summary", "nearest the centre": "examples"}.items():
         scores = []
         for group in clustering.clusters:
-            chosen, members = getattr(group, field)[:SENTENCES], np.flatnonzero(groups == group.id)
+            chosen, members = getattr(group, field)[:SUMMARY_SENTENCES], np.flatnonzero(groups == group.id)
             said = [word for line in chosen for word in split_words(title(line["text"]))]
             tags = {tag for line in chosen for tag in tags_of[line["id"]]}
             covered = [word in said for row in members for word in words[row] if word not in stop_words]

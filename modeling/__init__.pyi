@@ -55,16 +55,16 @@ from .tagging.suggestions import tag_texts as tag_texts
 from .tagging.trust import TagTrust as TagTrust
 from .tagging.trust import tag_thresholds as tag_thresholds
 from .text.sentences import split_sentences as split_sentences
-from .topics.assigner import ClusterAssigner as ClusterAssigner
-from .topics.clustering import Clustering as Clustering
-from .topics.clusters import assign_documents as assign_documents
-from .topics.clusters import cluster_documents as cluster_documents
 from .topics.periods import Periods as Periods
+from .topics.pipeline import ClusterAssigner as ClusterAssigner
+from .topics.pipeline import assign_documents as assign_documents
+from .topics.pipeline import cluster_documents as cluster_documents
 from .topics.records import Cluster as Cluster
 from .topics.records import ClusterAssignment as ClusterAssignment
 from .topics.records import ClusterChange as ClusterChange
 from .topics.records import RisingTopic as RisingTopic
 from .topics.records import Subcluster as Subcluster
+from .topics.result import Clustering as Clustering
 from .training.keygen.trainer import train as train
 from .utils.hardware import using_device as using_device
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UserError
+from ..text.titles import title_of
 from .arguments import add_data, add_facets, add_model, corpus_from, facets_from, positive_int
 from .terminal import printable
 
 if TYPE_CHECKING:
-    from ..topics.clustering import Clustering
+    from ..topics.result import Clustering
 
 logger = logging.getLogger(__name__)
 
@@ -48,13 +49,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
-    from ..topics.assignments import column_values
-    from ..topics.clustering import PAGE_NAME, claim_clustering
-    from ..topics.clusters import assign_documents, cluster_documents
+    from ..topics.pipeline import assign_documents, cluster_documents
+    from ..topics.report import column_values
+    from ..topics.result import PAGE_NAME
+    from ..topics.saved import claim_clustering, read_start
 
     _check_assigning(args)
-    with claim_clustering(args.out, [args.data, args.model, args.facets]):
-        _settle_edits(args)
+    _use_edits_in_out(args)
+    _, state = read_start(args.assign_to or args.follow, args.edits)
+    with claim_clustering(args.out, state, [args.data, args.model, args.facets]):
         model, facets = load_model(args.model), facets_from(args)
         corpus = corpus_from(args, model)
         if args.by:
@@ -89,24 +92,17 @@ def _check_assigning(args: argparse.Namespace) -> None:
         )
 
 
-def _settle_edits(args: argparse.Namespace) -> None:
-    """A run into a folder whose edits.yaml was edited respects it, and no run may lose it."""
-    from ..topics.clustering import check_edits_survive
-    from ..topics.edits import edits_beside, read_edits
-    from ..topics.saved_clusters import FILE_NAME, read_clusters
+def _use_edits_in_out(args: argparse.Namespace) -> None:
+    """A run that is told of no other edits respects those in its own folder."""
+    from ..topics.edits import edits_in
+    from ..topics.saved import FILE_NAME
 
-    earlier = args.assign_to or args.follow
-    used = (
-        read_edits(args.edits)
-        if args.edits
-        else edits_beside(read_clusters(earlier).path if earlier else args.out / FILE_NAME)
-    )
-    if not earlier and not args.edits and used.path.parent == args.out and used.path.exists():
-        args.edits = used.path
-        if used.has_numbers and (args.out / FILE_NAME).exists():
-            logger.info(f"Following the groups in {args.out}, since its edits.yaml speaks of them.")
-            args.follow = args.out
-    check_edits_survive(args.out, used)
+    if args.assign_to or args.follow or args.edits or not (edits := edits_in(args.out)).path.exists():
+        return
+    args.edits = edits.path
+    if edits.has_numbers and (args.out / FILE_NAME).exists():
+        logger.info(f"Following the groups in {args.out}, since its edits.yaml speaks of them.")
+        args.follow = args.out
 
 
 def _print_groups(clustering: "Clustering", by: str | None) -> None:
@@ -114,7 +110,7 @@ def _print_groups(clustering: "Clustering", by: str | None) -> None:
     print("group     size  name, a typical document, and the largest sub-groups")
     for cluster in (cluster for cluster in clustering.clusters if cluster.merged_into is None):
         print(f"{cluster.id:>5} {cluster.size:>8,}  {printable(cluster.name)}")
-        lines = [example["text"].partition("\n")[0] for example in cluster.summary or cluster.examples[:1]]
+        lines = [title_of(example["text"]) for example in cluster.summary or cluster.examples[:1]]
         subs = [sub for sub in cluster.subclusters if sub.size]
         if len(subs) > 1:
             lines += [f"- {sub.name} ({sub.size:,})" for sub in subs[:SHOWN]]

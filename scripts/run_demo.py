@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..models.modeling_keygen2vec import KeyGen2VecModel
     from ..search.index import Index
-    from ..topics.clustering import Clustering
+    from ..topics.result import Clustering
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..search.building import build_index
-    from ..topics.clustering import PAGE_NAME
-    from ..topics.clusters import cluster_documents
+    from ..topics.pipeline import cluster_documents
+    from ..topics.result import PAGE_NAME
 
     tickets = Path(str(files("keygen2vec.data") / TICKETS))
     with TemporaryDirectory() as scratch:

@@ -16,7 +16,7 @@ from ..search.index import Index
 from ..search.records import Hit
 from ..tagging.suggestions import tag_texts
 from ..tagging.trust import tag_thresholds
-from ..topics.assigner import ClusterAssigner
+from ..topics.pipeline import ClusterAssigner
 from . import limits
 from .batching import Batcher
 

@@ -1,4 +1,4 @@
-"""Each group's name, examples and share over time, and the rising topics."""
+"""Each group's name, examples, summary and share over time, and the rising topics."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .naming import coverage, describe, unique_name
+from ..data.corpus import Corpus
+from ..models.modeling_multifacet import MultiFacetModel
+from ..text.sentences import split_sentences
+from ..text.titles import title_of
+from .named_tree import NamedTree
+from .naming import TermTable, coverage, describe, find_terms, unique_name
 from .periods import Periods, find_periods, recent_windows, usable_days
-from .prepared import Prepared
 from .records import Cluster, RisingTopic, Subcluster
 from .rising import find_rises
-from .shaping import Shape
-from .terms import Terms, find_terms
 from .tree import Placement
 
 ROWS_TO_NAME_FROM = 30_000
@@ -20,45 +22,57 @@ ROWS_OF_EACH_SUBGROUP = 30  # read besides, so that a small one gets a name too
 ROWS_TO_SCAN = 30_000  # the latest
 EXAMPLES = 5
 LONGEST_EXAMPLE = 300
+SUMMARY_SENTENCES = 3
+DOCUMENTS_TO_SUMMARIZE = 300  # of one group
+FITTING_BYTES = range(20, 250)  # of a sentence that can stand alone in a list. Bytes put Chinese on a par with English
 
 
 class Describer:
-    def __init__(self, documents: Prepared, placement: Placement, exclude: Sequence[str]) -> None:
+    """Says what placed documents hold. They come without boilerplate, and in an order that is fit to sample by."""
+
+    def __init__(self, documents: Corpus, placement: Placement, exclude: Sequence[str]) -> None:
         self.documents, self.placement, self.exclude = documents, placement, exclude
-        self.sampled = np.arange(len(documents.rows)) < ROWS_TO_NAME_FROM
+        self.sampled = np.arange(len(documents)) < ROWS_TO_NAME_FROM
         for subgroup in np.unique(placement.subgroups):
             self.sampled[np.flatnonzero(placement.subgroups == subgroup)[:ROWS_OF_EACH_SUBGROUP]] = True
         self.terms = self._terms_of(np.flatnonzero(self.sampled))
-        dates = documents.corpus.dates
-        self.days = None if dates is None else usable_days(dates[documents.rows])
+        self.days = None if documents.dates is None else usable_days(documents.dates)
         self.periods: Periods | None = None if self.days is None else find_periods(self.days)
 
-    def clusters(self, shape: Shape) -> list[Cluster]:
-        """Every group that was ever numbered. Those that `shape` has a name for keep it."""
-        tree, placement = shape.tree, self.placement
-        taken, subs_taken = set(shape.names.values()), set(shape.subnames.values())
+    def clusters(self, named: NamedTree) -> list[Cluster]:
+        """Every group that was ever numbered. Those that `named` has a name for keep it."""
+        tree, placement = named.tree, self.placement
+        taken, subs_taken = set(named.names.values()), set(named.subnames.values())
         clusters = []
         for group, centre in enumerate(tree.group_centres):
             family = placement.groups == group
-            own = self._fields(group, shape.names.get(group), taken, family, None, placement.similarities)
+            own = self._fields(group, named.names.get(group), taken, family, None, placement.similarities)
             children, subclusters = tree.children(group).tolist(), []
             for sub in children:
-                name = shape.subnames.get(sub) or (own["name"] if len(children) == 1 else None)
+                name = named.subnames.get(sub) or (own["name"] if len(children) == 1 else None)
                 fields = self._fields(sub, name, subs_taken, placement.subgroups == sub, family, placement.fits)
                 fields["examples"] = fields["examples"][:2]
                 subclusters.append(Subcluster(**fields, centre=_short(tree.centres[sub])))
             subclusters.sort(key=lambda sub: -sub.size)
-            known: dict[str, Any] = {"merged_into": shape.merged.get(group), "seed": shape.seeds.get(group, {})}
+            known: dict[str, Any] = {"merged_into": named.merged_into.get(group), "seed": named.seeds.get(group, {})}
             clusters.append(Cluster(**own, centre=_short(centre), subclusters=subclusters, **known))
         return clusters
 
-    def members(self, group: int) -> Iterator[tuple[str, str]]:
-        """The id and text of each of a group's documents, in the order of `Prepared`."""
-        documents = self.documents
-        for member in np.flatnonzero(self.placement.groups == group):
-            yield documents.corpus.ids[documents.rows[member]], documents.texts[member]
+    def summary(self, facets: MultiFacetModel, group: int) -> list[dict[str, str]]:
+        """The `id` and `text` of a few sentences that cover a group."""
+        # A document's first sentence says what it is about. Later ones are often steps, logs and code.
+        owners = {
+            sentence: self.documents.ids[member]
+            for member in np.flatnonzero(self.placement.groups == group)[:DOCUMENTS_TO_SUMMARIZE]
+            for sentence in split_sentences(title_of(self.documents.texts[member]))[:1]
+        }
+        fitting = [text for text in owners if len(text.encode(errors="replace")) in FITTING_BYTES]
+        sentences = fitting if len(fitting) >= SUMMARY_SENTENCES else owners
+        chosen = facets.summarize(sentences, SUMMARY_SENTENCES, use_position=False, varied=True)
+        return [{"id": owners[text], "text": text} for text in chosen]
 
-    def rising(self, clusters: list[Cluster], window_days: int | None) -> list[RisingTopic]:
+    def rising(self, clusters: list[Cluster], vectors: np.ndarray, window_days: int | None) -> list[RisingTopic]:
+        """Each topic's `rows` are those of `documents`."""
         if self.days is None or self.periods is None:
             return []
         dated = np.flatnonzero(~np.isnat(self.days))
@@ -67,7 +81,7 @@ class Describer:
         else:
             rows = np.sort(dated[np.argsort(self.days[dated], kind="stable")[-ROWS_TO_SCAN:]])
             terms = self._terms_of(rows)
-        days, placement, corpus = self.days[rows], self.placement, self.documents.corpus
+        days, placement = self.days[rows], self.placement
         levels = {"group": placement.groups[rows], "subgroup": placement.subgroups[rows]}
         windows = recent_windows(days[~np.isnat(days)], window_days)
         names = {
@@ -75,14 +89,14 @@ class Describer:
             "subgroup": {sub.id: sub.name for group in clusters for sub in group.subclusters},
         }
         topics: list[RisingTopic] = []
-        for rise in find_rises(days, windows, self.documents.vectors[rows], placement.fits[rows], terms, levels):
+        for rise in find_rises(days, windows, vectors[rows], placement.fits[rows], terms, levels):
             members = rise.members[np.argsort(days[rise.members], kind="stable")[::-1]]
             recent = members[days[members] >= rise.since]
             earlier = len(members) - len(recent)
             name = describe(terms, recent).name if rise.kind == "pocket" else names[rise.kind][rise.number]
             topic = RisingTopic(
                 name=unique_name(name, len(topics) + 1, [other.name for other in topics]),
-                ids=[corpus.ids[row] for row in self.documents.rows[rows[recent]]],
+                ids=[self.documents.ids[row] for row in rows[recent]],
                 kind=rise.kind,
                 cluster=int(np.bincount(levels["group"][recent]).argmax()),
                 since=str(rise.since),
@@ -90,12 +104,12 @@ class Describer:
                 earlier=earlier,
                 expected=round(float(earlier * np.sum(days >= rise.since) / np.sum(days < rise.since)), 1),
                 evidence=round(rise.evidence, 1),
-                rows=self.documents.rows[rows[members]].tolist(),
+                rows=rows[members].tolist(),
             )
             topics.append(topic)
         return topics
 
-    def _terms_of(self, rows: np.ndarray) -> Terms:
+    def _terms_of(self, rows: np.ndarray) -> TermTable:
         texts, tags = self.documents.texts, self.documents.tags
         return find_terms([texts[row] for row in rows], [tags[row] for row in rows], self.exclude)
 
@@ -134,7 +148,7 @@ class Describer:
             excerpt = text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "…"
             if excerpt.casefold() not in seen:
                 seen.add(excerpt.casefold())
-                yield {"id": self.documents.corpus.ids[self.documents.rows[member]], "text": excerpt}
+                yield {"id": self.documents.ids[member], "text": excerpt}
 
 
 def _short(centre: np.ndarray) -> list[float]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, Val
 
 from ..errors import UserError, first_line
 
-FILE_NAME = "edits.yaml"
+EDITS_NAME = "edits.yaml"
 TEMPLATE = """\
 # Your changes to the groups. Write them here, and run `keygen2vec cluster` again with --follow on this folder.
 # The file is carried into each later run. Groups go by their numbers, which the page and assignments.csv show.
@@ -57,11 +57,11 @@ class Edits:
 
     rules: EditRules = field(default_factory=EditRules)
     text: str = TEMPLATE
-    path: Path = Path(FILE_NAME)
+    path: Path = Path(EDITS_NAME)
 
     @property
     def digest(self) -> str:
-        return blake2b(self.rules.model_dump_json().encode(), digest_size=8).hexdigest()
+        return digest(self.text)
 
     @property
     def has_numbers(self) -> bool:
@@ -114,6 +114,9 @@ def read_edits(path: Path) -> Edits:
     return edits
 
 
-def edits_beside(clusters_file: Path) -> Edits:
-    path = clusters_file.with_name(FILE_NAME)
-    return read_edits(path) if path.exists() else Edits()
+def edits_in(folder: Path) -> Edits:
+    return read_edits(folder / EDITS_NAME) if (folder / EDITS_NAME).exists() else Edits(path=folder / EDITS_NAME)
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=8).hexdigest()

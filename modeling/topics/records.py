@@ -1,6 +1,6 @@
 """What a clustering says about its groups, as Python sees it and as clusters.json stores it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,6 @@ class Cluster(_Group):
     merged_into: int | None = None
     seed: dict[str, list[str]] = field(default_factory=dict)
     summary: list[dict[str, str]] = field(default_factory=list, repr=False)
-
-    def as_subcluster(self) -> Subcluster:
-        """The group as its own one sub-group."""
-        return Subcluster(**{own.name: getattr(self, own.name) for own in fields(Subcluster)})
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,19 @@
-"""The one-file page: the tree, the groups over time, a map, and the documents."""
+"""What the one-file page holds: the documents, their groups, and a place on a flat map for each."""
 
+import json
 from collections import Counter
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader
+from sklearn.manifold import TSNE
 
 from ..data.corpus import Corpus
-from .assignments import column_values
-from .layout import lay_out
-from .periods import usable_days
-from .terms import in_one_spelling
-
-if TYPE_CHECKING:
-    from .clustering import Clustering
+from ..errors import UserError
+from ..text.titles import title_of
+from ..utils.linalg import nearest, sample_rows
+from .naming import in_one_spelling
+from .periods import Periods, usable_days
+from .records import Cluster, RisingTopic
 
 # Long texts are cut so that the page holds about this many characters of them, or SHORTEST_EXCERPT of each.
 TEXT_BUDGET = 30_000_000
@@ -25,77 +24,88 @@ GRID = 20_000
 MOST_VALUES = 300
 FEW_VALUES = 12
 LONGEST_VALUE = 200
+# t-SNE lays out this many distinct vectors, whatever the corpus's size. The rest settle among them.
+LANDMARKS = 5000
+NEIGHBOURS = 6
+# How far apart, in t-SNE's units, two landmarks may lie and still count as one neighbourhood.
+NEIGHBOURHOOD = 4.0
 
 
-def render_report(clustering: "Clustering", *, title: str | None, draw_map: bool, by: str | None) -> str:
-    """Users' text reaches the page only as JSON, which the script shows as text nodes."""
-    environment = Environment(loader=FileSystemLoader(Path(__file__).with_name("page")), autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    grouped = np.flatnonzero(clustering.labels >= 0)
-    order = np.argsort(-clustering.similarities[grouped], kind="stable")  # the page keeps the most typical first
-    data = _documents(clustering, grouped[order], by) | _groups(clustering, grouped[order])
-    if draw_map:
-        data["x"], data["y"] = (lay_out(clustering.vectors)[order] * GRID).round().astype(int).T.tolist()
-    return environment.get_template("report.html").render(title=title or _title(clustering), data=data | {"grid": GRID})
-
-
-def _title(clustering: "Clustering") -> str:
-    if clustering.periods is None or clustering.corpus.dates is None:
-        count = np.count_nonzero(clustering.labels >= 0)
-        return f"Topics in {count:,} document{'s' if count != 1 else ''}"
-    days = usable_days(clustering.corpus.dates[clustering.labels >= 0])
+def default_title(corpus: Corpus, periods: Periods | None) -> str:
+    if periods is None or corpus.dates is None:
+        return f"Topics in {len(corpus):,} document{'s' if len(corpus) != 1 else ''}"
+    days = usable_days(corpus.dates)
     return f"Topics from {np.nanmin(days)} to {np.nanmax(days)}"
 
 
-def _groups(clustering: "Clustering", rows: np.ndarray) -> dict[str, Any]:
-    places = np.zeros(len(clustering.labels), dtype=int)
+def groups_data(clusters: list[Cluster]) -> list[dict[str, Any]]:
+    """Those that have documents, the largest first."""
+    return [
+        {
+            "id": group.id,
+            "name": group.name,
+            "size": group.size,
+            "example": title_of(group.examples[0]["text"]) if group.examples else "",
+            "summary": [sentence["text"] for sentence in group.summary],
+            "subgroups": [
+                {"id": sub.id, "name": sub.name, "size": sub.size, "group": group.id}
+                for sub in group.subclusters
+                if sub.size
+            ],
+        }
+        for group in sorted(clusters, key=lambda group: -group.size)
+        if group.size
+    ]
+
+
+def trends_data(rising: list[RisingTopic], periods: Periods | None, rows: np.ndarray) -> dict[str, Any]:
+    """`rows` are the input rows of the page's documents."""
+    places = np.zeros(rows.max() + 1, dtype=int)
     places[rows] = np.arange(len(rows))
-    periods = clustering.periods
     return {
-        "groups": [
-            {
-                "id": group.id,
-                "name": group.name,
-                "size": group.size,
-                "example": group.examples[0]["text"].partition("\n")[0] if group.examples else "",
-                "summary": [sentence["text"] for sentence in group.summary],
-                "subgroups": [
-                    {"id": sub.id, "name": sub.name, "size": sub.size, "group": group.id}
-                    for sub in group.subclusters
-                    if sub.size
-                ],
-            }
-            for group in sorted(clustering.clusters, key=lambda group: -group.size)
-            if group.size
-        ],
         "rising": [
             {key: getattr(topic, key) for key in ("name", "recent", "expected", "since")}
             | {"rows": places[topic.rows].tolist()}
-            for topic in clustering.rising
+            for topic in rising
         ],
-        "changes": [change.text for change in clustering.changes],
         "periods": periods and {"unit": periods.unit, "starts": _day_numbers(np.array([*periods.starts, periods.end]))},
     }
 
 
-def _documents(clustering: "Clustering", rows: np.ndarray, by: str | None) -> dict[str, Any]:
-    corpus = clustering.corpus.select(rows)
+def documents_data(corpus: Corpus, by: str | None) -> dict[str, Any]:
     tags = in_one_spelling(corpus.tags)
     tag_numbers = {tag: n for n, (tag, _) in enumerate(Counter(t for own in tags for t in own).most_common())}
-    limit = int(np.clip(TEXT_BUDGET // len(rows), SHORTEST_EXCERPT, LONGEST_EXCERPT))
+    limit = int(np.clip(TEXT_BUDGET // len(corpus), SHORTEST_EXCERPT, LONGEST_EXCERPT))
     return {
         "ids": corpus.ids,
         "texts": [text if len(text) <= limit else text[:limit] + "…" for text in corpus.texts],
         "cutAt": limit if max(map(len, corpus.texts)) > limit else None,
         "tagNames": list(tag_numbers),
         "tags": [[tag_numbers[tag] for tag in own] for own in tags],
-        "group": clustering.labels[rows].tolist(),
-        "sub": clustering.sublabels[rows].tolist(),
-        "second": clustering.second_labels[rows].tolist(),
-        "outliers": np.flatnonzero(clustering.outliers[rows]).tolist(),
         "days": None if corpus.dates is None else _day_numbers(corpus.dates),
         "columns": _columns(corpus, by),
     }
+
+
+def map_data(vectors: np.ndarray, order: np.ndarray) -> dict[str, Any]:
+    x, y = (lay_out(vectors)[order] * GRID).round().astype(int).T.tolist()
+    return {"x": x, "y": y}
+
+
+def column_values(corpus: Corpus, column: str) -> list[str]:
+    """One of the user's columns as text, with "" for an empty cell."""
+    if column not in corpus.other.column_names:
+        others = ", ".join(corpus.other.column_names) or "none but the id, text and tags"
+        raise UserError(f"There is no column {column!r} to break the groups down by. The documents have: {others}.")
+    return list(map(_as_text, corpus.other[column].to_pylist()))
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, list):
+        return ", ".join(map(_as_text, cell))
+    if isinstance(cell, dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if cell is None else str(cell).strip()
 
 
 def _day_numbers(dates: np.ndarray) -> list[int | None]:
@@ -116,3 +126,30 @@ def _columns(corpus: Corpus, by: str | None) -> list[dict[str, Any]]:
         if name == by or (is_category and len(codes) > 1):
             columns.append({"name": name, "values": list(codes), "codes": [codes[cell] for cell in cells]})
     return sorted(columns, key=lambda column: (column["name"] != by, len(column["values"])))
+
+
+def lay_out(vectors: np.ndarray, seed: int = 0) -> np.ndarray:
+    """(n, 2) positions between 0 and 1 that keep similar documents close."""
+    rng = np.random.default_rng(seed)
+    landmarks = np.unique(vectors[sample_rows(len(vectors), LANDMARKS, seed)], axis=0)
+    anchors = _lay_out_landmarks(landmarks, seed)
+    cosines, rows = nearest(vectors, landmarks, NEIGHBOURS)
+
+    # A document whose neighbours lie in two regions joins the closest one's, instead of the void between them.
+    around = anchors[rows]  # (n, NEIGHBOURS, 2)
+    near = np.linalg.norm(around - around[:, :1], axis=2) <= NEIGHBOURHOOD
+    weights = near / (np.maximum(1 - cosines, 0) + 1e-4) ** 2
+    positions = (around * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+    if len(vectors) > len(landmarks):  # or many would hide behind one landmark
+        positions += rng.normal(scale=0.5, size=positions.shape)
+
+    positions -= (positions.max(axis=0) + positions.min(axis=0)) / 2
+    return positions / (np.ptp(positions, axis=0).max() or 1) + 0.5
+
+
+def _lay_out_landmarks(landmarks: np.ndarray, seed: int) -> np.ndarray:
+    count = len(landmarks)
+    if count < 5:  # too few for t-SNE
+        angles = 2 * np.pi * np.arange(count) / count
+        return 2 * NEIGHBOURHOOD * np.column_stack([np.cos(angles), np.sin(angles)])
+    return TSNE(perplexity=min(30, (count - 1) / 3), max_iter=600, random_state=seed).fit_transform(landmarks)

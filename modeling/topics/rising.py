@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.special import rel_entr
 from sklearn.preprocessing import scale
 
-from ..utils.linalg import nearest, sample_rows, unit
-from .terms import Terms
+from ..utils.linalg import nearest, principal_components, sample_rows, unit
+from .naming import TermTable
 
 FALSE_ALARM_RATE = 0.05  # an upper bound; the bounds are loose, so the true rate is far lower
 LEAST_RECENT = 5
@@ -45,7 +45,7 @@ def find_rises(
     windows: list[np.datetime64],
     vectors: np.ndarray,
     fit: np.ndarray,
-    terms: Terms,
+    terms: TermTable,
     levels: dict[str, np.ndarray],
 ) -> list[Rise]:
     """The strongest first, each about other documents.
@@ -55,7 +55,7 @@ def find_rises(
     dated = np.flatnonzero(~np.isnat(days))
     in_titles = terms.matrix.multiply(terms.prominence >= LEAST_PROMINENCE).tocsc()
     sets = {kind: _indicators(labels) for kind, labels in levels.items()} | {"pocket": in_titles}
-    spaces = _spaces(vectors[dated], terms.rarity[dated], fit[dated])
+    spaces = _spaces(vectors[dated], terms.mean_idf[dated], fit[dated])
     candidates: list[Rise] = []
     for since in windows:
         allowed = FALSE_ALARM_RATE / len(windows) / (len(sets) + len(spaces))
@@ -67,16 +67,16 @@ def find_rises(
     return _distinct(candidates, days)
 
 
-def _spaces(vectors: np.ndarray, rarity: np.ndarray, fit: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _spaces(vectors: np.ndarray, mean_idf: np.ndarray, fit: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The vectors to seek neighbours in, each with what to add to the cosine of every document.
 
     A model scatters a subject that it never learnt. Its documents still have rare words, fit their sub-groups badly,
     and agree along the directions in which the corpus varies least, which half a whitening brings out.
     """
-    centred = vectors - vectors.mean(axis=0)
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    evened = unit(centred @ axes / (np.abs(variances) + 0.1 * variances.mean() + 1e-12) ** 0.25)
-    strangeness = STRANGENESS_WEIGHT * (scale(rarity) - scale(fit.astype(float)))
+    centred = principal_components(vectors, vectors.shape[1])
+    variances = centred.var(axis=0)
+    evened = unit(centred / (variances + 0.1 * variances.mean() + 1e-12) ** 0.25)
+    strangeness = STRANGENESS_WEIGHT * (scale(mean_idf) - scale(fit.astype(float)))
     return [(evened, np.zeros(len(vectors))), (evened, strangeness), (unit(centred), strangeness)]
 
 

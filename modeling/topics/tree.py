@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from ..utils.linalg import blocks, unit
-from .kmeans import sums_by
 
 NONE = -1
 GROUP_WEIGHT = 0.5  # a sub-group's score is its own cosine, plus this much of its group's
@@ -66,12 +66,12 @@ class Tree:
         vectors: np.ndarray,
         pinned: np.ndarray | None = None,
         previous: np.ndarray | None = None,
-        loyalty: float = 0.0,
+        hysteresis: float = 0.0,
     ) -> Placement:
         """Put each vector into its best sub-group.
 
         `pinned` is the group that a document must join, and `previous` the sub-group that it was in, or NONE. A
-        document leaves that only for one that is `loyalty` better, and leaves its group only for twice as much.
+        document leaves that only for one that is `hysteresis` better, and leaves its group only for twice as much.
         """
         live = np.flatnonzero(self.parents != NONE)
         parents = self.parents[live]
@@ -82,7 +82,7 @@ class Tree:
             scores = vectors[block] @ targets.T
             if previous is not None:
                 was = previous[block, None]
-                scores += loyalty * (was == live) + loyalty * ((was != NONE) & (self.parents[was] == parents))
+                scores += hysteresis * (was == live) + hysteresis * ((was != NONE) & (self.parents[was] == parents))
             if pinned is not None:
                 scores += 10 * (pinned[block, None] == parents)
             chosen = scores.argmax(axis=1)
@@ -102,6 +102,12 @@ class Tree:
         parents = (self.parents[kept, None] == groups).argmax(axis=1)
         order = np.lexsort((-sizes[kept], parents))
         return Tree(self.centres[kept[order]], parents[order], self.group_centres[groups]), groups
+
+
+def sums_by(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the vectors of each label from 0 to `count` - 1."""
+    members = (np.ones(len(labels), dtype=np.float32), (labels, np.arange(len(labels))))
+    return sparse.csr_array(members, shape=(count, len(labels))) @ vectors
 
 
 def least_fit(fits: np.ndarray) -> float:

@@ -82,6 +82,9 @@ class _Claim:
         hashes = {name: [present] for name, present in self.check().items()}
         for name, path in self.entries(new).items():
             hashes.setdefault(name, []).append(_hash(path))
+        self.write_record(hashes)
+
+    def write_record(self, hashes: dict[str, list[str]]) -> None:
         with staged_file(self.record) as staged:
             staged.write_text(json.dumps({"kind": self.kind, "sha256": hashes}) + "\n", encoding="utf-8")
 
@@ -160,6 +163,11 @@ def lock_folder(folder: Path) -> AbstractContextManager[None]:
     """The part of `claim_output` that keeps other runs out, for a caller with its own rule for what may be there."""
     _refuse_other_type(folder, folder=True)
     return _sole_writer(folder, folder.resolve() / LOCK_SUFFIX)
+
+
+def record_output(folder: Path, kind: str, files: Iterable[Path]) -> None:
+    """Vouch for files in a folder that has no record, so that an output of this kind may replace them."""
+    _Claim(folder, kind, True, ()).write_record({path.name: [_hash(path)] for path in files})
 
 
 def check_output_folder(folder: Path, replaceable: Collection[str] = ()) -> None:

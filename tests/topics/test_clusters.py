@@ -10,11 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 from support import TOPICS, make_documents
 from vector_support import THEMES, WordModel, themed
 
-from keygen2vec import ClusterAssigner, Clustering, UserError
+from keygen2vec import ClusterAssigner, UserError, assign_documents, cluster_documents, load_model
 from keygen2vec.scripts.cli import main
-from keygen2vec.topics import layout
-from keygen2vec.topics.clusters import assign_documents, cluster_documents
-from keygen2vec.topics.grouping import grow_tree
+from keygen2vec.topics import report
+from keygen2vec.topics.kmeans import grow_tree
 
 
 def read_assignments(folder):
@@ -106,9 +105,8 @@ def test_forms_and_signatures_make_no_groups():
     assert adjusted_rand_score(np.arange(70) % 2, kept.labels) == 1
 
 
-def test_texts_that_the_model_cannot_read_join_no_group():
-    model = WordModel()
-    model.unreadable = lambda texts: np.array([not any(map(str.isascii, text.split())) for text in texts])
+def test_texts_that_the_model_cannot_read_join_no_group(trained_model):
+    model = load_model(trained_model)
     assert cluster_documents(model, ["tulip", "สวัสดี", "tulip café"]).labels.tolist() == [0, -1, 0]
     with pytest.raises(UserError, match="can read none"):
         cluster_documents(model, ["สวัสดี", "ขอบคุณ"])
@@ -145,13 +143,6 @@ def test_an_assigner_agrees_with_the_clustering_from_any_thread(tmp_path):
     assert [(a.cluster, a.subcluster, a.second_cluster, a.outlier) for a in found] == list(zip(*columns, strict=True))
     assert found[0].name == names(clustering)[found[0].cluster]
     assert assigner.assign(["walrus anvil"])[0].outlier
-
-
-def test_a_clustering_built_from_its_released_fields_saves(tmp_path):
-    model = WordModel()
-    whole = cluster_documents(model, themed([9, 6]))
-    Clustering(whole.clusters, whole.labels, whole.similarities, whole.corpus, whole.vectors, model.name).save(tmp_path)
-    assert assign_documents(model, ["tulip"], tmp_path).labels.tolist() == [1]
 
 
 def test_a_tag_that_all_groups_share_names_none_of_them():
@@ -255,8 +246,8 @@ def test_a_saved_clustering_that_does_not_fit_is_refused(saved, change, message)
 
 
 def test_documents_beyond_the_landmarks_lie_with_their_like(monkeypatch):
-    monkeypatch.setattr(layout, "LANDMARKS", 60)
-    positions = layout.lay_out(WordModel().encode(themed([70, 70, 70])["text"]))
+    monkeypatch.setattr(report, "LANDMARKS", 60)
+    positions = report.lay_out(WordModel().encode(themed([70, 70, 70])["text"]))
     middles = positions.reshape(3, 70, 2).mean(axis=1)
     closest = np.linalg.norm(positions[:, None] - middles, axis=2).argmin(axis=1)
     assert closest.tolist() == [0] * 70 + [1] * 70 + [2] * 70
@@ -267,7 +258,7 @@ def test_the_command_finds_topics_and_assigns_new_documents(trained_model, corpu
     command = ["cluster", str(trained_model), str(corpus), "--split"]
     first, second = tmp_path / "first", tmp_path / "second"
     assert main([*command, "train", "--out", str(first), "--clusters", "3"]) == 0
-    assert sorted(path.name for path in first.iterdir()) == [
+    assert sorted(path.name for path in first.glob("[!.]*")) == [
         "assignments.csv",
         "assignments.xlsx",
         "clusters.json",

@@ -2,19 +2,14 @@
 
 import csv
 import json
-import shutil
-from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 import pytest
-from support import make_documents
 from vector_support import WordModel
 
-from keygen2vec import ClusterAssigner, UserError, assign_documents, cluster_documents, load_model
+from keygen2vec import ClusterAssigner, UserError, assign_documents, cluster_documents
 from keygen2vec.scripts.cli import main
-
-RELEASED = Path(__file__).parents[1] / "released" / "format-1"
 
 
 class OtherModel(WordModel):
@@ -190,20 +185,29 @@ def test_a_mistake_in_the_edits_is_named_before_any_work(old, text, message):
     assert model.encoded == []
 
 
-def test_saving_never_loses_the_users_edits(model, old):
-    edit(old, "rename: {1: Flowers}")
-    with pytest.raises(UserError, match="edits that this run would lose"):
-        cluster_documents(model, about(falcon=5)).save(old)
-    assert (old / "edits.yaml").read_text() == "rename: {1: Flowers}"
+def test_a_group_that_has_grown_gets_sub_groups(model, tmp_path):
+    cluster_documents(model, about(espresso=40, tulip=10), clusters=2).save(tmp_path, draw_map=False)
+    tulips = [f"tulip tulip tulip {kind} {kind} row{row}" for kind in ("bulb", "vase") for row in range(22)]
+    cluster_documents(model, [*about(espresso=40), *tulips], follow=tmp_path).save(tmp_path, draw_map=False)
+    later = cluster_documents(model, [*about(espresso=40), *tulips], follow=tmp_path)
+    assert later.labels.tolist() == [0] * 40 + [1] * 44
+    assert len(set(later.sublabels[40:62])) == len(set(later.sublabels[62:])) == 1 < len(set(later.sublabels[40:]))
 
 
-def test_a_released_clustering_is_followed_and_gains_sub_groups(tmp_path):
-    shutil.copy(RELEASED / "clustering" / "clusters.json", tmp_path)
-    model, documents = load_model(RELEASED / "fast"), make_documents()
-    before, later = assign_documents(model, documents, tmp_path), cluster_documents(model, documents, follow=tmp_path)
-    assert [group.name for group in later.clusters] == [group.name for group in before.clusters]
-    assert np.mean(later.labels == before.labels) > 0.97
-    assert min(len(group.subclusters) for group in later.clusters) > 1
+@pytest.mark.parametrize(
+    ("title", "joins"),
+    [
+        ("C++ crashes", True),
+        ("my NIGHT_theme", True),
+        ("夜间模式坏了", True),
+        ("C crashes", False),
+        ("midnight theme", False),
+    ],
+)
+def test_a_seed_marks_whole_words_in_any_script(model, old, tmp_path, title, joins):
+    edit(old, "seed:\n  Mine: [c++, night theme, 夜间]")
+    cluster_documents(model, [*about(espresso=40), "night theme"], follow=old).save(old, draw_map=False)
+    assert (ClusterAssigner(model, old).assign([f"espresso espresso {title}"])[0].name == "Mine") == joins
 
 
 def test_the_command_respects_the_edits_in_its_own_folder(trained_model, corpus, tmp_path, capsys):

@@ -9,7 +9,8 @@ from browser_support import chromium, firefox
 from vector_support import WordModel, themed
 
 from keygen2vec import cluster_documents
-from keygen2vec.topics import layout
+
+pytestmark = pytest.mark.slow
 
 MARKUP = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><a href="x">%{x}<br>{{ 7*7 }}<!--'
 SPECIAL = [
@@ -41,7 +42,7 @@ def tickets():
 
 def save(folder, documents, *, clusters=None, title=None, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(layout, "LANDMARKS", 100)
+        patch.setattr("keygen2vec.topics.report.LANDMARKS", 100)
         cluster_documents(WordModel(), documents, clusters=clusters).save(folder, title=title, **options)
     return (folder / "report.html").as_uri()
 
@@ -277,8 +278,9 @@ def test_users_markup_stays_text_in_a_report_of_one_document(browser, tmp_path):
     documents = {"id": [MARKUP], "text": [MARKUP], "keywords": [["<b>bold</b>", MARKUP]], "<i>": [MARKUP]}
     browser.open(save(tmp_path, documents, title=MARKUP, by="<i>"), 1400, 800)
     browser.mouse(place_of(browser, MARKUP), "down", "up")
-    for place in ("h1", "#tooltip .text", "#reader .text", "#documents .text", ".example", ".value .name"):
+    for place in ("h1", "#tooltip .text", "#reader .text", "#documents .text", ".value .name"):
         assert browser.text(place) == MARKUP
+    assert browser.text(".example") == "%{x}"  # as a person sees it
     browser.fill("#search", "7*7")
     assert browser.texts("#documents mark") == ["7*7"]
     assert browser.texts("img, a, b, i") == []

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..utils.linalg import unit
-from .kmeans import cheapest_merge, kmeans, sums_by
-from .tree import NONE, Tree
+from .kmeans import cheapest_merge, kmeans
+from .tree import NONE, Tree, sums_by
 
 LEAST_SPLIT_SHARE = 0.25
 LEAST_SPLIT_SIZE = 10
-# Kinship has to cross the whole gap between these, so that groups on the border do not come and go each week.
+# Closeness has to cross the whole gap between these, so that groups on the border do not come and go each week.
 APART, AKIN = 0.25, 0.7
 
 
 @dataclass(frozen=True)
-class Kinship:
+class Closeness:
     """Cosines on a tree's own scale: 0 is as alike as neighbouring groups, 1 as a sub-group and its group."""
 
     between: float
     within: float
 
     @classmethod
-    def of(cls, tree: Tree) -> "Kinship":
+    def of(cls, tree: Tree) -> "Closeness":
         live = tree.parents != NONE
         within = np.median(np.sum(tree.centres[live] * tree.group_centres[tree.parents[live]], axis=1))
         centres = tree.group_centres[tree.live_groups]
@@ -38,13 +38,13 @@ class Kinship:
 def merge_groups(
     tree: Tree, sizes: np.ndarray, merges: Iterable[Sequence[int]], merged: dict[int, int]
 ) -> tuple[Tree, dict[int, int]]:
-    """The others of each list join its first. `merged` maps each retired group to its heir, before and after."""
+    """The others of each list join its first. `merged` says what each group was merged into, before and after."""
     before, parents = merged, tree.parents.copy()
     for merge in merges:
-        heir, *others = (merged.get(number, number) for number in merge)
-        parents[np.isin(parents, others)] = heir
-        merged = {old: heir if new in others else new for old, new in merged.items()}
-        merged |= {other: heir for other in others if other != heir}
+        target, *others = (merged.get(number, number) for number in merge)
+        parents[np.isin(parents, others)] = target
+        merged = {old: target if new in others else new for old, new in merged.items()}
+        merged |= {other: target for other in others if other != target}
     if merged == before:
         return tree, merged
     return tree.regrouped(parents).centred_on(tree.centres * sizes[:, None]), merged
@@ -71,7 +71,7 @@ def halves(tree: Tree, sizes: np.ndarray, group: int) -> tuple[np.ndarray, np.nd
 
 def split_diverged(tree: Tree, sizes: np.ndarray, old: Tree, old_sizes: np.ndarray, keep: Collection[int]) -> Tree:
     """Split each group whose halves are now as unlike as two groups, if they were akin before or one was small."""
-    now, before = Kinship.of(tree), Kinship.of(old)
+    now, before = Closeness.of(tree), Closeness.of(old)
     for group in np.setdiff1d(old.live_groups, list(keep)):
         if not (parts := halves(tree, sizes, group)):
             continue
@@ -89,7 +89,7 @@ def split_diverged(tree: Tree, sizes: np.ndarray, old: Tree, old_sizes: np.ndarr
 
 def converged(tree: Tree, sizes: np.ndarray, old: Tree, keep: Collection[int]) -> list[list[int]]:
     """Pairs of groups that were apart and are now akin, the larger first."""
-    now, before = Kinship.of(tree), Kinship.of(old)
+    now, before = Closeness.of(tree), Closeness.of(old)
     groups = [int(group) for group in _by_size(tree, sizes) if group in old.live_groups and group not in keep]
     return [
         [first, second]
