@@ -11,8 +11,8 @@ PACKAGE_DIRS = {
 REQUIRED = [
     "accelerate>=1.16,<2",
     "babel>=2.18,<3",
-    "clevercsv>=0.8.5,<1",
     "datasets>=5.2,<6",
+    "defusedxml>=0.7",
     "evaluate>=0.4.6,<1",
     "filelock>=3.16",
     "fsspec>=2024.2",
@@ -60,6 +60,7 @@ BENCHMARK = [
 ONNX = ["onnx>=1.18", "onnxruntime>=1.22", "onnxscript>=0.5"]
 SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
 DEV = [
+    "beautifulsoup4",
     "build",
     "httpx",
     "hypothesis",

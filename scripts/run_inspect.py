@@ -44,6 +44,7 @@ def _print_report(report: dict[str, Any]) -> None:
     }
     if dates := report["dates"]:
         lines["Dates"] = f"{read_from['date']} ({dates['first'][:10]} to {dates['last'][:10]})"
+    lines |= {role.title(): read_from[role] for role in ("author", "closed") if read_from[role]}
     if report["rows"] > report["without_text"]:
         lines["Backbone"] = f"{report['languages']['backbone']}: {report['languages']['reason']}"
     for label, line in lines.items():

@@ -1,10 +1,10 @@
 from .columns import Columns as Columns
-from .documents import iter_documents as iter_documents
-from .documents import load_documents as load_documents
 from .extraction import extract_keywords as extract_keywords
 from .inspection import inspect_documents as inspect_documents
 from .selection import hold_out as hold_out
 from .selection import usable_for_training as usable_for_training
 from .sources import list_splits as list_splits
-from .tables import read_table as read_table
 from .tags import split_keywords as split_keywords
+from .views import iter_documents as iter_documents
+from .views import load_documents as load_documents
+from .views import read_table as read_table

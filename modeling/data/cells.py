@@ -1,4 +1,4 @@
-"""Any cell as text."""
+"""Any cell as text, Jira Cloud's trees of rich text among them."""
 
 import json
 from ast import literal_eval
@@ -10,10 +10,15 @@ from unicodedata import normalize
 from warnings import catch_warnings
 
 from ..errors import UserError
-from ..text.rich_text import is_rich_text, rich_text_words
 from . import limits
 
 PANDAS_MISSING = ("NAType", "NaTType")
+PERSON_FIELDS = ("login", "username", "name", "displayName", "accountId", "emailAddress", "email", "id")
+_INLINE = {"text", "mention", "emoji", "inlineCard", "status", "date", "mediaInline", "placeholder"}
+
+
+class Repeated(list):
+    """One row's cells in the columns that share a name, as Jira's labels do. A table out gets them back as columns."""
 
 
 def clean_text(text: str) -> str:
@@ -29,7 +34,7 @@ def clean_text(text: str) -> str:
     return text.strip()
 
 
-def plain(cell: Any) -> Any:
+def as_python(cell: Any) -> Any:
     """NumPy's and other containers as lists, and NumPy's numbers as Python's."""
     if isinstance(cell, set | frozenset):
         return sorted(cell, key=str)
@@ -59,7 +64,7 @@ def cell_text(cell: Any, depth: int = 0) -> str:
     if cell is None or type(cell).__name__ in PANDAS_MISSING:
         return ""
     check_depth(depth)
-    cell = plain(cell)
+    cell = as_python(cell)
     if isinstance(cell, list):
         return clean_text("\n".join(filter(None, (cell_text(item, depth + 1) for item in cell))))
     if isinstance(cell, dict) and is_rich_text(cell):
@@ -83,3 +88,34 @@ def id_text(cell: Any) -> str:
         if cell.decode().isprintable():
             return clean_text(cell.decode())
     return cell.hex()
+
+
+def person_text(cell: Any) -> str:
+    """A tracker's API gives an author as an object."""
+    if isinstance(cell, dict):
+        cell = next(filter(None, map(cell.get, PERSON_FIELDS)), None)
+    return cell_text(cell)
+
+
+def is_rich_text(cell: dict[str, Any]) -> bool:
+    """Whether a cell is in Atlassian Document Format, as a description from Jira Cloud's API is."""
+    return cell.get("type") == "doc" and "content" in cell
+
+
+def rich_text_words(document: dict[str, Any]) -> str:
+    """One line for each paragraph, heading, list item and table cell. Pictures and styles are dropped."""
+    pieces: list[str] = []
+    waiting: list[Any] = [document]  # a stack, since lists within lists nest deeply
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, str):
+            pieces.append(node)
+        elif isinstance(node, list):
+            waiting += reversed(node)
+        elif isinstance(node, dict):
+            about = node["attrs"] if isinstance(node.get("attrs"), dict) else {}
+            link = about.get("url") if str(node.get("type")).endswith("Card") else None
+            edge = "" if str(node.get("type")) in _INLINE else "\n"
+            own = node.get("text") or about.get("text") or about.get("title") or link
+            waiting += [edge, node.get("content"), edge, own, edge]
+    return "\n".join(filter(str.strip, "".join(pieces).split("\n")))

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..errors import UserError, option
 from .columns import Columns, Need
 from .document import Document, is_made_up, made_up_id
-from .loader import BATCH_ROWS, Batch, Loader
+from .loader import BATCH_ROWS, Cells, Loader
 from .other_columns import as_table
 from .sources import Source
 
@@ -166,32 +166,37 @@ class DataSource:
 
     def load(self) -> Corpus:
         loader = self._loader(stream=False)
-        cells = loader.read_all()
-        dates = loader.parse_dates("date", cells["date"], beside=cells["closed"])
-        return _corpus(loader, cells, dates, loader.parse_dates("closed", cells["closed"], beside=cells["date"]))
+        rows = loader.read_all()
+        filed, closed = [row.date for row in rows], [row.closed for row in rows]
+        dates = loader.parse_dates("date", filed, beside=closed)
+        return _corpus(loader, rows, dates, loader.parse_dates("closed", closed, beside=filed))
 
     def batches(self, size: int = BATCH_ROWS) -> Iterator[Corpus]:
         """In flat memory, and so without dates: only a whole column shows how to read those."""
         loader = self._loader(stream=True)
-        return (_corpus(loader, cells) for cells in loader.batches(size))
+        return (_corpus(loader, rows) for rows in loader.batches(size))
 
     def _loader(self, *, stream: bool) -> Loader:
-        return Loader(
-            self.source,
-            self.columns,
-            self.split,
-            self.keywords,
-            self.topic,
-            stream=stream,
-            other_columns=self.other_columns,
-        )
+        needs = (self.keywords, self.topic)
+        return Loader(self.source, self.columns, self.split, *needs, self.other_columns, stream=stream)
 
 
-def _corpus(loader: Loader, cells: Batch, dates: np.ndarray | None = None, closed: np.ndarray | None = None) -> Corpus:
-    authors, topics = (cells[role] if loader.column(role) else None for role in ("author", "topic"))
-    other, has_tags = as_table(cells["other"]), bool(loader.column("keywords"))
-    ids, texts, tags = cells["id"], cells["text"], cells["keywords"]
-    return Corpus(ids, texts, tags, dates, other, loader.has_ids, authors, closed, topics, has_tags, loader.has_zones)
+def _corpus(
+    loader: Loader, rows: list[Cells], dates: np.ndarray | None = None, closed: np.ndarray | None = None
+) -> Corpus:
+    return Corpus(
+        ids=[row.id for row in rows],
+        texts=[row.text for row in rows],
+        tags=[row.keywords for row in rows],
+        dates=dates,
+        other=as_table([row.other for row in rows]),
+        has_ids=loader.has_ids,
+        authors=[row.author for row in rows] if loader.column("author") else None,
+        closed=closed,
+        topics=[row.topic for row in rows] if loader.column("topic") else None,
+        has_tags=bool(loader.column("keywords")),
+        has_zones=loader.has_zones,
+    )
 
 
 def _filled(dates: np.ndarray | None, count: int) -> np.ndarray:

@@ -26,10 +26,9 @@ def hub_splits(source: str, *, stream: bool) -> dict[str, list[Part]]:
     """The splits of `owner/name` or `owner/name:config`. With `stream`, files are read without being stored."""
     repo, _, config = source.partition(":")
     info = _repository(repo)
-    card = info.card_data.to_dict() if info.card_data else {}
     paths = [sibling.rfilename for sibling in info.siblings or []]
-    declared = _choose_config(repo, card.get("configs") or [], config)
-    features = _card_features(info.card_data, declared.get("config_name", "default"))
+    config, declared = _choose_config(repo, info.card_data, config)
+    features = _card_features(info.card_data, config)
 
     def part(path: str) -> Part:
         found = file_part(f"{repo}/{path}", partial(_open, repo, info.sha, path, stream), inner_path=path)
@@ -57,26 +56,31 @@ def _repository(repo: str) -> Any:
         ) from error
 
 
-def _choose_config(repo: str, configs: list[dict[str, Any]], name: str) -> dict[str, Any]:
-    by_name = {config.get("config_name", "default"): config for config in configs} or {"default": {}}
-    defaults = [
-        key for key, config in by_name.items() if key == "default" or config.get("default") or len(by_name) == 1
-    ]
-    name = name or next(iter(defaults), "")
-    if name not in by_name:
+def _choose_config(repo: str, card: Any, name: str) -> tuple[str, dict[str, Any]]:
+    """The name and the settings of one of the card's configurations."""
+    configs: Any = {"default": {}}
+    default = "default"
+    if card and card.get("configs"):
+        from datasets.utils.metadata import MetadataConfigs
+
+        with _explained(f"The card of {repo}"):
+            configs = MetadataConfigs.from_dataset_card_data(card)
+            default = configs.get_default_config_name()
+    if (name := name or default) not in configs:
         raise UserError(
-            f"{repo} has these configurations: {', '.join(by_name)}. Choose one, as in {repo}:{next(iter(by_name))}."
+            f"{repo} has these configurations: {', '.join(configs)}. Choose one, as in {repo}:{next(iter(configs))}."
         )
-    return by_name[name]
+    return name, configs[name]
 
 
 def _config_files(config: dict[str, Any], paths: list[str]) -> dict[str, list[str]]:
+    """Each split's files. `load_dataset_builder` would refuse workbooks, and follow a card's links to any host."""
     folder = f"{config['data_dir'].strip('/')}/" if config.get("data_dir") else ""
     paths = [path for path in paths if path.startswith(folder)]
 
-    def matching(patterns: str | list[str]) -> list[str]:
+    def matching(patterns: list[str]) -> list[str]:
         """As in `datasets`, hidden and bookkeeping files count only when named in full."""
-        globs = [posixpath.normpath(folder + glob) for glob in ([patterns] if isinstance(patterns, str) else patterns)]
+        globs = [posixpath.normpath(folder + glob) for glob in patterns]
         matches = re.compile("|".join(map(glob_translate, globs))).match
         readable = (path for path in paths if file_format(path) in READERS)
         return [path for path in readable if path in globs or (matches(path) and not is_bookkeeping(path))]
@@ -84,9 +88,9 @@ def _config_files(config: dict[str, Any], paths: list[str]) -> dict[str, list[st
     declared = config.get("data_files")
     if not declared:
         return group_by_split(paths)
-    if isinstance(declared, str) or isinstance(declared[0], str):
-        return {"train": matching(declared)}
-    named = {entry["split"]: matching(entry["path"]) for entry in declared}
+    from datasets.data_files import sanitize_patterns
+
+    named = {split: matching(patterns) for split, patterns in sanitize_patterns(declared).items()}
     usual = {name: canonical_split(name) for name in named}
     return in_usual_order({name if usual[name] in named else usual[name]: files for name, files in named.items()})
 

@@ -1,5 +1,6 @@
 """What was understood of a source, and what looks wrong, before anything is trained."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -8,22 +9,73 @@ from typing import Any
 import numpy as np
 
 from ..errors import option
+from ..models.boilerplate import Boilerplate
 from ..text.boilerplate import SAMPLE_TEXTS, find_recurring_lines
 from ..text.languages import choose_backbone, foreign_shares
 from ..text.sampling import TextSample
-from .columns import ROLES, Columns
-from .documents import DEFAULT_COLUMNS
-from .loader import Loader
-from .misreading import Misreading
+from .columns import DEFAULT_COLUMNS, ROLES, Columns
+from .loader import Cells, Loader
 from .sources import Source
 from .tags import merge_cases
 
 EXAMPLES = 5
 FEW_DOCUMENTS = 200
 
+_GARBLED = re.compile("Ã[\x80-\xbf]|â€|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost
+_LIST_DEBRIS = re.compile(r"""^[\[{'"<]|[\]}">]$""")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_PLACEHOLDERS = {"nan", "none", "null", "n/a", "na", "-", "#n/a"}
+
+
+class Misreading:
+    """Signs that a source was misread or badly exported, of which `inspect` and `train` both warn."""
+
+    def __init__(self) -> None:
+        self.several_tags = self.garbled = 0
+        self.spellings: Counter[str] = Counter()
+
+    def add(self, text: str, keywords: list[str]) -> None:
+        self.spellings.update(keywords)
+        self.several_tags += len(keywords) > 1
+        self.garbled += not text.isascii() and bool(_GARBLED.search(text))
+
+    def warnings(self) -> Iterator[str]:
+        if self.garbled:
+            yield f"Texts with garbled characters, such as Ã© for é: {self.garbled:,}. Check how they were exported."
+        if self.spellings:
+            yield from self._tag_warnings(merge_cases(self.spellings))
+
+    def _tag_warnings(self, tags: Counter[str]) -> Iterator[str]:
+        once = sum(count == 1 for count in tags.values())
+        if not self.several_tags and (joined := _joined_tags(tags, once)):
+            yield (
+                f'Each cell was read as one tag, such as "{joined[1]}". '
+                f"If {'spaces separate' if joined[0] == ' ' else joined[0] + ' separates'} the tags, "
+                f"add {option('tag_separator', joined[0])}."
+            )
+        elif once > tags.total() / 2 and tags.total() >= 20:
+            yield f"Most tags are on one row only ({once:,} of {len(tags):,}), and little can be learnt from those."
+        if all(map(_NUMBER.fullmatch, tags)):
+            yield "Every tag is a number. If these are codes, their names would give better tags and group names."
+        if debris := next((tag for tag in tags if _LIST_DEBRIS.search(tag)), None):
+            yield f'The tag "{debris}" looks like part of a broken list. Check its cell.'
+        if empty := next((tag for tag in tags if tag.casefold() in _PLACEHOLDERS), None):
+            yield f'"{empty}" is read as a tag (rows: {tags[empty]:,}). If it means none, empty those cells.'
+
+
+def _joined_tags(tags: Counter[str], once: int) -> tuple[str, str] | None:
+    """A likely separator, and a tag that holds it. The names of classes have capitals, and few words in common."""
+    for separator in ("::", "/", "+", " "):
+        joined = [tag for tag in tags if separator in tag.strip(separator)]
+        if len(joined) > len(tags) / 2:
+            parts = {part for tag in tags for part in tag.split(separator)}
+            is_lower_case = separator == " " and all(tag == tag.lower() for tag in joined)
+            return (separator, joined[0]) if is_lower_case or len(parts) <= len(tags) or once > len(tags) / 2 else None
+    return None
+
 
 class _Tally:
-    """A sample of texts, and counts that grow with the number of tags, and by 24 bytes and a date for each row."""
+    """A sample of texts, and counts that grow with the number of tags, and by 24 bytes and its dates for each row."""
 
     def __init__(self) -> None:
         self.rows = self.without_text = self.without_keywords = 0
@@ -31,16 +83,19 @@ class _Tally:
         self.topics: Counter[str] = Counter()
         self.ids, self.texts, self.lengths = array("q"), array("q"), array("q")
         self.dates: list[str] = []
+        self.closed: list[str] = []
         self.sample = TextSample(SAMPLE_TEXTS)
         self.tagged: list[dict[str, Any]] = []
         self.untagged: list[dict[str, Any]] = []
 
-    def add(self, id: str, text: str, keywords: list[str], topic: str, date: str) -> None:
-        self.dates += [date] if date else []
+    def add(self, row: Cells) -> None:
+        id, text, keywords = row.id, row.text, row.keywords
+        self.dates += [row.date] if row.date else []
+        self.closed += [row.closed] if row.closed else []
         self.rows += 1
         self.ids.append(hash(id))
         self.signs.add(text, keywords)
-        self.topics[topic] += 1
+        self.topics[row.topic] += 1
         if not text:
             self.without_text += 1
             return
@@ -60,21 +115,23 @@ def inspect_documents(
     Args:
         source, columns, split: as for `load_documents`.
     """
-    reader = Loader(source, columns, split, "optional", "optional", stream=True)
+    loader = Loader(source, columns, split, "optional", "optional", stream=True)
     tally = _Tally()
-    for batch in reader.batches():
-        for cells in zip(*(batch[role] for role in ("id", "text", "keywords", "topic", "date")), strict=True):
-            tally.add(*cells)
+    for row in loader.rows():
+        tally.add(row)
     skipped = tally.without_text + tally.without_keywords
-    dates = reader.parse_dates("date", tally.dates)
-    roles = {role: reader.column(role) for role in ROLES if role != "date" or dates is not None}
+    dates = loader.parse_dates("date", tally.dates, beside=tally.closed)
+    closed = loader.parse_dates("closed", tally.closed, beside=tally.dates)
+    roles = {role: loader.column(role) for role in ROLES if role != "date" or dates is not None}
+    roles["closed"] = None if closed is None else roles["closed"]
     report = {
         "rows": tally.rows,
         "used": tally.rows - skipped,
         "skipped": skipped,
         "without_text": tally.without_text,
         "without_keywords": tally.without_keywords,
-        "columns": list(reader.found),
+        "pull_requests": loader.pull_requests,
+        "columns": list(loader.found),
         "read_from": roles | {"text": list(roles["text"] or ())},
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
         "keywords": dict(merge_cases(tally.signs.spellings)),
@@ -83,7 +140,7 @@ def inspect_documents(
     }
     report |= _describe_texts(tally.sample.texts, (tally.tagged + tally.untagged)[:EXAMPLES])
     return report | {
-        "warnings": [*_row_warnings(report, tally), *tally.signs.warnings(), *_tag_warnings(report, reader)]
+        "warnings": [*_row_warnings(report, tally), *tally.signs.warnings(), *_tag_warnings(report, loader)]
     }
 
 
@@ -92,18 +149,19 @@ def _describe_texts(sample: list[str], examples: list[dict[str, Any]]) -> dict[s
     found = find_recurring_lines(sample)
     strip = found.boilerplate.strip
     own = list(map(strip, sample))
+    seen = sum(map(len, map(Boilerplate(markup=True).strip, sample)))
     foreign = foreign_shares(own)
     backbone, reason = choose_backbone(foreign)
+    is_changed = found.boilerplate.drops_lines or own != sample
     return {
         "boilerplate": {
             "lines": found.shares | found.openings,
             "quoted_replies": found.quoting_share,
-            "share": 1 - sum(map(len, own)) / sum(map(len, sample)) if sample else 0.0,
+            "share": max(0.0, 1 - sum(map(len, own)) / seen) if seen else 0.0,
         },
         "languages": {"besides_english": foreign, "backbone": backbone, "reason": reason},
         "examples": [
-            example | {"without_boilerplate": strip(example["text"])} if found.boilerplate.drops_lines else example
-            for example in examples
+            example | {"without_boilerplate": strip(example["text"])} if is_changed else example for example in examples
         ],
     }
 
@@ -132,12 +190,12 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
             break
 
 
-def _tag_warnings(report: dict[str, Any], reader: Loader) -> Iterator[str]:
+def _tag_warnings(report: dict[str, Any], loader: Loader) -> Iterator[str]:
     tags: dict[str, int] = report["keywords"]
     if not tags:
         lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"
         cure = f"To train, name one with {option('keywords')}, or add {option('extract_keywords', True)}."
-        yield f"{lack}. {cure}{reader.indicator_hint()}"
+        yield f"{lack}. {cure}{loader.indicator_hint()}"
         return
     commonest, most = next(iter(tags.items()))
     if len(tags) == 1:

@@ -1,40 +1,90 @@
 """Chooses the columns of one file or table, from its first rows. A role keeps the column that it was given."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from ..errors import option
-from .cells import cell_text
-from .columns import TEXT_PARTS, Columns, MissingColumn, Need, column_key, listed_names, match_columns
+from ..errors import UserError, option
+from .cells import cell_text, id_text
+from .columns import (
+    BARE_LINES,
+    BODIES,
+    DEFAULT_NAMES,
+    OPTIONAL_ROLES,
+    PROJECTS,
+    PULL_REQUEST_MARKS,
+    TITLES,
+    TRACKER_CHOICES,
+    TRACKER_NAMES,
+    Columns,
+    MissingColumn,
+    Need,
+    column_key,
+    listed_names,
+    wanted_keys,
+)
 from .parts import Part, add_column_names
 from .readers import Row
-from .tag_columns import TagColumns, holds_named_lists, indicator_columns
+from .tags import TagColumns, holds_names, indicator_columns
 
 LOOKAHEAD_ROWS = 64
-OTHER_BODIES = ("description", "content", "bodytext", "selftext", "abstract")
+_ID_FORMS = {"key": r"[A-Z]\w*-\d+", "number": r"\d+", "iid": r"\d+"}  # in other forms, these columns are no ids
+_SPACED_TAGS = re.compile(r"[^A-Z,;|\[<\n]*")
 
 
 class MatchedPart:
-    """Yields a part's rows. `used` names the column of each role, and `found` all those met so far."""
+    """Yields a part's rows. `used` names the column of each role, and `found` all those met so far.
 
-    def __init__(self, part: Part, columns: Columns, wanted: frozenset[str], keywords: Need, topic: Need) -> None:
-        self.part, self.columns, self.wanted, self.needs = part, columns, wanted, (keywords, topic)
-        self._rest = part.rows(wanted, columns.encoding)
+    `elsewhere` are the keys of the source's other JSON files, which may leave out a key that has no value.
+    """
+
+    def __init__(
+        self,
+        part: Part,
+        columns: Columns,
+        needs: dict[str, Need],
+        also_wanted: Iterable[str] = (),
+        elsewhere: Iterable[str] = (),
+    ) -> None:
+        self.part, self.columns, self.needs = part, columns, needs | dict.fromkeys(OPTIONAL_ROLES, "optional")
+        self.wanted = wanted_keys(columns, needs["keywords"], needs["topic"]).union(also_wanted)
+        self._rest = part.rows(self.wanted, columns.encoding)
         self.first = list(islice(self._rest, LOOKAHEAD_ROWS))
         self.found: dict[str, None] = {}
-        add_column_names(self.found, self.first, part)
-        self._unlikely = _unlikely_names(self.first)
-        self._use(self._first_match() if self.first else Columns())
+        self._add_names(self.first)
+        self._unlikely = self._unlikely_names()
+        self._use(self._first_match(elsewhere) if self.first else Columns())
 
     def __iter__(self) -> Iterator[Row]:
         for row in chain(self.first, self._rest):
             if not row.keys() <= self.found.keys():
-                matters = any(column_key(name) in self.wanted for name in row if name not in self.found)
-                add_column_names(self.found, [row], self.part)
-                if matters:
+                keys = {column_key(name) for name in row if name not in self.found}
+                self._add_names([row])
+                if keys & self.wanted or keys & TRACKER_NAMES:
                     self._use(self._with_late_columns())
             yield row
+
+    def id_of(self, row: Row) -> str:
+        """Empty if the row lacks its id, or a part of it."""
+        if self._project and cell_text(row.get(self._project)) != self._first_project:
+            return id_text(row.get(self._find("id") or ""))  # its number may be another project's too
+        parts = [id_text(row.get(name)) for name in self._id_names]
+        return self.part.id_prefix + ":".join(parts) if parts and all(parts) else ""
+
+    def is_pull_request(self, row: Row) -> bool:
+        """GitHub and Gitea list pull requests among their issues."""
+        for cell in map(row.get, self._pull_request_marks):
+            text = "" if isinstance(cell, dict) else cell_text(cell).lower()
+            if isinstance(cell, dict) or text in ("true", "pullrequest") or text.startswith(("{", "http")):
+                return True
+        return False
+
+    def other_cells(self, row: Row) -> Row:
+        """The cells that no role reads, whole or in part."""
+        taken, fields = self._taken, self._tag_fields
+        return {name: cell for name, cell in row.items() if name not in taken and not name.startswith(fields)}
 
     def indicator_hint(self) -> str:
         """How to read the columns that may each stand for a tag. They could as well be flags, so none is taken."""
@@ -43,64 +93,158 @@ class MatchedPart:
             return ""
         return f" If its columns of 0 and 1 are one for each tag, give {option('keywords', ','.join(names))}."
 
-    def unread_body(self) -> str | None:
-        """A column such as GitLab's `description`, where only the title was taken."""
-        only_title = [*map(column_key, self.used.text or ())] == ["title"] and "text" not in self.columns.names()
-        return next((name for name in self.found if only_title and column_key(name) in OTHER_BODIES), None)
+    def choices(self) -> dict[str, str]:
+        """For each role whose column was neither named nor called by the role's own name, a phrase for a message."""
+        phrases = {}
+        if not self.columns.text and self.used.text and column_key(self.used.text[0]) != "text":
+            phrases["text"] = "the text from " + " + ".join(f'"{name}"' for name in self.used.text)
+        nouns = {"keywords": "tags", "id": "id", "date": "date", "author": "author", "closed": "closing date"}
+        for role, noun in nouns.items():
+            if (name := getattr(self.used, role)) and not getattr(self.columns, role) and column_key(name) != role:
+                phrases[role] = f'the {noun} from "{name}"'
+        if self.used.keywords and self.tags.separator and not self.columns.tag_separator:
+            phrases["tag_separator"] = f'"{self.tags.separator}" as the separator of tags'
+        return phrases
 
-    def _match(self, columns: Columns) -> Columns:
-        return match_columns(columns, self.found, self.part.name, *self.needs, unlikely=self._unlikely)
+    def _add_names(self, rows: Iterable[Row]) -> None:
+        add_column_names(self.found, rows, self.part)
+        self._by_key = {column_key(name): name for name in reversed(self.found)}
 
-    def _first_match(self) -> Columns:
+    def _find(self, name: str) -> str | None:
+        """The table's own spelling of a name."""
+        return name if name in self.found else self._by_key.get(column_key(name))
+
+    def _first_of(self, names: Iterable[str]) -> str | None:
+        return next(filter(None, map(self._find, names)), None)
+
+    def _first_cells(self, name: str) -> list[str]:
+        if own := self._find(name):
+            with suppress(UserError):  # a cell past a limit is refused later, with its row
+                return [text for row in self.first if (text := cell_text(row.get(own)))]
+        return []
+
+    def _first_match(self, elsewhere: Iterable[str]) -> Columns:
         try:
             return self._match(self.columns)
         except MissingColumn:
-            if self.part.ragged:  # a JSON key may first appear anywhere
-                add_column_names(self.found, self.part.rows(self.wanted, self.columns.encoding), self.part)
-        try:
-            return self._match(self.columns)
-        except MissingColumn as error:
-            hint = self.indicator_hint() if error.role == "keywords" else ""
-            raise MissingColumn(f"{error}{hint}", error.role) from None
+            if not self.part.ragged:
+                raise
+        # A JSON key may first appear anywhere. Jira leaves out an empty description, even if that leaves none.
+        self._add_names(self.part.rows(self.wanted, self.columns.encoding))
+        named = self._listed(self.columns.text)
+        bodies = [name for name in named[1:] if column_key(name) in BODIES and not self._find(name)]
+        self._add_names([dict.fromkeys([*elsewhere, *bodies])])
+        return self._match(self.columns)
 
     def _with_late_columns(self) -> Columns:
         """A late key can fill an open role, or add a body to a title. It never takes a role over."""
         text = self.used.text or ()
-        if not self.columns.text and not self.columns.names().get("text") and column_key(text[0]) in TEXT_PARTS:
-            text = [part for part in TEXT_PARTS if part in map(column_key, self.found)]
+        if not self.columns.names().get("text") and len(text) == 1 and column_key(text[0]) != "text":
+            text = joined if text[0] in (joined := self._title_and_body()) else text
         return self._match(replace(replace(self.columns, **self.used.names()), text=text))
 
+    def _match(self, columns: Columns) -> Columns:
+        """The table's own spelling of each column to read, with None for those that it lacks or that go unread."""
+        names = self._listed(columns.text)
+        remembered = self._listed(columns.remembered and columns.remembered.text)
+        if not names and remembered and all(map(self._find, remembered)):
+            names = remembered
+        elif not names:
+            has_text = self._find("text") and "text" not in self._unlikely
+            names = ["text"] if has_text else self._title_and_body() or ["text"]
+        text = self._all_found(names, "text")
+        choices = TRACKER_CHOICES if self._has_titles() else DEFAULT_NAMES
+        return Columns(text, **{role: self._column(columns, role, choices[role]) for role in self.needs})  # type: ignore[arg-type]
+
+    def _has_titles(self) -> bool:
+        return bool(self._first_of(TITLES))
+
+    def _title_and_body(self) -> list[str]:
+        title = self._first_of(TITLES)
+        body = self._first_of(name for name in BODIES if self._find(name) != title)
+        return [name for name in (title, body) if name]
+
+    def _column(self, columns: Columns, role: str, usual: Sequence[str]) -> str | None:
+        def parts(choice: str) -> list[str]:
+            return listed_names(choice, self.found) if role in ("keywords", "id") else [choice]
+
+        if self.needs[role] == "ignored":
+            return None
+        if named := getattr(columns, role):
+            return ",".join(self._all_found(parts(named), role))
+        remembered = columns.remembered and getattr(columns.remembered, role)
+        for choice in filter(None, [remembered, *(name for name in usual if name not in self._unlikely)]):
+            if all(map(self._find, parts(choice))):
+                return ",".join(self._all_found(parts(choice), role))
+        if self.needs[role] == "required":
+            raise self._missing(role, role)
+        return None
+
+    def _listed(self, names: Collection[str] | None) -> list[str]:
+        return [part for name in names or () for part in listed_names(name, self.found)]
+
+    def _all_found(self, names: Sequence[str], role: str) -> list[str]:
+        if absent := [name for name in names if not self._find(name)]:
+            raise self._missing(absent[0], role)
+        return list(filter(None, map(self._find, names)))
+
+    def _missing(self, name: str, role: str) -> MissingColumn:
+        found = list(self.found)
+        listed = ", ".join(f'"{name[:40]}"' for name in found[:30]) + (", ..." if len(found) > 30 else "")
+        cure = f"Name the right one with {option(role)}"
+        if role == "keywords" and not self.columns.keywords:
+            cure += f", or derive tags from the texts by training with {option('extract_keywords', True)}"
+        if role == "text" and len(found) == 1:
+            cure += f". {BARE_LINES}"
+        hint = self.indicator_hint() if role == "keywords" else ""
+        return MissingColumn(
+            f'{self.part.name} has no column "{name}". Its columns are: {listed or "none"}. {cure}.{hint}'
+        )
+
+    def _unlikely_names(self) -> set[str]:
+        """Usual names that here mean something else, and that are read only if they are asked for."""
+
+        def present(key: str) -> int:
+            return sum(self._by_key.get(key) in row for row in self.first)
+
+        rivals = {"text": "body", "keywords": "tags"}
+        unlikely = {key for key, rival in rivals.items() if 2 * present(key) < present(rival)}
+        if not self._first_cells("text") and any(map(self._first_cells, self._title_and_body())):
+            unlikely.add("text")
+        labels = self._find("labels")
+        if not labels or not holds_names(labels, self.first, only_lists=not self._has_titles()):
+            unlikely.add("labels")
+        has_projects = any(len(set(self._first_cells(name))) > 1 for name in PROJECTS)
+        for key, form in _ID_FORMS.items():
+            cells = self._first_cells(key)
+            is_distinct = len(set(cells)) > len(self.first) * 0.9  # pages of an API may overlap
+            if not is_distinct or not all(re.fullmatch(form, cell) for cell in cells) or has_projects:
+                unlikely.add(key)
+        if self._find("id") and not self._first_of(("state", "labels", "html_url", "web_url")):
+            unlikely |= {"number", "iid"}  # it is not GitHub's or GitLab's
+        return unlikely
+
+    def _has_spaced_tags(self, name: str) -> bool:
+        """Zendesk's CSV parts its tags by spaces. They are in lower case, and an underscore joins a tag's words."""
+        cells = set(self._first_cells(name)) if all(isinstance(row.get(name), str) for row in self.first) else set()
+        words = {word for cell in cells if " " in cell for word in cell.split()}
+        is_zendesk = self._find("requester") or words & cells or any("_" in word for word in words)
+        return bool(self._find("subject") and words and is_zendesk) and all(map(_SPACED_TAGS.fullmatch, cells))
+
     def _use(self, used: Columns) -> None:
-        self.used, remembered = used, self.columns.remembered or Columns()
-        self.separator = self.columns.tag_separator or remembered.tag_separator
-        names = listed_names(used.keywords, self.found) if used.keywords else []
-        self.tags = TagColumns(names, self.first, self.separator)
-        self.id_names = listed_names(used.id, self.found) if used.id else []
-        sole_id = used.id if len(self.id_names) == 1 else None  # the parts of a joined id stay columns too
-        read = [name for name in (sole_id, used.topic, *names, *(used.text or ())) if name]
+        self.used = used
+        tag_names, self._id_names = (self._listed([name] if name else []) for name in (used.keywords, used.id))
+        separator = self.columns.names().get("tag_separator")
+        if not separator and len(tag_names) == 1 and self._has_spaced_tags(tag_names[0]):
+            separator = " "
+        self.tags = TagColumns(tag_names, self.first, separator)
+        is_numbered = not self.columns.id and column_key(used.id or "") in ("number", "iid")
+        self._project = self._first_of(PROJECTS) if is_numbered else None
+        self._first_project = cell_text(self.first[0].get(self._project)) if self._project else ""
+        marks = PULL_REQUEST_MARKS if self._find("number") else ()
+        self._pull_request_marks = list(filter(None, map(self._find, marks)))
+        sole_id = used.id if len(self._id_names) == 1 else None  # the parts of a joined id stay columns too
+        read = [name for name in (sole_id, used.topic, *tag_names, *(used.text or ())) if name]
         objects = {name for row in self.first for name, cell in row.items() if isinstance(cell, dict)}
         self._taken = {*read, *(name for name in objects if any(field.startswith(f"{name}.") for field in read))}
-        self._tag_fields = tuple(f"{name}." for name in objects.intersection(names))
-
-    def other_cells(self, row: Row) -> Row:
-        """The cells that no role reads, whole or in part."""
-        taken, fields = self._taken, self._tag_fields
-        return {name: cell for name, cell in row.items() if name not in taken and not name.startswith(fields)}
-
-
-def _unlikely_names(rows: Sequence[Row]) -> set[str]:
-    """Usual names that here mean something else, and that are read only if they are asked for."""
-    spellings = {column_key(name): name for row in rows for name in row}
-
-    def present(key: str) -> int:
-        return sum(spellings.get(key) in row for row in rows)
-
-    def filled(key: str) -> bool:
-        return key in spellings and any(cell_text(row.get(spellings[key])) for row in rows)
-
-    unlikely = {key for key, rival in (("text", "body"), ("keywords", "tags")) if 2 * present(key) < present(rival)}
-    if any(map(filled, TEXT_PARTS)) and not filled("text"):
-        unlikely.add("text")
-    if "labels" not in spellings or not holds_named_lists(spellings["labels"], rows):
-        unlikely.add("labels")
-    return unlikely
+        self._tag_fields = tuple(f"{name}." for name in objects.intersection(tag_names))

@@ -1,13 +1,35 @@
 """The user's own columns, which travel with the documents untouched."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from .cells import cell_text, plain
+from .cells import Repeated, as_python, cell_text
 from .readers import Row
+
+
+class _RepeatedScalar(pa.ExtensionScalar):
+    def as_py(self, **options: Any) -> Repeated | None:
+        return None if self.value is None else Repeated(self.value.as_py())
+
+
+class RepeatedType(pa.ExtensionType):
+    """Lists of text that come out of a table as `Repeated` again."""
+
+    def __init__(self) -> None:
+        super().__init__(pa.list_(pa.string()), "keygen2vec.repeated")
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return b""
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage_type: pa.DataType, serialized: bytes) -> "RepeatedType":
+        return cls()
+
+    def __arrow_ext_scalar_class__(self) -> type:
+        return _RepeatedScalar
 
 
 def as_lists(rows: Sequence[Row]) -> dict[str, list[Any]]:
@@ -27,15 +49,14 @@ def as_table(rows: Sequence[Row]) -> pa.Table:
     return pa.table({name: _as_array(cells) for name, cells in as_lists(rows).items()})
 
 
-def free_name(name: str, taken: Collection[str]) -> str:
-    return free_name(f"{name} (input)", taken) if name in taken else name
-
-
 def _as_array(cells: list[Any]) -> pa.Array:
+    if Repeated in map(type, cells):  # another file of the folder may have needed only one such column
+        lists = [cell if isinstance(cell, Repeated) else [cell_text(cell)] for cell in cells]
+        return pa.ExtensionArray.from_storage(RepeatedType(), pa.array(lists, pa.list_(pa.string())))
     try:
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeEncodeError, TypeError):
-        return pa.array(map(_as_text, map(plain, cells)), pa.string())
+        return pa.array(map(_as_text, map(as_python, cells)), pa.string())
 
 
 def _as_text(cell: Any) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import UserError, option
-from .misreading import Misreading
+from .inspection import Misreading
 
 if TYPE_CHECKING:
     from datasets import Dataset

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import UserError, option
-from .parts import Part, file_part
-from .piped import STANDARD_INPUT, copy_of_pipe
+from .parts import STANDARD_INPUT, Part, copy_of_pipe, file_part
 from .readers import READERS, Row, file_format
 from .readers.arrow import BATCH_ROWS, rows_of
 from .splits import NO_SPLIT, canonical_split, group_by_split, in_usual_order

@@ -1,22 +1,24 @@
 """The rename-and-drop file that `tag --labels` writes and `train` reads."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import UserError
 from .cells import cell_text
 from .columns import Columns, MissingColumn, column_key
-from .documents import iter_documents
+from .loader import Cells, Loader
 from .parts import NoRows
+from .readers import WrongEncoding
 
 TagChanges = Mapping[str, str | None]  # a tag's new name, or None to drop it
 COLUMNS = ("tag", "action", "to")
 
 
-def read_tag_changes(source: str | Path | TagChanges) -> dict[str, str | None]:
+def read_tag_changes(source: str | Path | TagChanges, encoding: str | None = None) -> dict[str, str | None]:
     """Each changed tag, without case, and what it becomes in the end: with a -> b and b -> c, a becomes c."""
     changes: dict[str, str | None] = {}
-    for tag, target in source.items() if isinstance(source, Mapping) else _changes(source):
+    for tag, target in source.items() if isinstance(source, Mapping) else _changes(source, encoding):
         name = " ".join(target.split()) if target else None
         if changes.setdefault(" ".join(tag.split()).casefold(), name) != name:
             raise UserError(f"The tag {tag!r} is changed in two ways. Keep one of its rows.")
@@ -39,8 +41,8 @@ def _final_name(tag: str, changes: TagChanges) -> str | None:
     return name
 
 
-def _changes(path: str | Path) -> Iterable[tuple[str, str | None]]:
-    for tag, action, target in read_decisions(path):
+def _changes(path: str | Path, encoding: str | None) -> Iterable[tuple[str, str | None]]:
+    for tag, action, target in read_decisions(path, encoding):
         if action == "drop":
             yield tag, None
         elif action == "rename" and target:
@@ -49,24 +51,30 @@ def _changes(path: str | Path) -> Iterable[tuple[str, str | None]]:
             raise UserError(f'{path}, tag {tag!r}: the action must be keep, drop, or rename with a name in "to".')
 
 
-def read_decisions(path: str | Path) -> Iterable[tuple[str, str, str]]:
-    """Each row's `COLUMNS`."""
+def read_decisions(path: str | Path, encoding: str | None = None) -> Iterable[tuple[str, str, str]]:
+    """Each row's `COLUMNS`. We write the file as UTF-8, so the data's `encoding` counts only if it no longer is."""
     if not Path(path).is_file():
         raise UserError(f"The tag changes {path} are not a file. `keygen2vec tag --labels --out FILE` writes one.")
     wrong = UserError(f"{path} needs the columns {', '.join(COLUMNS)}, as `keygen2vec tag --labels` writes them.")
     try:
-        batches = list(iter_documents(path, Columns(text=("tag",)), keywords="ignored", other_columns=True))
+        rows = _rows(path, encoding)
     except MissingColumn as error:
         raise wrong from error
     except NoRows:
         return  # `tag --labels` found nothing to change
-    for batch in batches:
-        cells = {column_key(name): list(map(cell_text, column)) for name, column in batch.items() if name != "keywords"}
-        if "action" not in cells:
-            raise wrong
-        targets = cells.get("to", [""] * len(cells["text"]))
-        for tag, action, target in zip(cells["text"], map(str.casefold, cells["action"]), targets, strict=True):
-            yield _unguarded(tag), action, _unguarded(target)
+    columns = [{column_key(name): cell_text(cell) for name, cell in row.other.items()} for row in rows]
+    if not any("action" in cells for cells in columns):
+        raise wrong
+    for row, cells in zip(rows, columns, strict=True):
+        yield _unguarded(row.text), cells.get("action", "").casefold(), _unguarded(cells.get("to", ""))
+
+
+def _rows(path: str | Path, encoding: str | None) -> list[Cells]:
+    for choice in (None, encoding):
+        with suppress(WrongEncoding):
+            columns = Columns(text="tag", encoding=choice)
+            return Loader(path, columns, None, "ignored", "ignored", other_columns=True, stream=True).read_all()
+    raise UserError(f'{path} is not {encoding or "UTF-8"} text. In Excel, save it as "CSV UTF-8", or as a workbook.')
 
 
 def _unguarded(cell: str) -> str:

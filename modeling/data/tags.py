@@ -1,8 +1,9 @@
-"""One cell of tags, however it is spelt, as a list."""
+"""A row's tags, however they are spelt: in one cell or several, by name or as a yes or no for each."""
 
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -10,7 +11,10 @@ from typing import Any
 
 from ..errors import UserError, option
 from . import limits
-from .cells import cell_text, check_depth, clean_text, plain, written_object
+from .cells import as_python, cell_text, check_depth, clean_text, written_object
+from .readers import Row
+
+logger = logging.getLogger(__name__)
 
 # Quantifiers are possessive (`*+`), so that no cell makes a pattern backtrack.
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
@@ -33,6 +37,11 @@ _MISSING_ITEMS = {"None", "nan", "NaN", "null", "NULL"}  # only when unquoted in
 _NAME_KEYS = ("name", "tag", "label", "title", "value")
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _LIST_KEYS = ("nodes", "edges", "node")  # GraphQL's wrappers
+# What a column for one tag may hold.
+_MARKS = FLAGS | {"yes": True, "y": True, "x": True, "no": False, "n": False, "": False}
+_TYPED = {"\\n": "\n", "\\t": "\t"}  # as a shell passes them on
+_FLAG_LIST = re.compile(r"[\[({\s]*+(?:(?:[01](?:\.0*+)?|true|false)(?:[\s,;|\])}]++|$))++", re.IGNORECASE)
+_FLAG = re.compile(r"(?<![.\d])[01]|true|false", re.IGNORECASE)
 
 
 def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
@@ -52,7 +61,7 @@ def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
     elif separator and isinstance(cell, str) and not cell.startswith(("['", '["', "[]")):
         items = [clean_text(cell)]
     else:
-        found = _split_text(clean_text(cell)) if isinstance(cell, str) else _names(plain(cell))
+        found = _split_text(clean_text(cell)) if isinstance(cell, str) else _names(as_python(cell))
         items = list(islice(found, limits.TAGS_PER_DOCUMENT + 1))
     if separator:
         mark = None if separator == " " else separator
@@ -77,7 +86,7 @@ def _names(cell: Any, depth: int = 0) -> Iterator[str]:
     check_depth(depth)
     if isinstance(cell, list):
         for item in cell:
-            yield from _names(plain(item), depth + 1)
+            yield from _names(as_python(item), depth + 1)
     elif isinstance(cell, dict):
         yield from _names(_inside(cell), depth + 1)
     else:
@@ -161,3 +170,74 @@ def merge_cases(spellings: Counter[str]) -> Counter[str]:
     for spelling, count in spellings.most_common():
         counts[usual.setdefault(spelling.casefold(), spelling)] += count
     return Counter(dict(counts.most_common()))
+
+
+class TagColumns:
+    """Reads the tags of each row. The first rows of the table show what each column holds."""
+
+    def __init__(self, names: Sequence[str], first_rows: Sequence[Row], separator: str | None = None) -> None:
+        self.names, self.separator = names, _TYPED.get(separator or "", separator)
+        filled = [name for name in names if any(_mark(row.get(name)) != "" for row in first_rows)]
+        self.indicators = set(indicator_columns(filled, first_rows)) if len(names) > 1 else set()
+        if len(names) > 1 and len(self.indicators) == len(filled) > 0:
+            self.indicators = set(names)  # a rare tag's column starts empty
+        # [0, 1] could also be the numbers of two classes, so pairs count as indicators only if every cell is one.
+        lengths = {len(_flags(row.get(name))) for name in names for row in first_rows if _mark(row.get(name)) != ""}
+        self._shortest_list = 2 if lengths == {2} else 3
+        self._said = False
+
+    def read(self, row: Row) -> list[str]:
+        if not self.names:
+            return []
+        if len(self.names) == 1:
+            return self._tags(self.names[0], row.get(self.names[0]))
+        return split_keywords([tag for name in self.names for tag in self._tags(name, row.get(name))])
+
+    def _tags(self, name: str, cell: Any) -> list[str]:
+        if name in self.indicators:
+            if (mark := _mark(cell)) not in _MARKS:
+                raise UserError(f'"{name}" marks a tag with 0 or 1, but here it holds "{mark[:40]}". Mend that cell.')
+            return [name] if _MARKS[mark] else []
+        flags = _flags(cell)
+        if len(flags) < self._shortest_list:
+            return split_keywords(cell, self.separator)
+        if not self._said:
+            self._said = True
+            logger.warning(
+                f'"{name}" holds a 0 or 1 for each of {len(flags):,} tags, but not their names, so they are called '
+                f"label_0 to label_{len(flags) - 1}. To keep the names, give each tag a column."
+            )
+        return [f"label_{place}" for place, flag in enumerate(flags) if flag]
+
+
+def indicator_columns(names: Iterable[str], rows: Sequence[Row]) -> list[str]:
+    """Those of the columns that say only yes or no."""
+    marks = {name: {_mark(row.get(name)) for row in rows} for name in names}
+    return [name for name, found in marks.items() if found <= _MARKS.keys() and found != {""}]
+
+
+def holds_names(name: str, rows: Sequence[Row], *, only_lists: bool) -> bool:
+    """Whether a column holds names, as a tracker's labels are, and not a data set's classes or scores."""
+    cells = [cell for row in rows if (cell := as_python(row.get(name))) is not None]
+    if only_lists and not (cells and all(isinstance(cell, list | dict) for cell in cells)):
+        return False
+    try:
+        tags = [tag for cell in cells for tag in split_keywords(cell)]
+    except UserError:
+        return False
+    return not tags or any(tag.lower() not in FLAGS and any(map(str.isalpha, tag)) for tag in tags)
+
+
+def _mark(cell: Any) -> str:
+    return cell_text(cell).lower()
+
+
+def _flags(cell: Any) -> list[bool]:
+    """The items of a list of zeros and ones, real or written. Empty for any other cell."""
+    cell = as_python(cell)
+    if isinstance(cell, str):
+        cell = _FLAG.findall(cell) if _FLAG_LIST.fullmatch(cell) else []
+    if not isinstance(cell, list) or not cell or str(cell[0]).lower() not in FLAGS:
+        return []
+    items = [str(item).lower() for item in cell]
+    return [FLAGS[item] for item in items] if FLAGS.keys() >= set(items) else []

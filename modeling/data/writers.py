@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import logging
 import math
 import pickle
 import re
@@ -16,13 +15,11 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ..errors import UserError, option
-from ..text.rich_text import is_rich_text, rich_text_words
 from ..utils.outputs import claim_output, staged_file
-from .cells import PANDAS_MISSING, id_text, plain
+from .cells import PANDAS_MISSING, Repeated, as_python, id_text, is_rich_text, rich_text_words
 from .columns import column_key
 from .splits import is_data_file
 
-logger = logging.getLogger(__name__)
 Batch = Mapping[str, Sequence[Any]]
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
@@ -30,10 +27,19 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ID')  # Excel takes a file that starts with ID for another format
 # Where the list separator is a semicolon, Excel starts a cell after each semicolon and line break, quoted or not.
-# List items, rules and mentions are common there, so they are left alone unless they hold a call or a link.
+# Bullets, rules, mentions and `--i` are common there, and a spreadsheet can run none of them.
 _INNER_FORMULA = re.compile(
-    r"""(?<=;)(?="*+[=+\-@])
-      | (?<=[;\r\n])(?=[" \t]*+(?:=(?!=)|[+\-@][^;\r\n]{0,8192}?(?:\w\(|\|[^;\r\n|]*!)|[+\-]\d))""",
+    r"""(?<=[;\r\n])(?=[" \t]*+(?:
+        =(?![=>])
+      | [+\-@](?:
+            [-+ (]*+\d[\d.]*+[-+*/^&][-+*/^&\d.()]*\d[)"]*+(?![^;,\r\n])         # a sum
+          | (?:[\w.$"]*+\ *+[-+*/^&(@]\ *+){0,50}?\ *+[^\W\d]\w*+\((?!\))         # a call, after any operands
+          | [^;\r\n]{0,8192}?(?:
+                \b(?:[A-Z][A-Z.]{2,}+|(?i:hyperlink|webservice|import[a-z]+|dde|rtd))\(  # one that reaches out
+              | \|[^;\r\n|]*!                                                    # a link to a program
+            )
+        )
+    ))""",
     re.VERBOSE,
 )
 
@@ -74,7 +80,7 @@ def write_table(path: Path, batches: Iterable[Batch]) -> int:
         path: Its ending gives the format: .csv, .xlsx or .parquet. Claim it first, with `claim_table`.
         batches: Dicts of equally long columns. A cell is text, a number, a date, a list or None. Only Parquet keeps
             a list; the others join its items, or their names, with commas.
-            A column that a batch lacks is empty there.
+            `Repeated` cells get a column each again. A column that a batch lacks is empty there.
     """
     write = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}[_format(path)]
     with staged_file(path) as staged, TemporaryFile(dir=staged.parent) as file:
@@ -95,11 +101,15 @@ class _Spool:
     def __init__(self, batches: Iterable[Batch], file: IO[bytes]) -> None:
         self.file, self.length = file, 0
         self.names: dict[str, None] = {}
+        self.repeats: dict[str, int] = {}  # how many columns share each name that is repeated
         self._lengths: list[int] = []
         for batch in batches:
-            columns = {name: list(map(plain, plain(cells))) for name, cells in batch.items()}
+            columns = {name: list(map(as_python, as_python(cells))) for name, cells in batch.items()}
             pickle.dump(columns, file)
             self.names |= dict.fromkeys(columns)
+            for name, cells in columns.items():
+                if widths := [len(cell) for cell in cells if isinstance(cell, Repeated)]:
+                    self.repeats[name] = max(self.repeats.get(name, 1), *widths)
             self._lengths.append(len(next(iter(columns.values()), ())))
         self.length = sum(self._lengths)
 
@@ -111,9 +121,17 @@ class _Spool:
 
     def rows(self) -> Iterator[Sequence[Any]]:
         """The header, then each row."""
-        yield list(self.names)
+        yield [name for name in self.names for _ in range(self.repeats.get(name, 1))]
         for batch in self.batches():
-            yield from zip(*batch.values(), strict=True)
+            columns = (column for name, cells in batch.items() for column in _spread(cells, self.repeats.get(name)))
+            yield from zip(*columns, strict=True)
+
+
+def _spread(cells: list[Any], repeats: int | None) -> list[list[Any]]:
+    if not repeats:
+        return [cells]
+    lists = [cell if isinstance(cell, Repeated) else [cell] for cell in cells]
+    return [[items[place] if place < len(items) else None for items in lists] for place in range(repeats)]
 
 
 def _text(cell: Any) -> str:
@@ -154,15 +172,17 @@ def _write_xlsx(path: Path, table: _Spool) -> None:
     """Text is stored as text, so no cell is a formula, and ids keep their digits."""
     from xlsxwriter import Workbook
 
-    if table.length >= EXCEL_ROWS or len(table.names) > EXCEL_COLUMNS:
-        raise UserError(f"{table.length:,} rows of {len(table.names):,} columns do not fit in Excel. Use .parquet.")
-    cut = 0
+    header = next(table.rows())
+    continued = _continued_columns(table)
+    width = len(header) + len(continued)
+    if table.length >= EXCEL_ROWS or width > EXCEL_COLUMNS:
+        raise UserError(f"{table.length:,} rows of {width:,} columns do not fit in Excel. Use .parquet.")
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as workbook:
         sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})
         day, moment = (workbook.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, max(len(table.names) - 1, 0), 20)
-        sheet.autofilter(0, 0, table.length, max(len(table.names) - 1, 0))
+        sheet.set_column(0, max(width - 1, 0), 20)
+        sheet.autofilter(0, 0, table.length, max(width - 1, 0))
         for row, cells in enumerate(table.rows()):
             for column, cell in enumerate(cells):
                 if isinstance(cell, bool):
@@ -172,12 +192,27 @@ def _write_xlsx(path: Path, table: _Spool) -> None:
                 elif isinstance(cell, date) and not getattr(cell, "tzinfo", None) and cell.year > 1900:
                     sheet.write_datetime(row, column, cell, moment if hasattr(cell, "hour") else day)
                 elif text := _text(cell):
-                    cut += len(text) > EXCEL_CHARACTERS
                     sheet.write_string(row, column, text[:EXCEL_CHARACTERS], None if row else bold)
-    if cut:
-        logger.warning(
-            f"{path.name}: cells cut to Excel's {EXCEL_CHARACTERS:,} characters: {cut:,}. A .parquet keeps them whole."
-        )
+            for column, (source, start) in enumerate(continued, len(header)):
+                if not row:
+                    name = f"{header[source]} (part {start // EXCEL_CHARACTERS + 1})"
+                    sheet.write_string(row, column, name, bold)
+                elif rest := _text(cells[source])[start : start + EXCEL_CHARACTERS]:
+                    sheet.write_string(row, column, rest)
+
+
+def _continued_columns(table: _Spool) -> list[tuple[int, int]]:
+    """A text too long for Excel's cell goes on in further columns. For each: its column, and its start."""
+    longest: dict[int, int] = {}
+    for cells in table.rows():
+        for column, cell in enumerate(cells):
+            if isinstance(cell, str | list | dict) and (length := len(_text(cell))) > EXCEL_CHARACTERS:
+                longest[column] = max(length, longest.get(column, 0))
+    return [
+        (column, start)
+        for column, length in sorted(longest.items())
+        for start in range(EXCEL_CHARACTERS, length, EXCEL_CHARACTERS)
+    ]
 
 
 def _write_parquet(path: Path, table: _Spool) -> None:

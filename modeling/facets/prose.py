@@ -9,11 +9,11 @@ from pathlib import Path
 
 from datasets import Dataset
 
-from ..data.columns import Columns
-from ..data.documents import DEFAULT_COLUMNS, iter_documents
+from ..data.columns import DEFAULT_COLUMNS, Columns
 from ..data.sources import Source, list_splits
 from ..data.splits import NO_SPLIT, USUAL_SPLITS, canonical_split, is_bookkeeping, is_data_file
 from ..data.storage import TEXTS, to_dataset
+from ..data.views import iter_documents
 from ..errors import UserError, first_line, option
 from ..text.sentences import split_sentences
 

@@ -36,7 +36,7 @@ _CODE = re.compile(
     r"|\{\{\{(.*?)(?:\}\}\}|\Z)|\{\{([^{}\n]{1,500})\}\}",
     re.DOTALL | re.MULTILINE,
 )
-_HELD = "\ue000"  # a private character, which stands for a piece of code while the rest is rewritten
+_HELD = "\0"  # no entity gives this character, so it can stand for a piece of code while the rest is rewritten
 
 _TARGET = r"(?:[^()\n]{0,2000}+(?:\([^()\n]{0,200}\)[^()\n]{0,2000}+)?)"
 _PICTURE = r"\.(?i:png|jpe?g|gif|bmp|svg|webp|tiff?|heic|mov|mp4)"
@@ -59,7 +59,20 @@ LIGHT_MARKUP = [
     ("~~", r"~~([^~\n]{1,300})~~", r"\1"),
 ]
 _LIGHT_MARKUP = [(sign, re.compile(pattern, re.MULTILINE), seen) for sign, pattern, seen in LIGHT_MARKUP]
-_ANY_SIGN = re.compile(r"[\n\[{`*|!_~/]")
+# For exports, which run only a tokenizer: nearly the same, as replacements that its normalizer can make. They cannot
+# spare code.
+NORMALIZER_PATTERNS = [
+    (r"<!--[\s\S]{0,20000}?-->|(?i:<(script|style|title)\b[^<>]*>[\s\S]{0,50000}?</\1>)", " "),
+    (rf"(?i:</?(?:{BLOCK_ELEMENTS})(?:[\s/][^<>]*)?>)|&(?:nbsp|#160);", " "),
+    (rf"(?i:</?(?:{INLINE_ELEMENTS})(?:[\s/][^<>]*)?>)", ""),
+    *((f"&{name};", unescape(f"&{name};")) for name in ("lt", "gt", "quot", "#39", "amp")),
+    (rf"!\[[^\[\]\n]*\]\([^()\n]*\)|!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]*)?!", ""),
+    (r"\]\((?:[^()\n]|\([^()\n]*\))*\)|\|https?:[^\[\]\n]*\]|\[(?=[^\[\]\n]*(?:\]\(|\|https?:))", ""),
+    (r"```\w*|`|\{(?:code|noformat|color|panel|quote)(?::[^{}\n]*)?\}|\{\{+|\}\}+", " "),
+    (r"^[ \t]*(?:(?:#{1,6}|h[1-6]\.|bq\.|>+|[-*+]{1,4}(?: \[[ xX]\])?) +)+|^[-=|:*_ ]{3,}$", ""),
+    (r"\*\*+|~~|(?<![^\s])[*_](?=[^\W_])|(?<=[^\W_])[*_](?![^\s])", ""),
+]
+_ANY_SIGN = re.compile(r"[\n\[{`*|!_~]")
 _LINE_MARKS = ("#", "h1.", "h2.", "h3.", "h4.", "> ", "- ")
 
 
@@ -116,13 +129,18 @@ def _read_html(text: str) -> str:
     title, _, body = text.partition("\n")
     if title.startswith("<") or _IS_HTML.search(title):
         title, body = "", text
-    if body.rfind("<!--") > body.rfind("-->"):  # a comment that was cut off
-        body += "-->"
+    return f"{title}\n{html_lines(body)}".strip()
+
+
+def html_lines(html: str) -> str:
+    """The text of something that is known to be HTML, a line for each block."""
+    if html.rfind("<!--") > html.rfind("-->"):  # a comment that was cut off
+        html += "-->"
     page = _Page()
-    page.feed(_BARE_AMPERSAND.sub("&amp;", _NOT_A_TAG.sub("&lt;", body)))
+    page.feed(_BARE_AMPERSAND.sub("&amp;", _NOT_A_TAG.sub("&lt;", html)))
     page.close()
-    lines = (" ".join(line.split()) for line in [title, *"".join(page.seen).split("\n")])
-    return "\n".join(filter(None, lines))
+    lines = "".join(page.seen).replace("\xa0", " ").splitlines()
+    return "\n".join(filter(None, map(str.strip, lines)))
 
 
 class _Page(HTMLParser):

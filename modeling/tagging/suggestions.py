@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..data import Columns
+from ..data.columns import free_name
 from ..data.corpus import Corpus, DataSource
-from ..data.other_columns import free_name
 from ..data.sources import Source
 from ..errors import UserError
 from ..models.modeling_keygen2vec import KeyGen2VecModel

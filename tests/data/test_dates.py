@@ -100,6 +100,7 @@ def test_a_short_year_at_the_start_is_not_taken_for_the_day():
     assert read("24-03-12", order="year-first") == read("12/03/24", "25/03/24")[:1] == [DAY]
 
 
+@pytest.mark.slow
 def test_the_months_of_every_language_that_has_a_country():
     codes = "ar bg ca cs da de de_AT el es et fi fr he hi hr hu id it ja ko lt lv nb nl pl pt ro ru sk sl sv th tr uk"
     moments = [datetime(2024, month, 14, 15, 5) for month in range(1, 13)]

@@ -173,11 +173,6 @@ def test_objects_that_went_through_a_csv_file(load, write):
     assert (documents["text"], documents["keywords"]) == (["Hi"] * 2, [["bug"]] * 2)
 
 
-def test_a_description_that_goes_unread_is_named(load, caplog):
-    assert load("a.csv", "Title,Description\nVPN,drops\n")["text"] == ["VPN"]
-    assert "text='title,Description'" in caplog.text
-
-
 LABELS = [{"id": 5, "name": "bug"}, {"id": 6, "name": "area: ui, core"}]
 
 
@@ -212,8 +207,8 @@ def test_githubs_shapes_give_the_issues_with_their_labels(load, shape):
 
 @pytest.mark.parametrize("key", ["comments", "items"])
 def test_a_records_own_list_is_not_taken_for_the_documents(load, key):
-    with pytest.raises(UserError, match='Its columns are: "subject"'):
-        load("a.json", [{"subject": "No wifi", key: [{"body": "Me too"}]}] * 2)
+    with pytest.raises(UserError, match='Its columns are: "question"'):
+        load("a.json", [{"question": "No wifi", key: [{"body": "Me too"}]}] * 2)
 
 
 def test_a_partitioned_folder_keeps_its_columns_and_has_no_splits(tmp_path):

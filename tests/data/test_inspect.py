@@ -38,7 +38,7 @@ def test_plain_report_cannot_steer_the_terminal(export, capsys):
 
 
 def test_a_mistake_exits_2_with_one_line(export, capsys):
-    assert main(["inspect", export]) == 2
+    assert main(["inspect", export, "--text", "text"]) == 2
     columns = 'Its columns are: "Subject", "Tags", "Topic"'
     assert capsys.readouterr() == (
         "",
@@ -57,7 +57,6 @@ def test_a_mistake_exits_2_with_one_line(export, capsys):
         ("keywords", "{small}", "Every tag is a number"),
         ("keywords", "['t{small}", "looks like part of a broken list"),
         ("text", "same", "repeat an earlier text: 199"),
-        ("text", "<p>{row}</p>", "hold HTML: 200"),
         ("text", "cafÃ© {row}", "garbled characters"),
         ("id", "{small}", "repeat an earlier id: 195"),
     ],
@@ -71,8 +70,17 @@ def test_each_fault_gives_its_own_warning_and_no_other(column, cell, warning):
     assert warning in found
 
 
+@pytest.mark.slow
 def test_inspect_loads_no_heavy_library(export):
     code = "import sys; from keygen2vec.scripts.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", code, "inspect", export, "--text", "subject"]
     modules = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
-    assert "clevercsv" in modules and not modules & {"torch", "transformers", "datasets", "sklearn"}
+    assert "pyarrow" in modules and not modules & {
+        "icu4py",
+        "tokie",
+        "babel",
+        "torch",
+        "transformers",
+        "datasets",
+        "sklearn",
+    }

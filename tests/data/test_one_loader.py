@@ -86,7 +86,7 @@ def test_a_model_remembers_its_columns_and_still_reads_the_usual_ones(tmp_path, 
 
 
 def test_each_caller_reads_the_name_that_they_can_type(tmp_path, capsys):
-    data = write_jsonl(tmp_path / "a.jsonl", [{"subject": "a"}])
+    data = write_jsonl(tmp_path / "a.jsonl", [{"question": "a"}])
     assert main(["inspect", str(data)]) == 2 and "with --text." in capsys.readouterr().err
     with pytest.raises(UserError, match=r"with `columns=Columns\(text=...\)`"):
         load_documents(data)

@@ -23,6 +23,8 @@ FORMULAS = [
     "a\n=1+1",
     "a\r\n- cmd|'/c calc'!A0",
     "a\n+SUM(1)",
+    "a\n-1+webdienst(A1)",
+    'a\n- see Hyperlink("http://example.org")',
 ]
 
 
@@ -40,6 +42,7 @@ def test_no_csv_cell_is_a_formula_in_either_locale(tmp_path, text, separator):
 
 def test_ordinary_text_stays_whole_in_csv(tmp_path):
     texts = ['Steps:\n- open it (twice)\n- say "no"\n----\n====\n@ana; thanks', "-5", "a; b", "x = 1; y = 2", ""]
+    texts += ["for (;i;--i) { f(i); }", "Do:\n- call win.open(a)\n-1 is wrong\n+1\n=> fails", "a;@Override\n- close()"]
     write_table(tmp_path / "a.csv", [{"text": texts}])
     assert read_csv(tmp_path / "a.csv") == [["text"], *([text] for text in texts)]
     assert b'"a; b"' in (tmp_path / "a.csv").read_bytes()
@@ -51,13 +54,18 @@ def test_csv_has_a_byte_order_mark_where_excel_needs_one(tmp_path, text, marked)
     assert (tmp_path / "a.csv").read_bytes().startswith(codecs.BOM_UTF8) == marked
 
 
-def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path, caplog):
+def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path):
     batch = {"id": ["007", "12345678901234567"], "score": np.array([0.5, np.nan]), "text": ["=1+1", "x" * 40_000]}
     write_table(tmp_path / "a.xlsx", [batch | {"tags": [["a", "b"], []]}])
-    _, first, second = openpyxl.load_workbook(tmp_path / "a.xlsx").active.rows
-    assert [(cell.value, cell.data_type) for cell in first] == [("007", "s"), (0.5, "n"), ("=1+1", "s"), ("a, b", "s")]
-    assert [cell.value for cell in second] == ["12345678901234567", None, "x" * 32_767, None]
-    assert "cells cut" in caplog.text
+    header, first, second = openpyxl.load_workbook(tmp_path / "a.xlsx").active.rows
+    assert [(cell.value, cell.data_type) for cell in first[:4]] == [
+        ("007", "s"),
+        (0.5, "n"),
+        ("=1+1", "s"),
+        ("a, b", "s"),
+    ]
+    assert [cell.value for cell in second] == ["12345678901234567", None, "x" * 32_767, None, "x" * 7_233]
+    assert header[-1].value == "text (part 2)"
 
 
 def test_parquet_takes_its_columns_and_types_from_every_batch(tmp_path):

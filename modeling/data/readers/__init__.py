@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import IO, Any, cast
 
 from ...errors import UserError, first_line, option
-from . import arrow, delimited, excel, json_records, stack_exchange
+from . import arrow, delimited, excel, json_records, xml_dumps
 
 Row = dict[str, Any]
 Reader = Callable[[Any, str, frozenset[str]], Iterator[Row]]
@@ -32,9 +32,13 @@ READERS: dict[str, Reader] = TEXT_READERS | {
     ".xlsb": excel.read,
     ".xls": excel.read,
     ".ods": excel.read,
-    ".xml": stack_exchange.read,
+    ".xml": xml_dumps.read,
 }
 RAGGED_FORMATS = (".json", ".jsonl", ".ndjson", ".xml")  # whose rows may each have other columns
+
+
+class WrongEncoding(UserError):
+    """A file's bytes are not text in the encoding that it was read with."""
 
 
 def file_format(name: str) -> str:
@@ -61,7 +65,7 @@ def read_file(
         raise UserError(f"{name}: {error}") from error
     except UnicodeError as error:
         found = f"it holds the byte 0x{error.object[error.start]:02x}" if type(error) is UnicodeDecodeError else error
-        raise UserError(
+        raise WrongEncoding(
             f"{name} is not {encoding or 'UTF-8'} text ({found}). Name its encoding with {option('encoding')}: "
             'Excel saves "Unicode Text" as utf-16, and "CSV" in a code page such as cp1252, cp1251 or gbk.'
         ) from error

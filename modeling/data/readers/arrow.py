@@ -12,7 +12,7 @@ import pyarrow as pa
 from huggingface_hub.errors import HfHubHTTPError
 
 from ...errors import UserError, first_line
-from ..columns import EVERY_COLUMN, column_key
+from ..columns import EVERY_COLUMN, TRACKER_NAMES, column_key
 from .json_records import with_nested_columns
 
 BATCH_ROWS = 1024
@@ -103,7 +103,7 @@ def _roots(wanted: frozenset[str]) -> frozenset[str]:
 def _chosen(schema: pa.Schema, wanted: frozenset[str]) -> list[str]:
     """Arrow cannot pick a column by a name that two share."""
     names = [name for name in schema.names if len(schema.get_all_field_indices(name)) == 1]
-    roots = _roots(wanted)
+    roots = _roots(wanted | TRACKER_NAMES)
     return [name for name in names if not wanted or EVERY_COLUMN in wanted or column_key(name) in roots] or names[:1]
 
 

@@ -1,4 +1,4 @@
-"""CSV and TSV. CleverCSV ranks the separators, and the `csv` module reads strictly, so that no row is lost."""
+"""CSV and TSV. The header shows the separator, and the `csv` module reads strictly, so that no row is lost."""
 
 import csv
 import logging
@@ -9,8 +9,8 @@ from typing import IO, Any
 
 from ...errors import UserError
 from .. import limits
+from ..limits import lines_of, rewind
 from .grid import LONGEST_NAME, TOP_ROWS, Header, find_header, records
-from .streams import lines_of, rewind
 
 logger = logging.getLogger(__name__)
 SEPARATORS = ",\t;|"
@@ -25,7 +25,7 @@ def read(text: IO[str], name: str, wanted: frozenset[str]) -> Iterator[dict[str,
     headers = {mark: header for mark, top in tops.items() if (header := find_header(top, wanted))}
     if not headers:
         return
-    separator = max(_outer_tables(tops, headers), key=lambda mark: (headers[mark].known, _regularity(sample, mark)))
+    separator = max(_outer_tables(tops, headers), key=lambda mark: _fit(tops[mark], headers[mark]))
     header = headers[separator]
     if len(header.names) == 1 and not sample.partition(header.names[0])[2].lstrip('" ').startswith(separator):
         separator = NO_SEPARATOR
@@ -57,11 +57,10 @@ def _outer_tables(tops: dict[str, list[list[str]]], headers: dict[str, Header]) 
     return (mark for mark, header in headers.items() if not any(holds(other, header.position) for other in headers))
 
 
-def _regularity(sample: str, separator: str) -> float:
-    from clevercsv.detect_pattern import pattern_score
-    from clevercsv.dialect import SimpleDialect
-
-    return pattern_score(sample, SimpleDialect(separator, '"', ""))
+def _fit(top: list[list[str]], header: Header) -> tuple[int, int, int]:
+    """The right separator gives known names, then rows as wide as the header, then the most columns."""
+    width = len(top[header.position])
+    return header.known, sum(1 < len(cells) == width for cells in top[header.position :]), width
 
 
 def _is_unquoted(text: IO[str], separator: str) -> bool:

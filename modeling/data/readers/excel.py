@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from ...errors import UserError, first_line
 from .. import limits
 from ..cells import cell_text
+from ..limits import check_fits_in_memory, too_large
 from .grid import TOP_ROWS, Header, find_header, records
-from .streams import check_fits_in_memory, too_large
 
 logger = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...errors import UserError
 from .. import limits
+from ..cells import Repeated
 from ..columns import USUAL_NAMES, column_key
 
 logger = logging.getLogger(__name__)
@@ -88,7 +89,7 @@ def records(rows: Iterable[Sequence[str]], header: Header, name: str) -> Iterato
             cells = [*cells, *[""] * (len(names) - len(cells))]
             record: dict[str, Any] = dict(zip(names, cells, strict=False))
             for column, found in repeated.items():
-                record[column] = [cells[place] for place in found]
+                record[column] = Repeated(cells[place] for place in found)
             yield record
     counts = {"above the header": above, "wholly empty": empty, "repeating the header": headers, "of totals": totals}
     if any(counts.values()):

@@ -1,6 +1,8 @@
 import json
 from itertools import product
 
+import pytest
+
 from keygen2vec.models.boilerplate import Boilerplate
 from keygen2vec.models.markup import visible_text
 from keygen2vec.text.boilerplate import find_boilerplate, find_recurring_lines
@@ -83,3 +85,44 @@ def test_what_is_saved_strips_alike_and_holds_no_text():
     saved = json.dumps(find_boilerplate(texts).to_dict())
     assert "searched" not in saved
     assert (Boilerplate() | Boilerplate.from_dict(json.loads(saved))).strip(texts[0]) == PROBLEMS[0]
+
+
+FORWARDS = [
+    "FYI, see below\n\n---------- Forwarded message ---------\nFrom: desk\nSubject: Help\n\n{}",
+    "Could one of you take this, please?\n-----Original Message-----\nFrom: Kim <kim@example.org>\n\n{}",
+    "FW: a customer is waiting\n-----Original Message-----\nFrom: desk\n\n{}",
+    "Forwarding this one\nOn 3 May 2024, Kim wrote:\n> {}",
+    "The app stops at once\n--- Stack trace ---\nError: {}",
+    "Since the build of 2024 it says:\n> {}",
+]
+
+
+@pytest.mark.parametrize("form", FORWARDS)
+def test_forwarded_mail_and_traces_are_content_even_among_replies(form):
+    replies = [f"{problem}\n-----Original Message-----\nFrom: desk\n\nCase {len(problem)}" for problem in PROBLEMS]
+    boilerplate = find_boilerplate(replies)
+    assert boilerplate.strip(replies[0]) == PROBLEMS[0]
+    assert "billed twice" in boilerplate.strip(form.format("We were billed twice"))
+
+
+def test_a_trace_that_many_report_stays():
+    trace = "java.lang.NullPointerException\nat shop.Cart.total(Cart.java:41)\nat shop.Page.draw(Page.java:7)"
+    texts = [f"{problem}\n{trace}" for problem in PROBLEMS[:8]] + PROBLEMS[8:]
+    assert stripped(texts) == texts
+
+
+def test_a_form_in_html_is_found_by_its_lines():
+    texts = [f'<div id="{row}">What happened?</div><p>{problem}</p>' for row, problem in enumerate(PROBLEMS)]
+    assert stripped(texts) == PROBLEMS
+
+
+def test_a_long_notice_that_opens_only_three_texts_goes():
+    notice = "This report was sent by the nightly monitor, and nobody reads the replies to it. " * 3
+    texts = [notice + problem for problem in PROBLEMS[:3]] + PROBLEMS[3:]
+    saved = json.loads(json.dumps(find_boilerplate(texts).to_dict()))
+    assert list(map(Boilerplate.from_dict(saved).strip, texts)) == PROBLEMS
+
+
+def test_what_was_stored_without_markup_strips_as_it_did():
+    stored = Boilerplate.from_dict({"hashes": [], "quoted_replies": True, "within_lines": False})
+    assert stored.strip("<b>Hi</b> " + FORWARDS[1]) == "<b>Hi</b> Could one of you take this, please?"
