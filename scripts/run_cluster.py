@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..loading import load_model
+    from ..topics.columns import column_values
     from ..topics.pipeline import assign_documents, cluster_documents
-    from ..topics.report import column_values
     from ..topics.result import PAGE_NAME
     from ..topics.saved import claim_clustering, read_start
 

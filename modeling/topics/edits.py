@@ -1,5 +1,6 @@
 """edits.yaml: the user's names, merges, seeds and exclusions, which later runs respect."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -12,6 +13,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, Val
 from ..errors import UserError, first_line
 
 EDITS_NAME = "edits.yaml"
+MOST_BYTES = 300_000
+DEEPEST = 6  # levels of nesting. The sections need four
+# After one space, a sign that a word or a number follows is part of a name. A comment's sign stands further off.
+_REST_OF_NAME = re.compile(r" #(?:[^\s#]| \d)(?:(?!\s\s#|\s#\s\D).)*")
 TEMPLATE = """\
 # Your changes to the groups. Write them here, and run `keygen2vec cluster` again with --follow on this folder.
 # The file is carried into each later run. Groups go by their numbers, which the page and assignments.csv show.
@@ -37,8 +42,14 @@ def _as_list(value: Any) -> Any:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value or []
 
 
+def _as_numbers(value: Any) -> Any:
+    """Numbers hold no sign, so what follows one is a comment."""
+    items = _as_list(value.partition("#")[0] if isinstance(value, str) else value)
+    return [item.partition("#")[0] if isinstance(item, str) else item for item in items]
+
+
 _Words = Annotated[list[str], BeforeValidator(_as_list)]
-_Numbers = Annotated[list[NonNegativeInt], BeforeValidator(_as_list)]
+_Numbers = Annotated[list[NonNegativeInt], BeforeValidator(_as_numbers)]
 
 
 class EditRules(BaseModel):
@@ -79,32 +90,55 @@ class Edits:
 
 
 class _Loader(yaml.BaseLoader):
-    """Every value stays text, as `no` and `3.10` are names too. A key given twice would silently lose a value."""
+    """Every value stays text, as `no` and `3.10` are names too."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.depth = text.replace("\xa0", " ").expandtabs(4), 0  # YAML would take neither for a space
+        super().__init__(self.text)
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        if self.depth == DEEPEST:
+            raise yaml.MarkedYAMLError(problem="it is nested too deeply", problem_mark=self.get_mark())
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        if isinstance(node, yaml.ScalarNode) and not node.style and self.depth > 1:
+            # YAML would cut `Bug #1 priority` at the sign.
+            rest = _REST_OF_NAME.match(self.text, node.end_mark.index)
+            if rest and (node.value or rest[0][2].isdigit()):
+                node.value = (node.value + rest[0]).strip()
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        filled = set()
+        """A key that is given twice would silently lose a value. One that is left empty loses none."""
+        mapping: dict[Any, Any] = {}
         for key, value in node.value:
-            if (name := str(key.value)) in filled:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key is a list", problem_mark=key.start_mark)
+            name = str(int(key.value)) if re.fullmatch("0[0-9]{1,9}", key.value) else key.value
+            if mapping.get(name) and value.value:
                 raise yaml.MarkedYAMLError(problem=f"{name} is given twice", problem_mark=key.start_mark)
-            if value.value:
-                filled.add(name)
-        return super().construct_mapping(node, deep)
+            mapping[name] = mapping.get(name) or self.construct_object(value, deep)
+        return mapping
 
 
 def read_edits(path: Path) -> Edits:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > MOST_BYTES:
+            raise UserError(f"{path} is over {MOST_BYTES:,} bytes, which is too large for a file of edits.")
+        text = path.read_text(yaml.reader.Reader(path.read_bytes()).encoding).removeprefix("\ufeff")
         written = yaml.load(text, _Loader) or {}
         rules = {key: value for key, value in written.items() if value} if isinstance(written, dict) else written
         edits = Edits(EditRules.model_validate(rules), text, path)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    except (UnicodeError, yaml.reader.ReaderError) as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         line = f" near line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        cure = "Give each key once, indent with spaces, and quote a name that has a colon or starts with *."
-        raise UserError(f"{path} is not valid YAML{line} ({first_line(error)}). {cure}") from error
+        problem = getattr(error, "problem", None) or first_line(error)
+        cure = "Give each key once, and quote a name that has a colon or a #, or starts with *."
+        raise UserError(f"{path} is not valid YAML{line} ({problem}). {cure}") from error
     except ValidationError as error:
         place, problem = " > ".join(map(str, error.errors()[0]["loc"][:2])) or "the top", error.errors()[0]["msg"]
         sections = ", ".join(EditRules.model_fields)

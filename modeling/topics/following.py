@@ -11,6 +11,7 @@ from ..data.corpus import Corpus
 from ..errors import UserError
 from ..models.boilerplate import Boilerplate
 from ..text.titles import title_of
+from ..text.words import split_words
 from ..utils.cache import encode_cached
 from ..utils.linalg import unit
 from ..utils.protocols import Encoder
@@ -125,15 +126,26 @@ def find_changes(
 
 
 def _recognise(members: list[tuple[str, str, int]], documents: Corpus) -> np.ndarray:
-    """Each document's earlier sub-group: by its text, or by its id and title if the rest was edited."""
+    """Each document's earlier sub-group: by its id or, if that is made up, unknown or used anew, by its text."""
 
     def unguarded(text: str) -> str:
         return text.replace("'", "").strip()  # the table guards formulas with apostrophes
 
     by_text = {unguarded(text): number for _, text, number in members}
-    by_id = {(unguarded(name), title_of(unguarded(text))): number for name, text, number in members}
-    pairs = zip(map(unguarded, documents.ids), map(unguarded, documents.texts), strict=True)
-    return np.array([by_text.get(text, by_id.get((name, title_of(text)), NONE)) for name, text in pairs])
+    by_id = {unguarded(name): (unguarded(text), number) for name, text, number in members}
+    found = []
+    for name, text, made_up in zip(documents.ids, map(unguarded, documents.texts), documents.made_up, strict=True):
+        same_id = None if made_up else by_id.get(unguarded(name))
+        found.append(same_id[1] if same_id and _is_version_of(same_id[0], text) else by_text.get(text, NONE))
+    return np.array(found)
+
+
+def _is_version_of(old: str, new: str) -> bool:
+    """Whether one text may be the other after an edit. Another project's export may use the same ids."""
+    if title_of(old) == title_of(new):
+        return True
+    before, after = set(split_words(old)), set(split_words(new))
+    return len(before & after) > min(len(before), len(after)) / 2
 
 
 def _in_new_space(old: Tree, members: list[tuple[str, str, int]], model: Encoder, boilerplate: Boilerplate) -> Tree:

@@ -1,6 +1,5 @@
 """What the one-file page holds: the documents, their groups, and a place on a flat map for each."""
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from ..data.corpus import Corpus
-from ..errors import UserError
 from ..text.titles import title_of
 from ..utils.linalg import nearest, sample_rows
+from .columns import page_columns
 from .naming import in_one_spelling
 from .periods import Periods, usable_days
 from .records import Cluster, RisingTopic
@@ -20,10 +19,6 @@ TEXT_BUDGET = 30_000_000
 SHORTEST_EXCERPT = 200
 LONGEST_EXCERPT = 5000
 GRID = 20_000
-# A column is one to filter by if its values are few and short, and recur.
-MOST_VALUES = 300
-FEW_VALUES = 12
-LONGEST_VALUE = 200
 # t-SNE lays out this many distinct vectors, whatever the corpus's size. The rest settle among them.
 LANDMARKS = 5000
 NEIGHBOURS = 6
@@ -83,7 +78,7 @@ def documents_data(corpus: Corpus, by: str | None) -> dict[str, Any]:
         "tagNames": list(tag_numbers),
         "tags": [[tag_numbers[tag] for tag in own] for own in tags],
         "days": None if corpus.dates is None else _day_numbers(corpus.dates),
-        "columns": _columns(corpus, by),
+        "columns": page_columns(corpus, by),
     }
 
 
@@ -92,40 +87,9 @@ def map_data(vectors: np.ndarray, order: np.ndarray) -> dict[str, Any]:
     return {"x": x, "y": y}
 
 
-def column_values(corpus: Corpus, column: str) -> list[str]:
-    """One of the user's columns as text, with "" for an empty cell."""
-    if column not in corpus.other.column_names:
-        others = ", ".join(corpus.other.column_names) or "none but the id, text and tags"
-        raise UserError(f"There is no column {column!r} to break the groups down by. The documents have: {others}.")
-    return list(map(_as_text, corpus.other[column].to_pylist()))
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, list):
-        return ", ".join(map(_as_text, cell))
-    if isinstance(cell, dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return "" if cell is None else str(cell).strip()
-
-
 def _day_numbers(dates: np.ndarray) -> list[int | None]:
     days = dates.astype("datetime64[D]")
     return np.where(np.isnat(days), np.array(None), days.astype(np.int64)).tolist()
-
-
-def _columns(corpus: Corpus, by: str | None) -> list[dict[str, Any]]:
-    """The columns to filter by: `by`, and then those with the fewest values. The others stay out of the page."""
-    columns = []
-    for name in corpus.other.column_names:
-        cells = column_values(corpus, name)
-        codes = {value: code for code, value in enumerate(dict.fromkeys(cells))}
-        filled = sum(map(bool, cells))
-        is_category = (
-            len(codes) <= min(MOST_VALUES, max(FEW_VALUES, filled / 3)) and max(map(len, codes)) <= LONGEST_VALUE
-        )
-        if name == by or (is_category and len(codes) > 1):
-            columns.append({"name": name, "values": list(codes), "codes": [codes[cell] for cell in cells]})
-    return sorted(columns, key=lambda column: (column["name"] != by, len(column["values"])))
 
 
 def lay_out(vectors: np.ndarray, seed: int = 0) -> np.ndarray:

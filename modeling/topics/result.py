@@ -13,10 +13,11 @@ from ..data.corpus import Corpus
 from ..data.writers import Batch, with_user_columns, write_table
 from ..utils.outputs import staged_folder
 from ..utils.pages import render
+from .columns import column_values
 from .edits import EDITS_NAME
 from .periods import Periods
 from .records import Cluster, ClusterChange, RisingTopic
-from .report import GRID, column_values, default_title, documents_data, groups_data, map_data, trends_data
+from .report import GRID, default_title, documents_data, groups_data, map_data, trends_data
 from .saved import FILE_NAME, TABLE_NAME, RunState, claim_clustering, write_clusters
 
 logger = logging.getLogger(__name__)

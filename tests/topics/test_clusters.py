@@ -105,6 +105,23 @@ def test_forms_and_signatures_make_no_groups():
     assert adjusted_rand_score(np.arange(70) % 2, kept.labels) == 1
 
 
+@pytest.mark.parametrize("keep_boilerplate", [False, True])
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="mail body"> <p style="margin: 0"> {} &nbsp; &nbsp; </p> </div>',
+        "{}\n![Screen Shot at noon](https://files.example.org/user/images/shot.png)",
+        "{}\n!screen shot.png|thumbnail!\n{{color:red}} {{color}}",
+    ],
+    ids=["html", "markdown", "jira"],
+)
+def test_groups_and_names_go_by_what_a_person_sees(markup, keep_boilerplate):
+    texts = [markup.format(text) if row % 2 else text for row, text in enumerate(themed([40, 30])["text"])]
+    clustering = cluster_documents(WordModel(), texts, clusters=2, keep_boilerplate=keep_boilerplate)
+    assert (names(clustering), clustering.labels.tolist()) == (["espresso", "tulip"], [0] * 40 + [1] * 30)
+    assert not clustering.outliers[1::2].all() and clustering.corpus.texts == texts
+
+
 def test_texts_that_the_model_cannot_read_join_no_group(trained_model):
     model = load_model(trained_model)
     assert cluster_documents(model, ["tulip", "สวัสดี", "tulip café"]).labels.tolist() == [0, -1, 0]

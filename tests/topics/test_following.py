@@ -10,6 +10,7 @@ from vector_support import WordModel
 
 from keygen2vec import ClusterAssigner, UserError, assign_documents, cluster_documents
 from keygen2vec.scripts.cli import main
+from keygen2vec.utils.cache import MOST_MODELS, cache_folder
 
 
 class OtherModel(WordModel):
@@ -108,6 +109,31 @@ def test_a_document_on_a_border_stays_where_it_was(model, tmp_path):
     for seed in range(6):  # each model leans its own way
         other = OtherModel(espresso=f"a{seed}", tulip=f"b{seed}")
         assert cluster_documents(other, texts, follow=tmp_path).labels.tolist() == first.labels.tolist()
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_real_id_keeps_an_edited_document_in_place_and_a_row_number_does_not(model, tmp_path, has_ids):
+    def table(*last):
+        texts = [*about(espresso=40, tulip=30), *last]
+        return {"text": texts} | ({"id": [f"T-{row}" for row in range(len(texts))]} if has_ids else {})
+
+    cluster_documents(model, table("espresso espresso tulip"), clusters=2).save(tmp_path, draw_map=False)
+    leaning = " ".join(["tulip"] * 15 + ["espresso"] * 14)
+    assert cluster_documents(model, table(leaning), follow=tmp_path).labels[-1] == (0 if has_ids else 1)
+
+
+def test_another_projects_documents_under_the_same_ids_are_new(model, tmp_path):
+    ids = list(range(70))
+    cluster_documents(model, {"id": ids, "text": about(espresso=40, tulip=30)}).save(tmp_path, draw_map=False)
+    later = cluster_documents(model, {"id": ids, "text": about(glacier=40, tulip=30)}, follow=tmp_path)
+    assert changes(later) == [("gone", 0, None), ("new", 2, None)]
+
+
+def test_a_new_model_each_week_does_not_fill_the_disk(old):
+    for _ in range(MOST_MODELS + 2):
+        cluster_documents(model := WordModel(), about(espresso=40, tulip=30), follow=old)
+    kept = list(cache_folder("vectors-1", model.name).parent.iterdir())
+    assert len(kept) == MOST_MODELS and model.name in [folder.name for folder in kept]
 
 
 def test_renames_merges_and_seeds_hold_from_run_to_run(model, old, tmp_path):
