@@ -106,7 +106,7 @@ class OnnxEncoder(TokenEncoder):
         inputs = dict(zip(INPUTS, (input_ids.cpu().numpy(), mask.cpu().numpy()), strict=True))
         return torch.from_numpy(self.session.run([output], inputs, self.options)[0]).to(input_ids.device)
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
         states = self.run("context", input_ids, mask)[:, None]
         return Encoded(states, states.new_zeros(len(states), 1))
 

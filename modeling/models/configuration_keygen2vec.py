@@ -6,6 +6,11 @@ from typing import Any
 from .text_model import TextModelConfig
 
 PIPELINES = {"keyword-generation": "KeywordPipeline", "text-classification": "TagPipeline"}
+AUTO_MAP = {
+    "AutoConfig": "configuration_keygen2vec.KeyGen2VecConfig",
+    "AutoModel": "modeling_keygen2vec.KeyGen2VecModel",
+    "AutoModelForSequenceClassification": "modeling_keygen2vec.KeyGen2VecForSequenceClassification",
+}
 
 
 class CustomPipelines(dict):
@@ -30,8 +35,8 @@ class KeyGen2VecConfig(TextModelConfig):
         decoder_size: the width of the decoder's state.
         dropout: the share dropped before the output layer, and from a BiGRU's word embeddings.
         logit_scale: logits are cosines times this, or plain dot products if it is 0.
-        backbone: the Hub encoder's own settings, for "transformer".
         tags: the known tags, in their original spelling.
+        tags_per_document: how many tags a training document had, on average. Released models do not say.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
         suggester: the sizes of the tables behind `suggest_tags`. None for a model with no calibration.
         topic_map: the `trust` that the tags got in the vector, from 0 to 1, and the numbers of `documents` and `tokens`
@@ -51,8 +56,8 @@ class KeyGen2VecConfig(TextModelConfig):
     decoder_size: int = 200
     dropout: float = 0.3
     logit_scale: float = 0.0
-    backbone: dict[str, Any] | None = None
     tags: list[str] = field(default_factory=list)
+    tags_per_document: float = 2.0
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
     suggester: dict[str, int] | None = None
     topic_map: dict[str, int | float] | None = None
@@ -63,6 +68,7 @@ class KeyGen2VecConfig(TextModelConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
+        self.auto_map = dict(AUTO_MAP)
         self.custom_pipelines = CustomPipelines({"keyword-generation": CustomPipelines()["keyword-generation"]})
         if self.tags:
             self.id2label = dict(enumerate(self.tags))

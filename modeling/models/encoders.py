@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,8 @@ from .text_reader import Tokens
 class Encoded(NamedTuple):
     states: torch.Tensor  # (documents, tokens, hidden)
     bias: torch.Tensor  # (documents, tokens), added to the attention scores
+    layers: tuple[torch.Tensor, ...] | None = None  # a backbone's hidden states, if they were asked for
+    attentions: tuple[torch.Tensor, ...] | None = None  # likewise
 
 
 class Bags(NamedTuple):
@@ -38,9 +40,9 @@ def padding_bias(mask: torch.Tensor) -> torch.Tensor:
 
 
 class TokenEncoder(nn.Module):
-    """Made from the config alone."""
+    """Made from the config alone. `further` holds transformers' standard arguments, which only a backbone uses."""
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
         raise NotImplementedError
 
 
@@ -53,7 +55,7 @@ class BiGRUEncoder(TokenEncoder):
         self.dropout = nn.Dropout(config.dropout)
         self.gru = nn.GRU(config.hidden_size, config.hidden_size // 2, batch_first=True, bidirectional=True)
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
         # Packing keeps the backward GRU from reading padding, which would tie a vector to its batch.
         lengths = mask.sum(1).clamp(min=1).cpu()
         packed = pack_padded_sequence(input_ids, lengths, batch_first=True, enforce_sorted=False)
@@ -72,7 +74,7 @@ class StaticEncoder(TokenEncoder):
         self.embeddings = nn.Embedding(config.vocab_size, config.hidden_size)
         self.register_buffer("prior", torch.zeros(config.vocab_size))
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
         return Encoded(self.embeddings(input_ids), self.prior[input_ids] + padding_bias(mask))
 
     def weigh(self, tokens: Tokens, score: Callable[[torch.Tensor], torch.Tensor]) -> Bags:
@@ -94,12 +96,17 @@ class TransformerEncoder(TokenEncoder):
         super().__init__()
         self.backbone = build_backbone(config.backbone or {})
 
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Encoded:
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
         # On a CPU the fused attention kernel's backward pass takes longer than all the rest of a bfloat16 step.
-        plain = self.training and input_ids.device.type == "cpu"
+        # Gradient checkpointing runs the layers again outside this block, and must meet the same kernel.
+        plain = self.training and input_ids.device.type == "cpu" and not self._recomputes()
         with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
-            states = self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
-        return Encoded(states, padding_bias(mask))
+            found = self.backbone(input_ids=input_ids, attention_mask=mask, **further)
+        return Encoded(found.last_hidden_state, padding_bias(mask), found.hidden_states, found.attentions)
+
+    def _recomputes(self) -> bool:
+        """transformers' own property for this changes its name within version 5."""
+        return any(getattr(part, "gradient_checkpointing", False) for part in self.modules())
 
 
 ENCODERS: dict[str, Callable[[KeyGen2VecConfig], TokenEncoder]] = {
@@ -134,9 +141,8 @@ class Attention(nn.Module):
         return self.score(self.key(states).tanh()).squeeze(-1)
 
     def read(self, encoded: Encoded) -> Memory:
-        states = encoded.states.to(self.key.weight.dtype)  # a backbone keeps its own type when loaded with `dtype=`
-        keys = self.key(states)
-        return Memory(states, keys, encoded.bias, self(states, keys, encoded.bias))
+        keys = self.key(encoded.states)
+        return Memory(encoded.states, keys, encoded.bias, self(encoded.states, keys, encoded.bias))
 
     def forward(self, states: torch.Tensor, keys: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
         """The context for `keys` = W h + U s."""

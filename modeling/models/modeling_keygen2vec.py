@@ -4,6 +4,7 @@ The document vector comes from the attention context at the decoder's first step
 word, which would leak the labels into the vector.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 from transformers import initialization
+from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput
 
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Attention, Encoded, Memory, StaticEncoder, TokenEncoder
-from .pipeline_keygen2vec import KeywordPipeline  # noqa: F401 - imported so that save_pretrained copies its file
+from .pipeline_keygen2vec import register_pipelines
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
@@ -25,6 +27,8 @@ from .tag_suggester import build_suggester
 from .text_model import as_texts, inference
 from .text_reader import WordSpans
 from .topic_map import TopicMap
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -35,6 +39,8 @@ class KeyGen2VecOutput(ModelOutput):
     pooler_output: torch.Tensor | None = None  # (documents, hidden), unit rows
     last_hidden_state: torch.Tensor | None = None  # (documents, tokens, hidden)
     logits: torch.Tensor | None = None  # (documents, tags), from the softmax head
+    hidden_states: tuple[torch.Tensor, ...] | None = None  # a backbone's layers, or else the token states alone
+    attentions: tuple[torch.Tensor, ...] | None = None  # a backbone's
 
 
 class KeyGen2VecModel(TagModel):
@@ -61,6 +67,7 @@ class KeyGen2VecModel(TagModel):
         self.topic_map = TopicMap(config) if config.topic_map else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
+        register_pipelines()
 
     def _init_weights(self, module: nn.Module) -> None:
         if module is self.attention.score:
@@ -75,15 +82,21 @@ class KeyGen2VecModel(TagModel):
 
     def forward(
         self,
-        input_ids: torch.Tensor,
+        input_ids: torch.Tensor | None = None,
         attention_mask: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
         teacher_forcing: float = 1.0,
-        return_dict: bool = True,
+        return_dict: bool | None = None,
         sampled_tags: int = 0,
         token_states: bool = True,
+        token_type_ids: torch.Tensor | None = None,
+        inputs_embeds: torch.Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
     ) -> KeyGen2VecOutput | tuple:
-        """`labels` (documents, most tags) holds numbers into `config.tags`, padded with -100.
+        """`labels` holds numbers into `config.tags`: one for each document, or several, padded with -100.
+
+        It may also be a row of 0 and 1 for each document, with a column for each tag.
 
         The loss is the mean negative log likelihood of the (document, tag) pairs. With `sampled_tags`, the softmax head
         estimates it from the batch's own tags and that many others, and gives no `logits`.
@@ -91,28 +104,52 @@ class KeyGen2VecModel(TagModel):
         With `return_dict=False` the result is ([loss,] pooler_output, last_hidden_state). With
         `token_states=False` there is no `last_hidden_state`, which makes a static encoder several times as quick.
         """
-        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        input_ids, mask = self.cut_to_limit(input_ids, mask)
-        memory = self._read(input_ids, mask, token_states=token_states)
+        input_ids, mask, further = self.checked_inputs(
+            input_ids, attention_mask, token_type_ids, inputs_embeds, output_hidden_states, output_attentions
+        )
+        encoded = self.encoder(input_ids, mask, **further) if token_states or further else None
+        memory = self._read(input_ids, mask) if encoded is None else self.attention.read(encoded)
+        if self.training or labels is not None:
+            self._expect_tuning(memory.context)
         loss = logits = None
         if isinstance(self.head, TagSoftmax) and not sampled_tags:
             logits = self.head.output(memory.context).float()
         if labels is not None:
-            documents, tags = (labels >= 0).nonzero()[:, 0], labels[labels >= 0]
+            documents, tags = _label_pairs(labels, len(self.config.tags))
             if logits is None:
-                sampling = Sampling(teacher_forcing, sampled_tags)
-                loss = self.head.loss(self.attention, memory, documents, tags, sampling).mean()
+                losses = self.head.loss(
+                    self.attention, memory, documents, tags, Sampling(teacher_forcing, sampled_tags)
+                )
             else:
-                loss = -logits.log_softmax(-1)[documents, tags].mean()
-        vectors = self.topic_vectors(input_ids, mask, memory.context)
+                losses = -logits.log_softmax(-1)[documents, tags]
+            loss = losses.mean() if len(losses) else losses.sum()  # no document of the batch may have a tag
         output = KeyGen2VecOutput(
-            loss, vectors, memory.states if token_states else None, logits if return_dict else None
+            loss,
+            self.topic_vectors(input_ids, mask, memory.context),
+            memory.states if token_states else None,
+            None if return_dict is False else logits,
+            (encoded.layers or (encoded.states,)) if encoded and "output_hidden_states" in further else None,
+            encoded.attentions if encoded else None,
         )
-        return output if return_dict else output.to_tuple()
+        return output.to_tuple() if return_dict is False else output
+
+    def _expect_tuning(self, output: torch.Tensor) -> None:
+        """A calibration holds only for the weights that it was measured on, so it goes when a gradient arrives."""
+
+        def drop(_: torch.Tensor) -> None:
+            if self.config.suggester:
+                logger.warning("The weights are being tuned, so the tags' calibration no longer holds, and is dropped.")
+                self.drop_calibration()
+
+        if self.config.suggester and output.requires_grad:
+            output.register_hook(drop)
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
         """Only the vectors, as `pooler_output`. The head does not run."""
-        return KeyGen2VecOutput(pooler_output=self.topic_vectors(*self.cut_to_limit(input_ids, attention_mask)))
+        vectors = self.topic_vectors(*self.cut_to_limit(input_ids, attention_mask))
+        if self.training:
+            self._expect_tuning(vectors)
+        return KeyGen2VecOutput(pooler_output=vectors)
 
     @property
     def has_topic_map(self) -> bool:
@@ -260,9 +297,9 @@ class KeyGen2VecModel(TagModel):
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
                 yield rows, *self.head.search(self.attention, self._read(input_ids, mask), count)
 
-    def _read(self, input_ids: torch.Tensor, mask: torch.Tensor, *, token_states: bool = False) -> Memory:
-        """Unless the token states are asked for, a softmax head's memory holds the context alone."""
-        if token_states or not isinstance(self.head, TagSoftmax):
+    def _read(self, input_ids: torch.Tensor, mask: torch.Tensor) -> Memory:
+        """A softmax head's memory holds the context alone."""
+        if not isinstance(self.head, TagSoftmax):
             return self.attention.read(self.encoder(input_ids, mask))
         nothing = torch.empty(len(input_ids), 0, device=input_ids.device)
         return Memory(nothing, nothing, nothing, self.first_context(input_ids, mask))
@@ -284,6 +321,86 @@ class KeyGen2VecModel(TagModel):
                 places, documents, tags = zip(*pairs, strict=True)
                 indices = torch.tensor([documents, tags], device=self.device)
                 yield list(places), self.encoder(input_ids, mask), indices[0], indices[1]
+
+
+class KeyGen2VecForSequenceClassification(KeyGen2VecModel):
+    """The same weights as a stock classifier, which `Trainer` fine-tunes.
+
+    Where every training document had one tag, the `problem_type` is single-label, and a softmax of the logits gives
+    the tags' scores. Else it is multi-label, and a sigmoid gives each tag's chance. Neither is calibrated.
+
+    Args:
+        config: other labels than its tags, from `num_labels` or `id2label`, take their place.
+    """
+
+    _auto_class = "AutoModelForSequenceClassification"
+
+    def __init__(self, config: KeyGen2VecConfig) -> None:
+        if config.head != "softmax":
+            raise ValueError("This model spells its tags word by word, so it has no logits. Use `fast` or `best`.")
+        labels = [str(label) for _, label in sorted((config.id2label or {}).items())]
+        if config.problem_type == "regression" or len(labels) < 2:
+            raise ValueError("This model chooses among two or more labels. It cannot do regression.")
+        if labels != config.tags:
+            config.tags, config.suggester, config.added_tags, config.tag_thresholds = labels, None, {}, []
+            config.label2id = {label: number for number, label in enumerate(labels)}
+        kind = "single" if config.tags_per_document == 1 else "multi"
+        config.problem_type = config.problem_type or f"{kind}_label_classification"
+        super().__init__(config)
+
+    def forward(  # type: ignore[override]
+        self,
+        input_ids: torch.Tensor | None = None,
+        attention_mask: torch.Tensor | None = None,
+        token_type_ids: torch.Tensor | None = None,
+        inputs_embeds: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+    ) -> SequenceClassifierOutput | tuple:
+        """`labels` holds a tag's number for each document, or a row of 0 and 1 with a column for each tag."""
+        found = super().forward(
+            input_ids,
+            attention_mask,
+            labels,
+            return_dict=True,
+            token_states=False,
+            token_type_ids=token_type_ids,
+            inputs_embeds=inputs_embeds,
+            output_hidden_states=output_hidden_states,
+            output_attentions=output_attentions,
+        )
+        assert isinstance(found, KeyGen2VecOutput) and found.logits is not None
+        loss, logits = found.loss, found.logits
+        if self.config.problem_type == "multi_label_classification":
+            logits = _odds_of_being_drawn(logits, self.config.tags_per_document)
+            if labels is not None:
+                targets = torch.zeros_like(logits)
+                targets[_label_pairs(labels, len(self.config.tags))] = 1
+                loss = F.binary_cross_entropy_with_logits(logits, targets)
+        output = SequenceClassifierOutput(loss, logits, found.hidden_states, found.attentions)
+        return output.to_tuple() if return_dict is False else output
+
+
+def _odds_of_being_drawn(logits: torch.Tensor, draws: float) -> torch.Tensor:
+    """The log odds that a tag is among `draws` draws from the softmax. So a sigmoid fits what the head has learnt."""
+    shares = logits.softmax(-1).clamp(min=1e-30)
+    best = F.one_hot(logits.argmax(-1), logits.shape[-1]).bool()
+    # 1 - share rounds to 0 for a sure tag, so for the best one it is the sum of the others' shares.
+    others = shares.masked_fill(best, 0)
+    log_missed = draws * torch.where(best, others.sum(-1, keepdim=True).log(), torch.log1p(-others))
+    return (-log_missed.expm1()).log() - log_missed
+
+
+def _label_pairs(labels: torch.Tensor, tag_count: int) -> tuple[torch.Tensor, ...]:
+    """The document and the tag of each pair that `labels` marks, in any of the forms that `forward` takes."""
+    if labels.shape[1:] == (tag_count,) and ((labels == 0) | (labels == 1)).all():
+        return labels.nonzero(as_tuple=True)
+    if labels.is_floating_point() or labels.ndim > 2 or (labels >= tag_count).any():
+        raise ValueError(f"labels must be numbers from config.label2id, or rows of {tag_count} zeros and ones.")
+    labels = labels.reshape(len(labels), -1)
+    return (labels >= 0).nonzero()[:, 0], labels[labels >= 0]
 
 
 def _word_shares(words: list[tuple[str, list[int]]], token_weights: list[float]) -> list[tuple[str, float]]:

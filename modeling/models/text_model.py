@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import wraps
 from itertools import chain
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 2
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
+UPLOAD_ARGUMENTS = ("repo_id", "private", "token", "commit_message", "create_pr")
 TOKENS_PER_BATCH = 8192
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
 ALIKE_LENGTH = 0.9
@@ -41,10 +43,16 @@ SENTENCE_TRANSFORMERS_FILES = {
 
 def as_texts(texts: str | Iterable[Any]) -> list[str]:
     """A list of strings from one string or any sequence, such as a pandas Series. Missing values become ""."""
-    if hasattr(texts, "columns") or hasattr(texts, "column_names") or getattr(texts, "ndim", 1) > 1:
-        raise ValueError('Expected one column of texts, not a table. Pass something like table["text"].')
+    refuse_table(texts)
     values = [texts] if isinstance(texts, str) else texts
     return [text if type(text) is str and text.isascii() else _as_text(text) for text in values]
+
+
+def refuse_table(texts: object) -> None:
+    """Iterating over a table gives its headers or its rows. It may be of any library, so its attributes tell."""
+    is_table = isinstance(texts, Mapping) or hasattr(texts, "columns") or hasattr(texts, "column_names")
+    if is_table or getattr(texts, "ndim", 1) > 1:
+        raise ValueError('Expected one column of texts, not a table. Pass something like table["text"].')
 
 
 def _as_text(value: Any) -> str:
@@ -78,7 +86,8 @@ def batches_by_length(lengths: Sequence[int] | np.ndarray, batch_size: int) -> I
 
 def build_backbone(backbone: dict[str, Any]) -> PreTrainedModel:
     """An untrained Hub encoder from its settings. Its weights are part of ours, so nothing is downloaded."""
-    return AutoModel.from_config(AutoConfig.for_model(**backbone))
+    # `from_pretrained(dtype=...)` sets the default type, and the backbone's saved one would overrule it.
+    return AutoModel.from_config(AutoConfig.for_model(**backbone), dtype=torch.get_default_dtype())
 
 
 def hash_weights(model: torch.nn.Module) -> str:
@@ -114,13 +123,17 @@ class TextModelConfig(PreTrainedConfig):
     Args:
         format_version: the layout of the saved files.
         max_tokens: longer texts are cut to this many tokens, special ones included.
+        backbone: the settings of the Hub encoder that reads the tokens, if there is one.
         boilerplate: hashes of the lines that are dropped from a text before it is read. None keeps all.
     """
+
+    _auto_class = "AutoConfig"
 
     format_version: int = FORMAT_VERSION
     vocab_size: int = 2
     pad_token_id: int = 0
     max_tokens: int = 256
+    backbone: dict[str, Any] | None = None
     boilerplate: dict[str, Any] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -135,9 +148,23 @@ class TextModelConfig(PreTrainedConfig):
 class TextModel(PreTrainedModel):
     """A model that takes strings: `from_pretrained` loads its tokenizer too, and `save_pretrained` saves it."""
 
+    encoder: nn.Module
     main_input_name = "input_ids"
-    _supports_sdpa = True
+    supports_gradient_checkpointing = True  # transformers raises if there is no backbone to do it
+    _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # the backbone has the last word
+    _auto_class = "AutoModel"
     _reader: TextReader | None = None
+
+    def post_init(self) -> None:
+        self._no_split_modules = [type(self).__name__]  # the methods read weights across modules
+        super().post_init()
+        # "sdpa" is also what transformers chooses by itself, and a backbone that lacks it has chosen for itself.
+        if (backbone := self.backbone_model()) is not None and self.config._attn_implementation != "sdpa":
+            backbone.set_attn_implementation(self.config._attn_implementation)
+
+    def backbone_model(self) -> PreTrainedModel | None:
+        """The Hub encoder that reads the tokens, if there is one."""
+        return next((part for part in self.encoder.children() if isinstance(part, PreTrainedModel)), None)
 
     @property
     def reader(self) -> TextReader:
@@ -162,17 +189,108 @@ class TextModel(PreTrainedModel):
         model._reader = TextReader.load(pretrained_model_name_or_path, model.config, **where)
         return loaded
 
-    def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
-        folder = Path(save_directory)
-        if kwargs.get("is_main_process", True):
+    def save_pretrained(
+        self, save_directory: str | os.PathLike, is_main_process: bool = True, *args: Any, **kwargs: Any
+    ) -> None:
+        """Save the weights, the code and the tokenizer. `push_to_hub=True` uploads them all, as `push_to_hub` does."""
+        folder, upload = Path(save_directory), None
+        if kwargs.pop("push_to_hub", False):  # transformers' own upload would leave out the files that are written here
+            upload = {name: kwargs.pop(name) for name in UPLOAD_ARGUMENTS if name in kwargs}
+        if is_main_process:
             folder.mkdir(parents=True, exist_ok=True)
             self.tokenizer.save_pretrained(folder)
             for name, content in SENTENCE_TRANSFORMERS_FILES.items():
                 (folder / name).write_text(json.dumps(content, indent=2), encoding="utf-8")
-        # Loading as remote code registers the model's class alone, and the saved folder needs both.
-        type(self.config).register_for_auto_class()
-        type(self).register_for_auto_class("AutoModel")
-        super().save_pretrained(save_directory, *args, **kwargs)
+        super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
+        if upload is not None and is_main_process:
+            self.push_to_hub(**{"repo_id": folder.resolve().name} | upload)
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:  # type: ignore[override]
+        """As for any model, but a new repository is private unless `private=False`."""
+        return super().push_to_hub(repo_id, private=private is not False, **kwargs)
+
+    def get_input_embeddings(self) -> nn.Module:
+        if (backbone := self.backbone_model()) is not None:
+            return backbone.get_input_embeddings()
+        if "embeddings" not in dict(self.encoder.named_children()):
+            raise NotImplementedError("This model's encoder has no table of token vectors of its own.")
+        return self.encoder.get_submodule("embeddings")
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        if (backbone := self.backbone_model()) is not None:
+            backbone.set_input_embeddings(value)
+        else:
+            self.get_input_embeddings()
+            self.encoder.set_submodule("embeddings", value)
+
+    @torch.no_grad()
+    def resize_token_embeddings(
+        self, new_num_tokens: int | None = None, pad_to_multiple_of: int | None = None, mean_resizing: bool = True
+    ) -> Any:
+        """Make room for the tokens that were added to `model.tokenizer`. Each starts as the mean of the others."""
+        table = self.get_input_embeddings()
+        size = new_num_tokens or self.config.vocab_size
+        if size < self.config.vocab_size or size % (pad_to_multiple_of or 1):
+            raise ValueError(
+                f"The table has one row for each token, so it can only grow from {self.config.vocab_size}."
+            )
+        tokenizer = deepcopy(self.tokenizer)
+        if missing := [f"[unused-{number}]" for number in range(len(tokenizer), size)]:
+            warnings.warn(
+                "The model's own tokenizer lacks the new tokens. Call set_tokenizer with yours.", stacklevel=2
+            )
+            tokenizer.add_tokens(missing)
+        if len(tokenizer) != size:
+            raise ValueError(f"The model's tokenizer has {len(tokenizer)} tokens, not {size}.")
+        self._grow_vocabulary(size)
+        self.set_tokenizer(tokenizer)
+        return table
+
+    def _grow_vocabulary(self, size: int) -> None:
+        """An empty model of the new size shows which tensors have a row for each token."""
+        self.config.vocab_size = size
+        if self.config.backbone:
+            self.config.backbone = self.config.backbone | {"vocab_size": max(size, self.config.backbone["vocab_size"])}
+        with torch.device("meta"):
+            grown = type(self)(deepcopy(self.config)).state_dict()
+        for name, tensor in self.state_dict(keep_vars=True).items():
+            if tensor.shape != grown[name].shape:
+                row = tensor.mean(0) if tensor.is_floating_point() else torch.zeros_like(tensor[0])
+                tensor.data = torch.cat([tensor, row.expand(len(grown[name]) - len(tensor), *row.shape)])
+        for part in self.modules():
+            if isinstance(part, nn.Embedding):
+                part.num_embeddings = len(part.weight)
+            elif isinstance(part, PreTrainedModel) and part is not self and self.config.backbone:
+                part.config.vocab_size = self.config.backbone["vocab_size"]
+
+    def checked_inputs(
+        self,
+        input_ids: torch.Tensor | None,
+        attention_mask: torch.Tensor | None,
+        token_type_ids: torch.Tensor | None = None,
+        inputs_embeds: torch.Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+    ) -> tuple[torch.Tensor, torch.Tensor, dict[str, Any]]:
+        """`forward`'s standard arguments as ids and a mask within the token limit, and further ones for a backbone."""
+        if input_ids is None or inputs_embeds is not None:
+            raise ValueError(
+                "This model looks up more than a vector for each token. Give input_ids, not inputs_embeds."
+            )
+        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        if (mask[:, 1:] > mask[:, :-1]).any():
+            raise ValueError('This model reads tokens that are padded on the right. Use padding_side="right".')
+        input_ids, mask = self.cut_to_limit(input_ids, mask)
+        further: dict[str, Any] = {}
+        if token_type_ids is not None and token_type_ids.any():
+            further["token_type_ids"] = token_type_ids[:, : input_ids.shape[1]]
+        if self.config.output_hidden_states if output_hidden_states is None else output_hidden_states:
+            further["output_hidden_states"] = True
+        if self.config.output_attentions if output_attentions is None else output_attentions:
+            if (backbone := self.backbone_model()) is None or backbone.config._attn_implementation != "eager":
+                raise ValueError('output_attentions needs a transformer backbone, and attn_implementation="eager".')
+            further["output_attentions"] = True
+        return input_ids, mask, further
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> ModelOutput:
         """What sentence-transformers calls, for the `pooler_output`."""
