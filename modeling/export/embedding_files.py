@@ -14,11 +14,9 @@ from ..data.corpus import Corpus, DataSource
 from ..data.sources import Source
 from ..data.writers import check_outside_data
 from ..errors import UserError, option
-from ..text.coverage import SAMPLE_TEXTS, report_unread
-from ..text.sampling import TextSample
+from ..text.coverage import reporting_unread
 from ..utils.outputs import claim_output, staged_file
 from ..utils.processes import ARRAY, is_main, shared_work
-from ..utils.progress import progress_bar
 from ..utils.protocols import Encoder
 
 logger = logging.getLogger(__name__)
@@ -51,24 +49,20 @@ def embed_documents(
         )
         if not is_main():
             return 0
-        encoded = ((batch.ids, encode(batch.texts)) for batch in _reporting(model, source.batches()))
+        batches = reporting_unread(model, _counting_empty_texts(source.batches()), "embedding")
+        encoded = ((batch.ids, encode(batch.texts)) for batch in batches)
         write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
         with staged_file(path) as staged:
             return write(encoded, model.encode([]).shape[1], staged)
 
 
-def _reporting(model: Encoder, batches: Iterable[Corpus]) -> Iterator[Corpus]:
-    """Pass the batches on with a progress bar. After the last, warn of texts that are empty or were not read whole."""
-    sample, rows, empty = TextSample(SAMPLE_TEXTS), 0, 0
-    with progress_bar(desc="embedding", unit=" documents") as bar:
-        for batch in batches:
-            sample.add(batch.texts)
-            rows, empty = rows + len(batch), empty + batch.texts.count("")
-            yield batch
-            bar.update(len(batch))
+def _counting_empty_texts(batches: Iterable[Corpus]) -> Iterator[Corpus]:
+    rows = empty = 0
+    for batch in batches:
+        rows, empty = rows + len(batch), empty + batch.texts.count("")
+        yield batch
     if empty:
         logger.warning(f"Rows with no text: {empty:,} of {rows:,}. If that is wrong, name it with {option('text')}.")
-    report_unread(model, sample.texts)
 
 
 def _write_npy(encoded: Encoded, width: int, path: Path) -> int:

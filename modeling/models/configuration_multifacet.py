@@ -22,7 +22,6 @@ class MultiFacetConfig(TextModelConfig):
             weighing each word by its count alone.
         hypernymy_uses_frequency: the "hypernymy" score also takes the commoner text for the broader.
         embeds_with_backbone: "emb" compares the backbone's own vectors, in place of those of the layer above it.
-        backbone: a Hub encoder's own settings, if one takes the place of the encoder layers.
         word_count: the entries of the word space, which holds words and pieces of words.
         word_dim: the width of the word space, and so of the facets and of `encode`'s vectors.
         spelling_bytes: the size of the entries' spellings, which are stored among the weights.
@@ -49,7 +48,6 @@ class MultiFacetConfig(TextModelConfig):
     summarizes_main_subject: bool = True
     hypernymy_uses_frequency: bool = True
     embeds_with_backbone: bool = True
-    backbone: dict[str, Any] | None = None
     word_count: int = 5
     word_dim: int = 256
     spelling_bytes: int = 0

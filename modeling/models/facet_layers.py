@@ -1,6 +1,6 @@
 """The multi-facet network: one of two encoders, and the decoder that turns its output into K facets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,8 @@ class EncoderOutput(NamedTuple):
     padding: Tensor  # (batch, tokens)
     is_filler: Tensor  # (batch, tokens): padding, and whatever is known to carry no meaning
     embedding: Tensor | None  # (batch, any width): the encoder's own vector, where that is better than the mean state
+    layers: tuple[Tensor, ...] = ()  # a backbone's hidden states, if they were asked for
+    attentions: tuple[Tensor, ...] | None = None  # likewise
 
 
 def transformer_layer(config: MultiFacetConfig, dropout: float, attends_to_encoder: bool = False) -> nn.Module:
@@ -47,7 +49,7 @@ class WordEncoder(nn.Module):
         self.rewrite = nn.Linear(config.hidden_size, 1 + config.word_dim) if config.learns_gist else None
         self.embedding_size = config.word_dim if config.learns_gist else config.hidden_size
 
-    def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace) -> EncoderOutput:
+    def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace, **further: Any) -> EncoderOutput:
         words, padding = space.whole_word_vectors(input_ids), mask == 0
         sif = sif_weights(space.probabilities[input_ids])[..., None]  # (batch, tokens, 1)
         inputs = words if self.word_inputs is None else self.word_inputs(input_ids)
@@ -82,14 +84,15 @@ class BackboneEncoder(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size)
         self.into_word_space = nn.Linear(width, config.word_dim)  # fitted by least squares before training, then fixed
 
-    def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace) -> EncoderOutput:
-        outputs = self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
-        outputs = outputs.to(self.narrow.weight.dtype)  # loading in half precision leaves the backbone's own as it was
+    def forward(self, input_ids: Tensor, mask: Tensor, space: WordSpace, **further: Any) -> EncoderOutput:
+        found = self.backbone(input_ids=input_ids, attention_mask=mask, **further)
+        outputs = found.last_hidden_state
         states, places = self.norm(self.narrow(outputs)), self.into_word_space(outputs)
         shares = (mask / mask.sum(1, keepdim=True).clamp_min(1))[:, None].to(outputs.dtype)  # (batch, 1, tokens)
         words, gist = (functional.normalize(x.float(), dim=-1) for x in (places, (shares @ places)[:, 0]))
         embedding = (shares @ outputs)[:, 0].float() if self.has_own_vector else None
-        return EncoderOutput((shares @ states)[:, 0], states, words, gist, mask == 0, mask == 0, embedding)
+        summary, padding, layers = (shares @ states)[:, 0], mask == 0, found.hidden_states or ()
+        return EncoderOutput(summary, states, words, gist, padding, padding, embedding, layers, found.attentions)
 
 
 class WordPointer(nn.Module):

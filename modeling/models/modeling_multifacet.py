@@ -52,6 +52,8 @@ class MultiFacetOutput(ModelOutput):
     mean_state: Any = None  # (texts, hidden)
     last_hidden_state: Any = None  # (texts, tokens, hidden)
     embedding: Any = None  # (texts, a width of its own): the mean of the encoder's outputs, which "emb" compares
+    hidden_states: Any = None  # a backbone's layers, if there is one, and then `last_hidden_state`
+    attentions: Any = None  # a backbone's
 
 
 class MultiFacetModel(TextModel):
@@ -92,11 +94,19 @@ class MultiFacetModel(TextModel):
             super()._init_weights(module)
 
     def forward(
-        self, input_ids: Tensor, attention_mask: Tensor | None = None, return_dict: bool = True
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        return_dict: bool | None = None,
+        token_type_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
     ) -> MultiFacetOutput | tuple:
-        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        input_ids, mask = self.cut_to_limit(input_ids, mask)
-        encoded = self.encoder(input_ids, mask, self.word_space)
+        input_ids, mask, further = self.checked_inputs(
+            input_ids, attention_mask, token_type_ids, inputs_embeds, output_hidden_states, output_attentions
+        )
+        encoded = self.encoder(input_ids, mask, self.word_space, **further)
         facets = functional.normalize(self.decoder(encoded, self.word_space), dim=-1)
         weights = weigh_facets(facets, encoded.gist)
         mean_state = (encoded.states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
@@ -108,8 +118,10 @@ class MultiFacetModel(TextModel):
             mean_state=mean_state,
             last_hidden_state=encoded.states,
             embedding=mean_state if encoded.embedding is None else encoded.embedding,
+            hidden_states=(*encoded.layers, encoded.states) if "output_hidden_states" in further else None,
+            attentions=encoded.attentions,
         )
-        return output if return_dict else output.to_tuple()
+        return output.to_tuple() if return_dict is False else output
 
     @inference
     def encode(self, texts: str | Iterable[str], batch_size: int = BATCH_SIZE) -> np.ndarray:

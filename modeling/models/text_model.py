@@ -256,7 +256,10 @@ class TextModel(PreTrainedModel):
         for name, tensor in self.state_dict(keep_vars=True).items():
             if tensor.shape != grown[name].shape:
                 row = tensor.mean(0) if tensor.is_floating_point() else torch.zeros_like(tensor[0])
-                tensor.data = torch.cat([tensor, row.expand(len(grown[name]) - len(tensor), *row.shape)])
+                rows = torch.cat([tensor, row.expand(len(grown[name]) - len(tensor), *row.shape)])
+                owner, _, attribute = name.rpartition(".")
+                value = nn.Parameter(rows, tensor.requires_grad) if isinstance(tensor, nn.Parameter) else rows
+                setattr(self.get_submodule(owner), attribute, value)
         for part in self.modules():
             if isinstance(part, nn.Embedding):
                 part.num_embeddings = len(part.weight)

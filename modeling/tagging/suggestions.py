@@ -16,12 +16,11 @@ from ..data.sources import Source
 from ..errors import UserError
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import as_texts, hash_weights
-from ..text.coverage import SAMPLE_TEXTS, report_unread
-from ..text.sampling import TextSample
+from ..text.coverage import reporting_unread
 from ..text.words import word_spans
 from ..utils.outputs import staged_folder
 from ..utils.processes import ALONE, JSON, SharedWork, is_main
-from ..utils.progress import progress_bar, without_progress_bars
+from ..utils.progress import without_progress_bars
 
 logger = logging.getLogger(__name__)
 
@@ -92,16 +91,11 @@ def tag_batches(
     if shared is not ALONE and not is_main():
         return
     total = empty = unread = 0
-    sample = TextSample(SAMPLE_TEXTS)
-    with progress_bar(desc="tagging", unit=" documents") as bar:
-        for batch in source.batches():
-            found, skipped = tag(batch.texts)
-            total, unread = total + len(found), unread + skipped
-            empty += sum(not text.strip() for text in batch.texts)
-            sample.add(batch.texts)
-            yield batch, found
-            bar.update(len(batch))
-    report_unread(model, sample.texts)
+    for batch in reporting_unread(model, source.batches(), "tagging"):
+        found, skipped = tag(batch.texts)
+        total, unread = total + len(found), unread + skipped
+        empty += sum(not text.strip() for text in batch.texts)
+        yield batch, found
     reasons = {"have no text": empty, "have no words that the model can read": unread - empty}
     if unread:
         counted = ", and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 from ..errors import option
 from ..models.text_model import TextModel
+from ..utils.progress import progress_bar
 from ..utils.protocols import Encoder
 from .languages import FOREIGN_SHARE, MULTILINGUAL_BACKBONE, describe_foreign, foreign_shares
 from .sampling import TextSample, sample_texts
@@ -17,6 +19,16 @@ NOTABLE_SHARE = 0.01
 ENGLISH_WORD, FOREIGN_WORDS = "because", ("nicht", "porque", "потому", "因为")
 
 
+class HasTexts(Protocol):
+    """A `Corpus`, which this package lies below."""
+
+    @property
+    def texts(self) -> list[str]: ...
+
+
+B = TypeVar("B", bound=HasTexts)
+
+
 def report_unread(model: Encoder, texts: Sequence[str], *, cuts: bool = True) -> None:
     """Warn of the share of `texts` that `model` cannot read or cuts off, as measured on a sample.
 
@@ -27,12 +39,14 @@ def report_unread(model: Encoder, texts: Sequence[str], *, cuts: bool = True) ->
             logger.warning(warning)
 
 
-def reporting_unread(model: Encoder, batches: Iterable[dict[str, list]]) -> Iterator[dict[str, list]]:
-    """Pass on batches of documents, and `report_unread` after the last."""
+def reporting_unread(model: Encoder, batches: Iterable[B], doing: str) -> Iterator[B]:
+    """Pass on batches of documents under a progress bar named `doing`, and `report_unread` after the last."""
     sample = TextSample(SAMPLE_TEXTS)
-    for batch in batches:
-        sample.add(batch["text"])
-        yield batch
+    with progress_bar(desc=doing, unit=" documents") as bar:
+        for batch in batches:
+            sample.add(batch.texts)
+            yield batch
+            bar.update(len(batch.texts))
     report_unread(model, sample.texts)
 
 

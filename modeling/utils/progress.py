@@ -12,14 +12,6 @@ def progress_bar(steps: Iterable[Any] | None = None, desc: str = "", **options: 
     return tqdm(steps, desc, disable=None, leave=False, delay=2, **options)
 
 
-def with_progress(batches: Iterable[dict[str, list]], doing: str) -> Iterator[dict[str, list]]:
-    """Count the documents of `batches` as they pass."""
-    with progress_bar(desc=doing, unit=" documents") as bar:
-        for batch in batches:
-            yield batch
-            bar.update(len(batch["text"]))
-
-
 @contextmanager
 def without_progress_bars() -> Iterator[None]:
     """Hide transformers' bars for reading and writing weights, which take a blink here."""

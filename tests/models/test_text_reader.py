@@ -37,8 +37,8 @@ def test_unknown_and_cut_text_is_reported(trained_model, caplog):
 
 
 def test_a_stream_is_reported_by_all_of_its_batches(trained_model, caplog):
-    batches = [{"text": ["oven"] * 1500}, {"text": [THAI] * 1500}]
-    assert list(reporting_unread(load_model(trained_model), batches)) == batches
+    batches = [SimpleNamespace(texts=["oven"] * 1500), SimpleNamespace(texts=[THAI] * 1500)]
+    assert list(reporting_unread(load_model(trained_model), batches, "reading")) == batches
     assert 45 <= int(caplog.text.split("cannot read ")[1][:2]) <= 55
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
+from released_support import RELEASED
 from support import make_documents
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
-from keygen2vec import KeyGen2VecModel, load_model, train
+from keygen2vec import KeyGen2VecModel, MultiFacetModel, load_model, train
 
 TEXTS = ["why thorn", "dough yeast loaf is my stew"]
 UNSEEN = make_documents(90, seed=2)
@@ -118,6 +119,27 @@ def test_a_pickle_gives_the_same_vectors(model):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(TEXTS), model.encode(TEXTS))
 
 
+@pytest.mark.parametrize("name", ["facets-small", "facets-pretrained"])
+def test_the_facet_model_has_the_same_surface(name):
+    folder = RELEASED / "format-2" / name
+    model = MultiFacetModel.from_pretrained(folder, attn_implementation="eager", device_map="auto")
+    output = model(**tokens_of(model, return_token_type_ids=True), output_hidden_states=True)
+    assert output.hidden_states[-1].equal(output.last_hidden_state)
+    np.testing.assert_allclose(output.pooler_output.detach(), load_model(folder).encode(TEXTS), atol=1e-4)
+    if not model.config.backbone:
+        with pytest.raises(NotImplementedError, match="no table"):
+            model.resize_token_embeddings(model.config.vocab_size + 1)
+        return
+    assert model(**tokens_of(model), output_attentions=True).attentions
+    model.tokenizer.add_tokens(["zebrafish"])
+    model.resize_token_embeddings(len(model.tokenizer))
+    model.activation_checkpointing_enable()
+    model.train()(**tokens_of(model, ["zebrafish"])).facets.sum().backward()
+    assert model.get_input_embeddings().weight.grad[-1].any()
+    half = MultiFacetModel.from_pretrained(folder, dtype=torch.bfloat16)
+    assert half.backbone_model().dtype == torch.bfloat16
+
+
 def classifier(folder, **settings):
     return AutoModelForSequenceClassification.from_pretrained(folder, trust_remote_code=True, **settings)
 
@@ -157,6 +179,7 @@ def fine_tune(model, labels_of, folder):
     return before, accuracy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("auto_class", [AutoModel, AutoModelForSequenceClassification])
 @pytest.mark.parametrize("preset", ["fast", "best"])
 def test_trainer_improves_a_tagger_and_its_calibration_goes(preset, auto_class, tiny_backbone, tmp_path, caplog):
