@@ -135,9 +135,6 @@ class OnnxModel(KeyGen2VecModel):
         origin = self.config.exported_from
         return origin["fingerprints"][0] + ("-int8" if origin["quantized"] else "")
 
-    def has_fingerprint(self, stored: str) -> bool:
-        return stored.removesuffix("-int8") in self.config.exported_from["fingerprints"]
-
     def attended_words(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise UserError("An ONNX export cannot explain its tags. Use the model that it was exported from.")
 

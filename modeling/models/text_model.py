@@ -311,10 +311,6 @@ class TextModel(PreTrainedModel):
         parts += [self.config.boilerplate] if self.config.boilerplate else []
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
-    def has_fingerprint(self, stored: str) -> bool:
-        """Whether something stored is this model's. Format 1 stored a hash of all the weights."""
-        return stored == self.fingerprint() or stored == hash_weights(self)
-
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         """Each text's token ids, without its boilerplate: at least one, and at most `config.max_tokens`."""
         ids = self.reader.token_ids(self.normalized(texts))
