@@ -30,7 +30,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ID')  # Excel takes a file that starts
 # Bullets, rules, mentions and `--i` are common there, and a spreadsheet can run none of them.
 _INNER_FORMULA = re.compile(
     r"""(?<=[;\r\n])(?=[" \t]*+(?:
-        =(?![=>])
+        =(?![=>&])
       | [+\-@](?:
             [-+ (]*+\d[\d.]*+[-+*/^&][-+*/^&\d.()]*\d[)"]*+(?![^;,\r\n])         # a sum
           | (?:[\w.$"]*+\ *+[-+*/^&(@]\ *+){0,50}?\ *+[^\W\d]\w*+\((?!\))         # a call, after any operands

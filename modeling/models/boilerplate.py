@@ -7,7 +7,7 @@ from hashlib import blake2b
 from operator import or_
 from typing import Any
 
-from .markup import without_embedded_files, without_html, without_light_markup
+from .markup import is_one_plain_line, without_embedded_files, without_html, without_light_markup
 
 READ_CHARACTERS = 100_000  # of a text, so that a pasted log costs little
 NOTICE_START = 200  # characters, by which a notice is known
@@ -69,7 +69,7 @@ def without_replies(text: str, usual_senders: Container[str]) -> str:
 
     Outlook appends both alike, so a reply is known by its title, or by a sender whom many quote: the help desk.
     """
-    own = _QUOTED_REPLY.sub(_unless_content, text) if "\n>" in text else text
+    own = _without_quotes(text) if "\n>" in text else text
     if mail := appended_mail(own):
         note, sender = own[: mail[0]], mail[1]
         has_own_words = len(note.strip().encode(errors="replace")) >= FEWEST_OWN_BYTES
@@ -78,10 +78,15 @@ def without_replies(text: str, usual_senders: Container[str]) -> str:
     return own if own.strip() else text
 
 
-def _unless_content(quote: re.Match[str]) -> str:
-    introduction = quote[0].partition("\n>")[0]
-    is_reply = _WROTE.search(introduction) and not _FORWARD.search(quote.string[: quote.start()] + introduction)
-    return "" if is_reply else quote[0]
+def _without_quotes(text: str) -> str:
+    forward = _FORWARD.search(text)
+
+    def unless_content(quote: re.Match[str]) -> str:
+        introduction = quote[0].partition("\n>")[0]
+        is_forwarded = forward and forward.start() < quote.start() + len(introduction)
+        return "" if _WROTE.search(introduction) and not is_forwarded else quote[0]
+
+    return _QUOTED_REPLY.sub(unless_content, text)
 
 
 def without_any_mail(text: str) -> str:
@@ -136,6 +141,8 @@ class Boilerplate:
         """The first `READ_CHARACTERS` of `text`, without its boilerplate. One that holds nothing else keeps it."""
         if not self.markup:
             return self._own_lines(text[:READ_CHARACTERS]) if self.drops_lines else text
+        if is_one_plain_line(text):
+            return self._own_lines(text[:READ_CHARACTERS])
         # Forms are known by their lines as typed, in which headings still show.
         seen = without_light_markup(self._own_lines(opening_lines(text)))
         return seen if seen.strip() else text[:READ_CHARACTERS]

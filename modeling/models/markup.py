@@ -22,7 +22,10 @@ HIDDEN_ELEMENTS = "script|style|title|svg"
 
 _ATTRIBUTES = r"""(?:\s(?:[^<>"']++|"[^"]{0,4000}+"|'[^']{0,4000}+')*+|/)?>"""
 _ELEMENT = f"(?i:{BLOCK_ELEMENTS}|{INLINE_ELEMENTS}|{HIDDEN_ELEMENTS})"
-_IS_HTML = re.compile(rf"</{_ELEMENT}>|<(?i:br|hr) ?/?>|<(?i:img)\s[^<>]*src=|<!--|^<(?i:p|div)>", re.MULTILINE)
+_IS_HTML = re.compile(rf"</{_ELEMENT}>|<(?i:br|hr) ?/?>|<(?i:img)\s[^<>]*src=|<!--|<(?<![^\n]<)(?i:p|div)>")
+# Trackers and mail programs let none of these through. Outside a body in HTML, they show the pasted source of a page.
+_SOURCE_CODE = re.compile(r"<(?i:script|input|form|button|select|iframe)\b")
+_HTML_BODY = re.compile(r"\s*(?:\{html\})?<(?i:!doctype|html|head|body|meta|style|div|p|table|span|h[1-6])\b")
 _NOT_A_TAG = re.compile(rf"<(?!/?{_ELEMENT}{_ATTRIBUTES}|!--|(?i:!doctype)[^<>]*+>)")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,8};)")
 _ENTITY = re.compile(r"&#?\w{1,8};")
@@ -31,7 +34,7 @@ _EMBEDDED_FILE = re.compile(r";base64,[\w+/=]{100,}+", re.ASCII)
 
 # Markdown's fences and spans, Jira's and Trac's. One group of each holds the code. An open fence runs to the end.
 _CODE = re.compile(
-    r"```+(?:[\w+#-]{1,20}[ \t]*(?=\n))?(.*?)(?:```+|\Z)|^~~~+\w*$(.*?)(?:^~~~+|\Z)|`([^`\n]{1,500})`"
+    r"````*+(?:[\w+#-]{1,20}[ \t]*(?=\n))?(.*?)(?:```+|\Z)|~~~(?<![^\n]~~~)~*+\w*+$(.*?)(?:^~~~+|\Z)|`([^`\n]{1,500})`"
     r"|\{(?:code|noformat)(?::[^{}\n]{0,200})?\}(.*?)(?:\{(?:code|noformat)\}|\Z)"
     r"|\{\{\{(.*?)(?:\}\}\}|\Z)|\{\{([^{}\n]{1,500})\}\}",
     re.DOTALL | re.MULTILINE,
@@ -40,25 +43,28 @@ _HELD = "\0"  # no entity gives this character, so it can stand for a piece of c
 
 _TARGET = r"(?:[^()\n]{0,2000}+(?:\([^()\n]{0,200}\)[^()\n]{0,2000}+)?)"
 _PICTURE = r"\.(?i:png|jpe?g|gif|bmp|svg|webp|tiff?|heic|mov|mp4)"
-# A sign that a text must hold, a pattern, and what a person sees in its place. They apply in this order.
-LIGHT_MARKUP = [
-    ("![", rf"!\[[^\[\]\n]{{0,300}}\](?:\({_TARGET}\)|\[[^\[\]\n]{{0,100}}\])", ""),
-    ("](", rf"(?<![\w\]])\[([^\[\]\n]{{0,500}})\]\({_TARGET}\)", r"\1"),
-    ("]: ", r"^ {0,3}\[[^\[\]\n]{1,100}\]: +<?https?://.*$", ""),
-    ("!", rf"!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]{{0,200}})?!", ""),
-    ("/assets/", r"^https://github\.com/[\w./-]{1,200}/assets/[\w/-]+$", ""),
-    ("[", r"\[(?:cid:|image: |~accountid:)[^\[\]\n]{1,200}\]|\[\[(?:BR|Image\([^()\n]{0,300}\))\]\]", " "),
-    ("[", r"\[[~^]([^\[\]\n]{1,200})\]", r"\1"),
-    ("|", r"\[([^\[\]|\n]{0,300})\|(?:https?:|mailto:|[#^])[^\[\]\n]{1,2000}\]", r"\1"),
-    ("{", r"\{(?:color|panel|quote|anchor)(?::(?:title=([^{}|\n]{0,200}+))?[^{}\n]{0,200})?\}", r"\1 "),
-    ("", r"^[ \t]*+(?:(?:#{1,6}|h[1-6]\.|bq\.|>++|[-*+]{1,4}(?: \[[ xX]\])?) ++)++", ""),
-    ("", r"^[-=|:*_ ]{3,}+$", ""),  # rules, and the line under a table's header
-    ("|", r"(?:^\|++|(?<= )\|(?= )|\|++$)", " "),
-    ("*", r"(?<![\w*/])(?:\*{1,3})(?![\s*.])([^*\n]{1,300})(?<![\s/])\*{1,3}(?![\w*])", r"\1"),
-    ("_", r"(?<!\S)_(?![\s_])([^_\n]{1,300})(?<!\s)_(?!\w)", r"\1"),
-    ("~~", r"~~([^~\n]{1,300})~~", r"\1"),
+# A sign that a text must hold, a pattern, and what a person sees in its place. They apply in this order. Each pattern
+# starts with a literal, which the engine can skip to, so a line's start is written as the line break before it.
+_LIGHT_MARKUP = [
+    (sign, re.compile(pattern), seen)
+    for sign, pattern, seen in [
+        ("![", rf"!\[[^\[\]\n]{{0,300}}\](?:\({_TARGET}\)|\[[^\[\]\n]{{0,100}}\])", ""),
+        ("](", rf"\[(?<![\w\]]\[)([^\[\]\n]{{0,500}})\]\({_TARGET}\)", r"\1"),
+        ("]: ", r"\n {0,3}\[[^\[\]\n]{1,100}\]: +<?https?://.*", ""),
+        ("!", rf"!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]{{0,200}})?!", ""),
+        ("/assets/", r"\nhttps://github\.com/[\w./-]{1,200}/assets/[\w/-]+(?!.)", ""),  # shown as a video
+        ("[", r"\[(?:(?:cid:|image: |~accountid:)[^\[\]\n]{1,200}|\[BR\]|\[Image\([^()\n]{0,300}\)\])\]", " "),
+        ("[", r"\[[~^]([\w][\w .@()-]{2,200})\]", r"\1"),
+        ("|", r"\[([^\[\]|\n]{0,300})\|(?:https?:|mailto:|[#^])[^\[\]\n]{1,2000}\]", r"\1"),
+        ("{", r"\{(?:color|panel|quote|anchor|html)(?::(?:title=([^{}|\n]{0,200}+))?[^{}\n]{0,200})?\}", r"\1 "),
+        # Headings, quotes and bullets; then rules, and the line under a table's header.
+        ("", r"\n(?:[ \t]*+(?:(?:#{1,6}|h[1-6]\.|bq\.|>++|[-*+]{1,4}(?: \[[ xX]\])?) ++)++|[-=|:*_ ]{3,}+(?!.))", "\n"),
+        ("\n|", r"\|(?:(?<=\n\|)\|*+|(?<= \|)(?= )|\|*+(?!.))", " "),
+        ("*", r"\*(?<![\w*/]\*)\*{0,2}(?![\s*.])([^*\n]{1,300}+)(?<![\s/])\*{1,3}(?![\w*])", r"\1"),
+        ("_", r"_(?<!\S_)(?![\s_])([^_\n]{1,300}+)(?<!\s)_(?!\w)", r"\1"),
+        ("~~", r"~~([^~\n]{1,300}+)~~", r"\1"),
+    ]
 ]
-_LIGHT_MARKUP = [(sign, re.compile(pattern, re.MULTILINE), seen) for sign, pattern, seen in LIGHT_MARKUP]
 # For exports, which run only a tokenizer: nearly the same, as replacements that its normalizer can make. They cannot
 # spare code.
 NORMALIZER_PATTERNS = [
@@ -68,17 +74,22 @@ NORMALIZER_PATTERNS = [
     *((f"&{name};", unescape(f"&{name};")) for name in ("lt", "gt", "quot", "#39", "amp")),
     (rf"!\[[^\[\]\n]*\]\([^()\n]*\)|!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]*)?!", ""),
     (r"\]\((?:[^()\n]|\([^()\n]*\))*\)|\|https?:[^\[\]\n]*\]|\[(?=[^\[\]\n]*(?:\]\(|\|https?:))", ""),
-    (r"```\w*|`|\{(?:code|noformat|color|panel|quote)(?::[^{}\n]*)?\}|\{\{+|\}\}+", " "),
+    (r"```\w*|`|\{(?:code|noformat|color|panel|quote|html)(?::[^{}\n]*)?\}|\{\{+|\}\}+", " "),
     (r"^[ \t]*(?:(?:#{1,6}|h[1-6]\.|bq\.|>+|[-*+]{1,4}(?: \[[ xX]\])?) +)+|^[-=|:*_ ]{3,}$", ""),
     (r"\*\*+|~~|(?<![^\s])[*_](?=[^\W_])|(?<=[^\W_])[*_](?![^\s])", ""),
 ]
-_ANY_SIGN = re.compile(r"[\n\[{`*|!_~]")
+_ANY_SIGN = re.compile(r"[\n<&\[{`*!_~]")
 _LINE_MARKS = ("#", "h1.", "h2.", "h3.", "h4.", "> ", "- ")
 
 
 def visible_text(text: str) -> str:
     """The words of `text` without its tags, styles, pictures and the targets of its links. Code stays whole."""
     return without_light_markup(without_html(without_embedded_files(text)))
+
+
+def is_one_plain_line(text: str) -> bool:
+    """A quick way past all the rest, for titles and queries."""
+    return not _ANY_SIGN.search(text) and not text.startswith(_LINE_MARKS)
 
 
 def without_embedded_files(text: str) -> str:
@@ -95,8 +106,6 @@ def without_html(text: str) -> str:
 
 def without_light_markup(text: str) -> str:
     """`text` without the marks of Markdown and of Jira."""
-    if not _ANY_SIGN.search(text) and not text.startswith(_LINE_MARKS):
-        return text
     return _outside_code(text, _read_light_markup, keep_fences=False)
 
 
@@ -110,16 +119,17 @@ def _outside_code(text: str, read: Callable[[str], str], *, keep_fences: bool) -
         return f"{_HELD}{len(pieces) - 1}{_HELD}"
 
     # Backticks in an HTML text are no fence: its code is in <pre>, with its signs escaped.
-    is_html = keep_fences and text.rstrip().endswith(("</p>", "</div>", "</html>"))
+    is_html = keep_fences and text.rstrip().endswith(("</p>", "</div>", "</html>", "{html}"))
     held = text if is_html else _CODE.sub(hold, text.replace(_HELD, ""))
     return re.sub(rf"{_HELD}(\d+){_HELD}", lambda place: pieces[int(place[1])], read(held)) if pieces else read(text)
 
 
 def _read_light_markup(text: str) -> str:
+    text = f"\n{text}"
     for sign, pattern, seen in _LIGHT_MARKUP:
         if sign in text:
             text = pattern.sub(seen, text)
-    return text
+    return text.removeprefix("\n")
 
 
 def _read_html(text: str) -> str:
@@ -129,6 +139,8 @@ def _read_html(text: str) -> str:
     title, _, body = text.partition("\n")
     if title.startswith("<") or _IS_HTML.search(title):
         title, body = "", text
+    if _SOURCE_CODE.search(body) and not _HTML_BODY.match(body):
+        return text
     return f"{title}\n{html_lines(body)}".strip()
 
 

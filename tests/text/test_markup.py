@@ -25,6 +25,7 @@ HTML = [
 JIRA = {
     "h3. Steps\n* open the *cart*\n{color:red}It hangs{color}": "Steps open the cart It hangs",
     "Look !screen shot.png|thumbnail! at [this|https://example.org] and [^log.txt]": "Look at this and log.txt",
+    "{html}<div><p>See <code>a</code></p></div>{html}": "See a",
     "{panel:title=Result|bgColor=#fff}Ask [~kim]{panel} {quote}now{quote}": "Result Ask kim now",
     "{code:xml}<div>*a*</div>{code} {noformat}[a|http://b]{noformat} {{x_y}}": "<div>*a*</div> [a|http://b] x_y",
 }
@@ -33,6 +34,7 @@ NOT_MARKUP = [
     "The <select> in a <div> loses focus",
     "Mail <kim@example.org> about ?a=1&copy=2",
     "2 * 3 * 4 in __init__ and snake_case_name, /* comment */ items[0](x) *.png",
+    'Tabs break\nWith this page:\n<div id="tabs"></div><script>$("#tabs").tabs()</script>',
     "Help! It fails! #12 is the same",
 ]
 
