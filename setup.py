@@ -60,6 +60,7 @@ BENCHMARK = [
 ONNX = ["onnx>=1.18", "onnxruntime>=1.22", "onnxscript>=0.5"]
 SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
 DEV = [
+    "axe-playwright-python",
     "beautifulsoup4",
     "build",
     "httpx",

@@ -3,6 +3,7 @@
 Playwright drives only its own build of Firefox, so Debian's is spoken to in WebDriver BiDi.
 """
 
+import base64
 import json
 import os
 import re
@@ -11,8 +12,10 @@ import subprocess
 import time
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
@@ -20,6 +23,9 @@ PATIENCE = 60
 # Firefox can report a page with a fragment in its address as complete before its scripts have run.
 LOADED = "location.href !== 'about:blank' && !window.replaced && document.readyState === 'complete'"
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue009", "Escape": "\ue00c"}
+KEYS |= {"Backspace": "\ue003", "ArrowUp": "\ue013", "ArrowDown": "\ue015"}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+DESKTOP, PHONE = (1280, 800), (360, 740)
 
 
 def find_browser(*names):
@@ -30,7 +36,7 @@ def find_browser(*names):
 
 
 class Browser:
-    """A subclass has `open`, `reload`, `js`, `press`, `type`, `mouse`, `wheel`, `errors` and `requests`."""
+    """A subclass has `open`, `reload`, `js`, `press`, `type`, `mouse`, `wheel`, `screenshot`, `errors`, `requests`."""
 
     def texts(self, selector):
         return self.js(f"[...document.querySelectorAll({selector!r})].map((node) => node.textContent)")
@@ -66,16 +72,30 @@ class Browser:
     def next_frame(self):
         self.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
+    def faults(self):
+        """What axe finds wrong with the page as it is now, and whether it scrolls sideways."""
+        if not self.js("'axe' in window"):
+            self.js(f"(() => {{ {AXE_SCRIPT} }})()")
+        violations = self.js("axe.run({resultTypes: ['violations'], preload: false}).then((found) => found.violations)")
+        faults = [f"{rule['id']}: {node['html'][:150]}" for rule in violations for node in rule["nodes"][:3]]
+        is_too_wide = self.js("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+        return faults + ["the page is wider than the window"] * is_too_wide
+
 
 class Chromium(Browser):
     def __init__(self, browser):
         self.browser, self.page = browser, None
 
-    def open(self, url, width, height, touch=False):
+    def open(self, url, width, height, touch=False, dark=False):
         if self.page:
             self.page.close()
-        size = {"width": width, "height": height}
-        self.page = self.browser.new_page(viewport=size, offline=True, has_touch=touch, is_mobile=touch)
+        self.page = self.browser.new_page(
+            viewport={"width": width, "height": height},
+            color_scheme="dark" if dark else "light",
+            offline=url.startswith("file:"),
+            has_touch=touch,
+            is_mobile=touch,
+        )
         self.errors, self.requests = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(error))
@@ -106,6 +126,9 @@ class Chromium(Browser):
     def wheel(self, place, pixels):
         self.page.mouse.move(*place)
         self.page.mouse.wheel(0, pixels)
+
+    def screenshot(self, path):
+        self.page.screenshot(path=path)
 
     def touch(self, *frames):
         """Each frame lists where the fingers are."""
@@ -181,12 +204,16 @@ class Firefox(Browser):
             "wheel", [{"type": "scroll", "x": round(place[0]), "y": round(place[1]), "deltaX": 0, "deltaY": pixels}]
         )
 
+    def screenshot(self, path):
+        picture = self.send("browsingContext.captureScreenshot", context=self.context)["data"]
+        Path(path).write_bytes(base64.b64decode(picture))
+
 
 @contextmanager
 def chromium():
     path = find_browser("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield Chromium(playwright.chromium.launch(executable_path=path))
+        yield Chromium(playwright.chromium.launch(executable_path=path, args=QUIET))
 
 
 @contextmanager

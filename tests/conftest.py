@@ -3,6 +3,7 @@ import os
 import tempfile
 import threading
 from unittest import mock
+from urllib.parse import urlsplit
 
 # Set before any Hugging Face import. Tests of the Hub turn offline mode off for their own loopback server.
 _CACHE = tempfile.TemporaryDirectory(prefix="keygen2vec-tests-")
@@ -96,3 +97,29 @@ def hub(monkeypatch):
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def running_chromium():
+    """Not for the whole session: Playwright holds the thread's event loop while it runs."""
+    from browser_support import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def running_firefox(tmp_path_factory):
+    from browser_support import firefox
+
+    with firefox(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    """Each browser in turn. A page must raise no error, and load only its own file or from its own server."""
+    browser = request.getfixturevalue(f"running_{request.param}")
+    yield browser
+    assert browser.errors == []
+    assert len({urlsplit(url).netloc or urlsplit(url).path for url in browser.requests}) <= 1
