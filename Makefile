@@ -28,7 +28,8 @@ lint: package-copy
 	MYPYPATH=build/typed $(BIN)/mypy build/typed/keygen2vec build/typed/benchmarks manual
 
 docs: package-copy
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python manual/pages.py
+	$(BIN)/zensical build --clean --strict
 
 wheel: $(VENV)/.installed-dev
 	$(BIN)/python -m build --outdir dist

@@ -1,15 +1,11 @@
+# Zensical reads this file.
 site_name: KeyGen2Vec
 use_directory_urls: false   # so that site/index.html opens without a server
-hooks: [manual/pages.py]
+docs_dir: build/manual      # manual/pages.py gathers it
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions: [tables, pymdownx.superfences, {toc: {permalink: true, toc_depth: 3}}]
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 plugins:
   - search
   - mkdocstrings:

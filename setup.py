@@ -66,8 +66,6 @@ DEV = [
     "httpx",
     "hypothesis",
     "markdown-it-py",
-    "mkdocs<2",
-    "mkdocs-material",
     "mkdocstrings-python",
     "mypy",
     "nbformat",
@@ -82,6 +80,7 @@ DEV = [
     "types-python-dateutil",
     "types-PyYAML",
     "websockets>=15",
+    "zensical",
 ]
 
 setup(

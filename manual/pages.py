@@ -1,28 +1,30 @@
-"""MkDocs hooks: the manual's pages that are made from the code, or that lie outside docs/."""
+"""Gather the manual in build/manual: docs/, the pages that lie outside it, and those that are made from the code."""
 
 import argparse
 import ast
 import re
+import shutil
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any
-
-from mkdocs.structure.files import File, Files
 
 from keygen2vec.scripts.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
+MANUAL = ROOT / "build/manual"
 METRIC_CARD = "modeling/evaluation/clustering_quality/README.md"
 # Links that leave docs/ work in the repository. These are their pages in the site.
 MOVED = {
     r"\.\./configs[^)]*": "settings.md",
     rf"\.\./{METRIC_CARD}": "metric.md",
-    r"(\.\./)?CHANGELOG\.md": "changelog.md",
+    r"(?:\.\./)?CHANGELOG\.md": "changelog.md",
+    "LICENSE": "LICENSE.txt",
 }
 
 
-def on_files(files: Files, config: Any) -> Files:
+def gather() -> None:
+    shutil.rmtree(MANUAL, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", MANUAL)
     pages = {
         "index.md": _read("README.md").replace("](docs/", "]("),
         "changelog.md": _read("CHANGELOG.md").replace("](docs/", "]("),
@@ -33,13 +35,14 @@ def on_files(files: Files, config: Any) -> Files:
         "LICENSE.txt": _read("LICENSE"),
     }
     for name, content in pages.items():
-        files.append(File.generated(config, name, content=content.replace("](LICENSE)", "](LICENSE.txt)")))
-    return files
+        (MANUAL / name).write_text(content, encoding="utf-8")
+    for page in MANUAL.rglob("*.md"):
+        page.write_text(_relinked(page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
-def on_page_markdown(markdown: str, **_: Any) -> str:
+def _relinked(markdown: str) -> str:
     for target, page in MOVED.items():
-        markdown = re.sub(rf"\]\({target}\)", f"]({page})", markdown)
+        markdown = re.sub(rf"\]\(((?:\.\./)*?){target}\)", rf"](\1{page})", markdown)
     return markdown
 
 
@@ -67,3 +70,7 @@ def _settings() -> Iterator[str]:
     for path in sorted(ROOT.glob("configs/*.yaml")) + sorted(ROOT.glob("configs/*/*.yaml")):
         name = path.relative_to(ROOT).as_posix()
         yield f"## {name}\n\n```yaml\n{_read(name)}```"
+
+
+if __name__ == "__main__":
+    gather()
