@@ -45,11 +45,12 @@ REQUIRED = [
     "usearch>=2.26,<3",
     "xlsxwriter>=3.2",
 ]
-FACETS = ["gensim>=4.4,<5", "pot>=0.9.7", "rouge-score>=0.1.2"]
+GENSIM = "gensim>=4.4,<5; python_version < '3.14'"  # it has no wheel there, and would fail the whole extra
+FACETS = [GENSIM, "pot>=0.9.7", "rouge-score>=0.1.2"]
 BENCHMARK = [
     "bertopic>=0.17.4,<1",
     "fasttext>=0.9.3",
-    "gensim>=4.4,<5",
+    GENSIM,
     "matplotlib>=3.11",
     "napkinxc>=0.7.2,<1",
     "networkx>=3.6",

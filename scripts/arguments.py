@@ -89,7 +89,13 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stream", action="store_true", help="read DATA anew each epoch, and store none of it")
     add_device(parser)
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
-    parser.add_argument("--private", action="store_true", help="push only to a private repository")
+    add_visibility(parser)
+
+
+def add_visibility(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--public", action="store_true", help="let anyone download what is pushed")
+    group.add_argument("--private", action="store_true", help="push only to a private repository (the default)")
 
 
 def add_facets(parser: argparse.ArgumentParser, purpose: str) -> None:

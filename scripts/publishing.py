@@ -21,4 +21,4 @@ def published(args: argparse.Namespace) -> Iterator[None]:
     if is_main():
         print(f"Saved the model to {printable(str(args.out))}")
         if args.push_to_hub:
-            print(f"Pushed it to {push_model(args.out, args.push_to_hub, private=args.private)}")
+            print(f"Pushed it to {push_model(args.out, args.push_to_hub, private=not args.public)}")

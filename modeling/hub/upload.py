@@ -1,5 +1,6 @@
 """Uploads of a model or of the metric."""
 
+import logging
 import re
 import shlex
 import shutil
@@ -13,11 +14,13 @@ from huggingface_hub import HfApi, RepoUrl, get_token, hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from ..errors import UserError, first_line
+from ..errors import ON_COMMAND_LINE, UserError, first_line, option
 from ..evaluation.clustering import metric_path
 from ..loading import load_model
 from ..utils.progress import without_progress_bars
 from .card import addressed_to, public_name, read_card, render_card, render_metric_card
+
+logger = logging.getLogger(__name__)
 
 
 def check_can_push(repo_id: str) -> None:
@@ -30,7 +33,7 @@ def check_can_push(repo_id: str) -> None:
         raise UserError("Pushing needs a Hub token with write access. Run `hf auth login`, or set HF_TOKEN.")
 
 
-def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> str:
+def push_model(source: str | Path, repo_id: str, *, private: bool = True) -> str:
     """Upload a model's weights, tokenizer, code and card, and return its address.
 
     The model is saved afresh, so that nothing else in its folder can be published by accident.
@@ -38,7 +41,7 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
     Args:
         source: the model's folder or Hub id.
         repo_id: the repository, as USER/NAME. It is made if it does not exist.
-        private: make it private, and refuse one that is public.
+        private: make it private, and refuse one that is public. With False, a new one is public.
     """
     check_can_push(repo_id)
     model = load_model(source)
@@ -52,7 +55,7 @@ def push_model(source: str | Path, repo_id: str, *, private: bool = False) -> st
     return str(repo)
 
 
-def push_metric(repo_id: str, *, private: bool = False) -> str:
+def push_metric(repo_id: str, *, private: bool = True) -> str:
     """Upload the clustering metric as a Space, from where `evaluate.load(repo_id)` takes it.
 
     Args:
@@ -75,9 +78,13 @@ def push_metric(repo_id: str, *, private: bool = False) -> str:
 
 
 def _create_repo(repo_id: str, private: bool, **kind: Any) -> RepoUrl:
-    repo = HfApi().create_repo(repo_id, private=private or None, exist_ok=True, **kind)
-    if private and not HfApi().repo_info(repo.repo_id, repo_type=repo.repo_type).private:
-        raise UserError(f"{repo.repo_id} exists and is public. Make it private on the Hub, or choose another name.")
+    repo = HfApi().create_repo(repo_id, private=private, exist_ok=True, **kind)
+    is_private = HfApi().repo_info(repo.repo_id, repo_type=repo.repo_type).private
+    if private and not is_private:
+        publish = option("public", True) if ON_COMMAND_LINE.get() else option("private", False)
+        raise UserError(f"{repo.repo_id} exists and is public. Choose another name, or push with {publish}.")
+    if is_private and not private:
+        logger.warning(f"{repo.repo_id} exists and stays private. Its settings on the Hub can make it public.")
     return repo
 
 
@@ -95,7 +102,7 @@ def _failing_with_retry(arguments: list[str], private: bool) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # the client raises its HTTP library's errors, and that library changes with releases
-        command = shlex.join(["keygen2vec", "push", *arguments, *(["--private"] if private else [])])
+        command = shlex.join(["keygen2vec", "push", *arguments, *([] if private else ["--public"])])
         raise UserError(f"The push failed ({_cause(error)}). Nothing is lost. To try again: {command}") from error
 
 

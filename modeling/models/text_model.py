@@ -14,10 +14,15 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import nn
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModel, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput
 
 from .text_reader import TextReader, Tokens, WordSpans
+
+try:
+    from transformers import PreTrainedConfig
+except ImportError as error:
+    raise ImportError('This model needs transformers 5. Run: pip install --upgrade "transformers>=5"') from error
 
 T = TypeVar("T")
 

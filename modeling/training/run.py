@@ -18,7 +18,7 @@ from datasets import Dataset
 
 from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, option
-from ..utils.hardware import has_fast_bfloat16, own_device
+from ..utils.hardware import enter_own_device, has_fast_bfloat16, own_device
 from ..utils.outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
 from ..utils.processes import LONGEST_WAIT, is_main
 from ..utils.progress import without_progress_bars
@@ -164,7 +164,7 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
     launched = int(os.environ.get("WORLD_SIZE", "1"))
     # The state is a singleton, and would hold a second run to the first one's precision and device.
     AcceleratorState._reset_state(reset_partial_state=launched == 1)
-    with patch_environment(accelerate_torch_device=own_device()):
+    with patch_environment(accelerate_torch_device=enter_own_device()):
         accelerator = Accelerator(
             mixed_precision=precision,
             # Unless told that they share CPUs, launched processes would each train alone and all write to `out`.

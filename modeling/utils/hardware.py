@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..errors import UserError, option
 
@@ -36,13 +37,20 @@ def own_device() -> torch.device:
     return device
 
 
+def enter_own_device() -> torch.device:
+    """Make it torch's current GPU too, or NCCL's barriers would open GPU 0 from every process."""
+    if has_cuda():
+        torch.cuda.set_device(own_device())
+    return own_device()
+
+
 def has_cuda() -> bool:
     return own_device().type == "cuda"
 
 
 def has_fast_bfloat16() -> bool:
     if has_cuda():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.version.hip) or torch.cuda.get_device_capability(own_device()) >= (8, 0)
     return own_device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -55,7 +63,8 @@ def repeatable_kernels() -> Iterator[None]:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield
+        with sdpa_kernel(SDPBackend.MATH):  # under `warn_only`, the fused kernels' backward pass stays unordered
+            yield
     finally:
         torch.use_deterministic_algorithms(False)
 

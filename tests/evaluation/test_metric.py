@@ -79,6 +79,15 @@ def test_items_can_be_added_one_by_one(metric):
     assert metric.compute() == pytest.approx(brute_force(CLUSTERS, CLASSES))
 
 
+def test_it_combines_with_other_metrics(metric, tmp_path):
+    both = evaluate.combine({"a": metric, "b": evaluate.load(metric_path(), cache_dir=str(tmp_path / "b"))})
+    both.add_batch(predictions=CLUSTERS[2:], references=CLASSES[2:])
+    both.add(predictions=CLUSTERS[0], references=CLASSES[0])
+    both.add(prediction=CLUSTERS[1], reference=CLASSES[1])
+    expected = {f"{part}_{name}": value for part in "ab" for name, value in brute_force(CLUSTERS, CLASSES).items()}
+    assert both.compute() == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("clusters", "classes", "message"),
     [

@@ -5,12 +5,13 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hub_server import TOKEN, card_errors
 from huggingface_hub import ModelCard
 from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
 
-from keygen2vec import load_model
+from keygen2vec import load_model, push_model
 from keygen2vec.hub.card import as_results, plain, public_name, render_card
 from keygen2vec.scripts.cli import main
 
@@ -18,7 +19,7 @@ from keygen2vec.scripts.cli import main
 def test_the_pushed_cards_snippet_runs_without_this_package(hub, train_tiny, tmp_path, capsys):
     folder = shutil.copytree(train_tiny("best-decoder"), tmp_path / "model")
     (folder / "customers.csv").write_text("private")
-    assert main(["push", str(folder), "me/tags", "--private"]) == 0
+    assert main(["push", str(folder), "me/tags"]) == 0
     assert capsys.readouterr().out.strip() == f"{hub.url}/me/tags"
     files = hub.repos["me/tags"]
     assert hub.private == {"me/tags"}
@@ -56,8 +57,30 @@ def test_a_push_that_must_fail_stops_before_training(corpus, tmp_path, capsys, r
 
 def test_a_private_push_never_lands_in_a_public_repository(hub, trained_model, capsys):
     hub.repos["me/open"] = {}
-    assert main(["push", str(trained_model), "me/open", "--private"]) == 2
-    assert "is public" in capsys.readouterr().err and not hub.repos["me/open"]
+    assert main(["push", str(trained_model), "me/open"]) == 2
+    assert "push with --public" in capsys.readouterr().err and not hub.repos["me/open"]
+    assert main(["push", str(trained_model), "me/open", "--public"]) == 0 and hub.repos["me/open"]
+
+
+def test_every_way_to_push_is_private_unless_told_otherwise(hub, trained_model, corpus, tmp_path, capsys):
+    model = load_model(trained_model)
+    push_model(trained_model, "me/function")
+    model.push_to_hub("me/method")
+    model.save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id="me/saved")
+    assert main(["push", "--metric", "me/metric"]) == 0
+    training = ["train", str(corpus), "--out", str(tmp_path / "out"), "--preset", "paper", "--epochs", "1"]
+    assert main([*training, "--push-to-hub", "me/trained"]) == 0
+    assert hub.private == set(hub.repos) and len(hub.repos) == 5
+    assert main(["push", str(trained_model), "me/public", "--public"]) == 0 and "me/public" not in hub.private
+    assert main(["push", str(trained_model), "me/saved", "--public"]) == 0
+    assert "stays private" in capsys.readouterr().err
+
+
+def test_what_save_pretrained_uploads_can_be_loaded(hub, trained_model, tmp_path):
+    model = load_model(trained_model)
+    model.save_pretrained(tmp_path, push_to_hub=True, repo_id="me/saved")
+    assert set(hub.repos["me/saved"]) >= {path.name for path in tmp_path.iterdir()}
+    np.testing.assert_array_equal(load_model("me/saved").encode("dough"), model.encode("dough"))
 
 
 def test_a_card_shows_no_folder_of_a_path_from_home(tmp_path, monkeypatch):

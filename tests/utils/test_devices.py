@@ -1,12 +1,15 @@
 """The choice of device, with GPUs only pretended."""
 
+import runpy
+import sys
+
 import pytest
 import torch
 from launching import LAUNCH_CONFIGS
 
 from keygen2vec import UserError, using_device
 from keygen2vec.scripts.cli import main
-from keygen2vec.utils.hardware import has_cuda, has_fast_bfloat16, own_device, repeatable_kernels
+from keygen2vec.utils.hardware import enter_own_device, has_cuda, has_fast_bfloat16, own_device, repeatable_kernels
 
 
 @pytest.fixture
@@ -57,5 +60,27 @@ def test_the_flag_reaches_training_and_inference(two_gpus, corpus, tiny_backbone
 
 def test_training_on_cuda_asks_for_repeatable_kernels(two_gpus):
     with repeatable_kernels():
-        assert torch.are_deterministic_algorithms_enabled()
-    assert not torch.are_deterministic_algorithms_enabled()
+        assert torch.are_deterministic_algorithms_enabled() and not torch.backends.cuda.flash_sdp_enabled()
+    assert not torch.are_deterministic_algorithms_enabled() and torch.backends.cuda.flash_sdp_enabled()
+
+
+def test_a_process_asks_and_enters_only_its_own_gpu(two_gpus, monkeypatch):
+    entered = []
+    monkeypatch.setattr(torch.cuda, "set_device", entered.append)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: [(7, 5), (9, 0)][device.index])
+    assert not has_fast_bfloat16()
+    with using_device("cuda:1"):
+        assert has_fast_bfloat16() and [enter_own_device()] == entered == [torch.device("cuda:1")]
+
+
+@pytest.mark.parametrize(("code", "still_open"), [(0, False), (2, True)])
+def test_a_launched_command_that_succeeds_ends_its_process_group(code, still_open, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    monkeypatch.setattr("keygen2vec.scripts.cli.main", lambda: code)
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    with pytest.raises(SystemExit):
+        runpy.run_module("keygen2vec")
+    assert torch.distributed.is_initialized() == still_open
+    if still_open:
+        torch.distributed.destroy_process_group()

@@ -90,9 +90,10 @@ class ClusteringQuality(evaluate.Metric):
             references=[_as_text(label) for label in _as_list(references)],
         )
 
-    def add(self, *, prediction: Any, reference: Any) -> None:
-        """Add the cluster and class of one item."""
-        super().add(prediction=_as_text(prediction), reference=_as_text(reference))
+    def add(self, *, prediction: Any = None, reference: Any = None, **plural: Any) -> None:
+        """Add the cluster and class of one item. `evaluate.combine` names them in the plural."""
+        item = {"predictions": prediction, "references": reference} | plural
+        super().add(**{name: _as_text(label) for name, label in item.items()})
 
     def _compute(self, predictions: Any, references: Any) -> dict[str, float]:
         # Slicing reads a whole Arrow column at once, far faster than iterating over it.
