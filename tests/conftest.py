@@ -81,7 +81,7 @@ def trained_model(train_tiny):
 
 
 @pytest.fixture
-def hub(monkeypatch):
+def hub(monkeypatch, tmp_path_factory):
     """A stand-in for the Hub, on loopback."""
     from hub_server import TOKEN, Hub
     from huggingface_hub import constants
@@ -94,6 +94,8 @@ def hub(monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)  # downloads do not read ENDPOINT
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path_factory.mktemp("hub")))  # each has one commit id
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None)  # it would keep the first endpoint that it saw
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         yield server
         server.shutdown()
