@@ -92,6 +92,8 @@ def id_text(cell: Any) -> str:
 
 def person_text(cell: Any) -> str:
     """A tracker's API gives an author as an object."""
+    if isinstance(cell, str) and cell.startswith("{"):
+        cell = written_object(cell) or cell
     if isinstance(cell, dict):
         cell = next(filter(None, map(cell.get, PERSON_FIELDS)), None)
     return cell_text(cell)

@@ -15,23 +15,29 @@ OPTIONAL_ROLES = ("id", "date", "author", "closed")
 # Unless a column is named, each role takes the first of its choices that the table has.
 DEFAULT_NAMES = {"keywords": ("keywords", "tags", "labels"), **{role: (role,) for role in ("topic", *OPTIONAL_ROLES)}}
 ROLES = ("text", *DEFAULT_NAMES)
-TITLES = ("title", "summary", "subject", "short_desc", "fields.summary")
+TITLES = ("title", "summary", "subject", "short_desc", "short_description", "fields.summary")
 BODIES = ("body", "description", "fields.description", "bodytext", "content", "selftext", "abstract", "summary")
+ADDRESSES = ("html_url", "web_url", "weburl", "url")  # of an issue's page
 # The choices for a table with titles: what Jira, GitHub, GitLab, Bugzilla, Zendesk and Stack Exchange call each role.
 TRACKER_CHOICES = DEFAULT_NAMES | {
     "keywords": ("keywords", "tags", "labels", "fields.labels"),
-    "id": ("issue key", "key", "number", "iid", "id", "issue id", "bug id", "bug_id", "ticket id"),
+    "id": (
+        *("issue key", "work item key", "key", "number", "iid", "id", "issue id", "bug id", "bug_id", "ticket id"),
+        *("nice_id", *ADDRESSES),
+    ),
     "date": (
         *("date", "created", "created_at", "createdat", "created at", "created at (utc)", "fields.created"),
-        *("creation_time", "creation_ts", "creationdate", "opened", "opendate"),
+        *("creation_time", "creation_ts", "creationdate", "opened", "opendate", "opened_at", "requested"),
+        *("created date", "created on", "created_on"),
     ),
     "author": (
         *("author username", "author", "author.login", "author.username", "user.login", "user", "reporter"),
-        *("fields.reporter", "creator", "requester", "requester_id"),
+        *("fields.reporter", "creator", "requester", "requester_id", "created by", "owneruserid"),
     ),
     "closed": (
         *("closed_at", "closedat", "closed at", "closed at (utc)", "closed", "resolved", "fields.resolutiondate"),
-        *("cf_last_resolved", "last resolved", "solved at", "solved_at", "dates.solved_at"),
+        *("cf_last_resolved", "last resolved", "solved at", "solved_at", "dates.solved_at", "solved"),
+        *("closeddate", "closed date", "closed on", "closed_on", "resolutiondate"),
     ),
 }
 PROJECTS = ("repository_url", "repository.namewithowner", "project_id")  # within which an issue's number is unique

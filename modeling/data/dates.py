@@ -25,6 +25,9 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
 # 2024, or 20240305 with or without its hour, minute and second.
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:(?:0\d|1[0-2])[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?)?", re.ASCII)
 _THREE_NUMBERS = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+_SHORT_ENDS = re.compile(r"(\d\d)(-)([^\W\d]+)-(\d\d)(?![\d:])")  # 24-Mar-12
+# What programs write for no date. Go's, and so `gh`'s, is the year 1.
+_NO_DATE = re.compile(r"(?:000[01]-0[01]-0[01].*|-+|0|n/?a|na[nt]|none|null|\\N)?", re.IGNORECASE)
 _ZONE_NAME = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[AP]M)?) \(?(?![AP]M\b)([A-Z]{2,5}|[A-Z]\w+/[\w/-]+)\)?((?: \d{4})?)")
 # What dateutil refuses or misreads, and the spelling that it takes.
 _REWRITES = [
@@ -36,6 +39,9 @@ _REWRITES = [
         r"^(\d{5}),(\d+)$": r"\1.\2",
         r"(?:GMT|UTC)(?=[+-]\d)": "",  # it would take GMT+1 as POSIX does, for an hour behind
         r"^(\d\d)(?= ?[年년])": r"20\1",
+        r"^\D+\d{1,3} ?年.*": "",  # the year of an era, which it would take for a day
+        r"^(\D*(?:\d+[^\d:]+){2,3}(?<= )\d\d?)\.(\d\d)(?=(?:\.\d\d)?$)": r"\1:\2",  # 15.05 for 15:05
+        r"(?<= \d\d:\d\d)\.(\d\d)$|(?<= \d:\d\d)\.(\d\d)$": r":\1\2",
     }.items()
 ]
 
@@ -84,6 +90,7 @@ def parse_dates(
         order: that of day, month and year, if the cells do not show it.
         beside: other dates of the same table, which may show it.
     """
+    cells = ["" if _NO_DATE.fullmatch(cell) else cell for cell in cells]
     try:
         parsed = _parse_all(dict.fromkeys(filter(None, cells)), order, beside)
     except AmbiguousDate as error:
@@ -138,6 +145,9 @@ def _rewritten(cell: str) -> str:
 def _order_of(cells: Collection[str], given: DateOrder | None, beside: Sequence[str]) -> DateOrder | None:
     """The one order in which dates of three numbers, such as 03/04/24, can all be read."""
     found = [match for cell in cells if (match := _THREE_NUMBERS.search(cell))]
+    named = [match for cell in cells if (match := _SHORT_ENDS.match(cell))]
+    if named and not given and _may_start_with_year(named, -CLEARLY_MORE_YEARS):
+        raise AmbiguousDate(f'"{named[0][0]}" may start with a day or a short year.', "day-first", "year-first")
     if not found or given == "year-first":
         return given
     found += [match for cell in beside if (match := _THREE_NUMBERS.search(cell[:LONGEST_DATE]))]
@@ -151,19 +161,19 @@ def _order_of(cells: Collection[str], given: DateOrder | None, beside: Sequence[
         raise AmbiguousDate('It mixes day-first and month-first dates: "{}" and "{}".'.format(*proofs.values()))
     if given and proofs and given not in proofs:
         raise UserError(f'"{min(proofs.values())}" is not {given}. Drop {option("date_order")}.')
-    if not given and "day-first" in proofs and _may_start_with_year(found):
+    if not given and "day-first" in proofs and _may_start_with_year(found, CLEARLY_MORE_YEARS):
         raise AmbiguousDate(f'"{proofs["day-first"]}" may start with a day or a short year.', "day-first", "year-first")
     if not (given or proofs) and (unclear := [text for (a, b), text in pairs.items() if a != b and max(a, b) <= 12]):
         raise AmbiguousDate(f'Day and month cannot be told apart in "{unclear[0]}".', "day-first", "month-first")
     return given or next(iter(proofs), None)
 
 
-def _may_start_with_year(found: list[re.Match[str]]) -> bool:
+def _may_start_with_year(found: list[re.Match[str]], margin: int) -> bool:
     """Read the wrong way round, a column's days become years, and so spread over many more."""
     if not all(len(match[1]) == 2 and 1 <= int(match[4]) <= 31 for match in found):
         return False
     starts, ends = ([int(match[place]) for match in found] for place in (1, 4))
-    return max(starts) - min(starts) < max(ends) - min(ends) + CLEARLY_MORE_YEARS
+    return max(starts) - min(starts) < max(ends) - min(ends) + margin
 
 
 def _moment(found: datetime, *, has_time: bool) -> Moment | None:
@@ -187,7 +197,7 @@ def _from_english(text: str, order: DateOrder | None, zone: tzinfo | None) -> Mo
         return offset
 
     # dateutil would take a missing year from today, and `dayfirst` to mean 2024/DD/MM too.
-    order = order if _THREE_NUMBERS.search(text) else None
+    order = order if order == "year-first" or _THREE_NUMBERS.search(text) else None
     found = parser.parse(
         text, default=datetime.min, dayfirst=order == "day-first", yearfirst=order == "year-first", tzinfos=zone_of
     )

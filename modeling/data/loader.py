@@ -23,6 +23,7 @@ from .sources import Source, find_parts, source_name
 logger = logging.getLogger(__name__)
 BATCH_ROWS = 2048
 BATCH_CHARACTERS = 32_000_000
+FEW_STATES = 3  # a column called `closed` may well hold true, false and nothing
 
 
 class Cells(NamedTuple):
@@ -122,17 +123,19 @@ class Loader:
 
     def parse_dates(self, role: str, cells: list[str], beside: list[str]) -> np.ndarray | None:
         """The dates of a role, or None if it has none. A column that only has a usual name may hold something else."""
-        if not self.column(role) or (role == "date" and not any(cells)):
+        if not self.column(role):
             return None
         try:
             moments = parse_dates(cells, self.column(role), self.columns.date_order, beside)
         except NotDates as error:
             if getattr(self.columns, role):
                 raise UserError(f"{error} Write them like 2024-03-12, or name another with {option(role)}.") from None
-            if role == "date":  # a column called `closed` may well hold true and false
-                logger.warning(f"{error} If another column has the dates, name it with {option('date')}.")
+            if role == "date" or len(set(cells)) > FEW_STATES:
+                logger.warning(f"{error} If another column has the dates, name it with {option(role)}.")
             return None
         if role == "date":
+            if not any(moments):
+                return None
             self.has_zones = all(moment.has_zone for moment in moments if moment)
         return as_datetime64(moments)
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from ..errors import UserError, option
 from .cells import cell_text, id_text
 from .columns import (
+    ADDRESSES,
     BARE_LINES,
     BODIES,
     DEFAULT_NAMES,
@@ -30,7 +31,10 @@ from .readers import Row
 from .tags import TagColumns, holds_names, indicator_columns
 
 LOOKAHEAD_ROWS = 64
-_ID_FORMS = {"key": r"[A-Z]\w*-\d+", "number": r"\d+", "iid": r"\d+"}  # in other forms, these columns are no ids
+_ID_FORMS = {"key": r"[A-Z]\w*-\d+", "number": r"[A-Z]*\d+(\.0)?", "iid": r"\d+(\.0)?"}  # or they are no ids
+_FLOAT_ID = re.compile(r"\d+\.0")
+_NUMBERED = ("number", "iid", "issue id")  # within a project
+_ISSUE_PAGE = re.compile(r"(https?://.+)/(issues|work_items|pulls?)/\d+")
 _SPACED_TAGS = re.compile(r"[^A-Z,;|\[<\n]*")
 
 
@@ -68,9 +72,9 @@ class MatchedPart:
 
     def id_of(self, row: Row) -> str:
         """Empty if the row lacks its id, or a part of it."""
-        if self._project and cell_text(row.get(self._project)) != self._first_project:
-            return id_text(row.get(self._find("id") or ""))  # its number may be another project's too
-        parts = [id_text(row.get(name)) for name in self._id_names]
+        if self._first_project and self._project_of(row) not in ("", self._first_project):
+            return id_text(row.get(self._first_of(("id", *ADDRESSES)) or ""))  # its number may be another's too
+        parts = [id_text(row.get(name)).removesuffix(tail) for name, tail in self._id_tails.items()]
         return self.part.id_prefix + ":".join(parts) if parts and all(parts) else ""
 
     def is_pull_request(self, row: Row) -> bool:
@@ -79,7 +83,7 @@ class MatchedPart:
             text = "" if isinstance(cell, dict) else cell_text(cell).lower()
             if isinstance(cell, dict) or text in ("true", "pullrequest") or text.startswith(("{", "http")):
                 return True
-        return False
+        return self._has_pull_pages and self._page_of(row)[1].startswith("pull")
 
     def other_cells(self, row: Row) -> Row:
         """The cells that no role reads, whole or in part."""
@@ -109,6 +113,7 @@ class MatchedPart:
     def _add_names(self, rows: Iterable[Row]) -> None:
         add_column_names(self.found, rows, self.part)
         self._by_key = {column_key(name): name for name in reversed(self.found)}
+        self._project, self._address = self._first_of(PROJECTS) or "", self._first_of(ADDRESSES) or ""
 
     def _find(self, name: str) -> str | None:
         """The table's own spelling of a name."""
@@ -116,6 +121,14 @@ class MatchedPart:
 
     def _first_of(self, names: Iterable[str]) -> str | None:
         return next(filter(None, map(self._find, names)), None)
+
+    def _page_of(self, row: Row) -> tuple[str, str]:
+        """The project and the kind of item that a row's address shows, or two empty strings."""
+        found = _ISSUE_PAGE.fullmatch(str(row.get(self._address)))
+        return (found[1], found[2]) if found else ("", "")
+
+    def _project_of(self, row: Row) -> str:
+        return cell_text(row.get(self._project)) or self._page_of(row)[0]
 
     def _first_cells(self, name: str) -> list[str]:
         if own := self._find(name):
@@ -214,11 +227,13 @@ class MatchedPart:
         labels = self._find("labels")
         if not labels or not holds_names(labels, self.first, only_lists=not self._has_titles()):
             unlikely.add("labels")
-        has_projects = any(len(set(self._first_cells(name))) > 1 for name in PROJECTS)
+        has_projects = len(set(map(self._project_of, self.first)) - {""}) > 1
+        is_unique_elsewhere = self._find("id") or any(self._page_of(row)[0] for row in self.first)
+        unlikely.update(_NUMBERED if has_projects and is_unique_elsewhere else ADDRESSES)
         for key, form in _ID_FORMS.items():
             cells = self._first_cells(key)
-            is_distinct = len(set(cells)) > len(self.first) * 0.9  # pages of an API may overlap
-            if not is_distinct or not all(re.fullmatch(form, cell) for cell in cells) or has_projects:
+            is_distinct = len(set(cells)) > len(self.first) / 2  # some may be blank, and pages of an API may overlap
+            if not is_distinct or not all(re.fullmatch(form, cell) for cell in cells):
                 unlikely.add(key)
         if self._find("id") and not self._first_of(("state", "labels", "html_url", "web_url")):
             unlikely |= {"number", "iid"}  # it is not GitHub's or GitLab's
@@ -233,17 +248,20 @@ class MatchedPart:
 
     def _use(self, used: Columns) -> None:
         self.used = used
-        tag_names, self._id_names = (self._listed([name] if name else []) for name in (used.keywords, used.id))
+        tag_names, id_names = (self._listed([name] if name else []) for name in (used.keywords, used.id))
+        # Once one cell is blank, pandas writes a column's 7 as 7.0.
+        self._id_tails = {name: ".0" * all(map(_FLOAT_ID.fullmatch, self._first_cells(name))) for name in id_names}
         separator = self.columns.names().get("tag_separator")
         if not separator and len(tag_names) == 1 and self._has_spaced_tags(tag_names[0]):
             separator = " "
         self.tags = TagColumns(tag_names, self.first, separator)
-        is_numbered = not self.columns.id and column_key(used.id or "") in ("number", "iid")
-        self._project = self._first_of(PROJECTS) if is_numbered else None
-        self._first_project = cell_text(self.first[0].get(self._project)) if self._project else ""
+        is_numbered = not self.columns.id and column_key(used.id or "") in _NUMBERED
+        self._first_project = self._project_of(self.first[0]) if is_numbered else ""
+        # A list of pull requests alone was asked for.
+        self._has_pull_pages = self._has_titles() and any(self._page_of(row)[1] == "issues" for row in self.first)
         marks = PULL_REQUEST_MARKS if self._find("number") else ()
         self._pull_request_marks = list(filter(None, map(self._find, marks)))
-        sole_id = used.id if len(self._id_names) == 1 else None  # the parts of a joined id stay columns too
+        sole_id = used.id if len(id_names) == 1 else None  # the parts of a joined id stay columns too
         read = [name for name in (sole_id, used.topic, *tag_names, *(used.text or ())) if name]
         objects = {name for row in self.first for name, cell in row.items() if isinstance(cell, dict)}
         self._taken = {*read, *(name for name in objects if any(field.startswith(f"{name}.") for field in read))}

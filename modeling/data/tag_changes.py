@@ -43,6 +43,8 @@ def _final_name(tag: str, changes: TagChanges) -> str | None:
 
 def _changes(path: str | Path, encoding: str | None) -> Iterable[tuple[str, str | None]]:
     for tag, action, target in read_decisions(path, encoding):
+        if action and not tag:
+            raise UserError(f"{path} has a row that says {action!r} and names no tag. Fill it in, or delete it.")
         if action == "drop":
             yield tag, None
         elif action == "rename" and target:

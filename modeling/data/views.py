@@ -1,9 +1,7 @@
 """A source as a Dataset, or as batches of plain columns, for programs that work with those."""
 
-import json
 from collections.abc import Iterator
-from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
@@ -13,6 +11,7 @@ from .columns import DEFAULT_COLUMNS, Columns, Need, free_name
 from .loader import BATCH_ROWS, Cells, Loader
 from .other_columns import RepeatedType, as_lists, as_table
 from .parts import add_column_names, no_rows
+from .readers import Row
 from .sources import Source, find_parts, source_name
 from .storage import TEXT, TEXTS, to_dataset
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 SCHEMA = {"id": TEXT, "text": TEXT, "keywords": TEXTS, "topic": TEXT}
-TABLE_BATCH_CHARACTERS = 4_000_000
 
 
 def iter_documents(
@@ -105,31 +103,18 @@ def _own_columns(rows: list[Cells]) -> dict[str, list[Any]]:
 def read_table(source: Source, *, split: str | None = None) -> "Dataset":
     """Every column of a source. One that holds any list becomes lists of text, and every other becomes text."""
     names: dict[str, None] = {}
-    lists: set[str] = set()
-    # The columns and their types are known only after the last row, so the rows wait on disk.
-    with TemporaryFile("w+", encoding="ascii") as waiting:
-        for part in find_parts(source, split, stream=False):
-            for row in part.rows(frozenset(), None):
-                add_column_names(names, [row], part)
-                cells = {name: _text_or_texts(cell) for name, cell in row.items()}
-                lists.update(name for name, cell in cells.items() if isinstance(cell, list))
-                waiting.write(json.dumps(cells) + "\n")
-        if not names:
-            raise no_rows(source_name(source))
-        types = {name: TEXTS if name in lists else TEXT for name in names}
-        return to_dataset(_batches(waiting, {name: _as_list if name in lists else str for name in names}), types)
+    rows: list[Row] = []
+    for part in find_parts(source, split, stream=False):
+        own = list(part.rows(frozenset(), None))
+        add_column_names(names, own, part)
+        rows += own
+    if not rows:
+        raise no_rows(source_name(source))
+    columns = {name: [as_python(row.get(name)) for row in rows] for name in names}
+    types = {name: TEXTS if any(isinstance(cell, list) for cell in cells) else TEXT for name, cells in columns.items()}
+    texts = {name: list(map(cell_text if types[name] == TEXT else _texts, cells)) for name, cells in columns.items()}
+    return to_dataset([texts], types)
 
 
-def _text_or_texts(cell: Any) -> str | list[str]:
-    cell = as_python(cell)
-    return [cell_text(item) for item in cell] if isinstance(cell, list) else cell_text(cell)
-
-
-def _as_list(cell: str | list[str]) -> list[str]:
-    return [cell] if cell and isinstance(cell, str) else list(cell)
-
-
-def _batches(waiting: IO[str], converters: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
-    waiting.seek(0)
-    while rows := [json.loads(line) for line in waiting.readlines(TABLE_BATCH_CHARACTERS)]:
-        yield {name: [convert(row.get(name, "")) for row in rows] for name, convert in converters.items()}
+def _texts(cell: Any) -> list[str]:
+    return list(map(cell_text, cell) if isinstance(cell, list) else filter(None, [cell_text(cell)]))

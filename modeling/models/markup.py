@@ -22,14 +22,22 @@ HIDDEN_ELEMENTS = "script|style|title|svg"
 
 _ATTRIBUTES = r"""(?:\s(?:[^<>"']++|"[^"]{0,4000}+"|'[^']{0,4000}+')*+|/)?>"""
 _ELEMENT = f"(?i:{BLOCK_ELEMENTS}|{INLINE_ELEMENTS}|{HIDDEN_ELEMENTS})"
-_IS_HTML = re.compile(rf"</{_ELEMENT}>|<(?i:br|hr) ?/?>|<(?i:img)\s[^<>]*src=|<!--|<(?<![^\n]<)(?i:p|div)>")
+_IS_HTML = re.compile(
+    rf"</{_ELEMENT}>|<(?i:br|hr) ?/?>|<(?i:img)\s[^<>]*src=|<(?i:span|font|div|p) style=|<!--|<(?<![^\n]<)(?i:p|div)>"
+)
 # Trackers and mail programs let none of these through. Outside a body in HTML, they show the pasted source of a page.
 _SOURCE_CODE = re.compile(r"<(?i:script|input|form|button|select|iframe)\b")
 _HTML_BODY = re.compile(r"\s*(?:\{html\})?<(?i:!doctype|html|head|body|meta|style|div|p|table|span|h[1-6])\b")
 _NOT_A_TAG = re.compile(rf"<(?!/?{_ELEMENT}{_ATTRIBUTES}|!--|(?i:!doctype)[^<>]*+>)")
+# In a body that is all HTML: Word's conditions, and the tags of other elements, such as Outlook's and Confluence's.
+_OTHER_TAG = re.compile(
+    rf"<!\[(?:if [^<>]*+|endif\])>|<(?!{_ELEMENT}[\s/>])([a-zA-Z][\w:-]*+){_ATTRIBUTES}|</([\w:-]++)>"
+)
+_HIDDEN_STYLE = re.compile(r"display: ?none")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,8};)")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _BLOCK, _HIDDEN = re.compile(BLOCK_ELEMENTS), re.compile(HIDDEN_ELEMENTS)
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _EMBEDDED_FILE = re.compile(r";base64,[\w+/=]{100,}+", re.ASCII)
 
 # Markdown's fences and spans, Jira's and Trac's. One group of each holds the code. An open fence runs to the end.
@@ -48,19 +56,29 @@ _PICTURE = r"\.(?i:png|jpe?g|gif|bmp|svg|webp|tiff?|heic|mov|mp4)"
 _LIGHT_MARKUP = [
     (sign, re.compile(pattern), seen)
     for sign, pattern, seen in [
-        ("![", rf"!\[[^\[\]\n]{{0,300}}\](?:\({_TARGET}\)|\[[^\[\]\n]{{0,100}}\])", ""),
+        (
+            "![",
+            rf"!\[[^\[\]\n]{{0,300}}\](?:\({_TARGET}\)|\[[^\[\]\n]{{0,100}}\])(?:\{{(?:width|height)=[^{{}}\n]{{0,50}}\}})?",
+            "",
+        ),
         ("](", rf"\[(?<![\w\]]\[)([^\[\]\n]{{0,500}})\]\({_TARGET}\)", r"\1"),
         ("]: ", r"\n {0,3}\[[^\[\]\n]{1,100}\]: +<?https?://.*", ""),
         ("!", rf"!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]{{0,200}})?!", ""),
+        (
+            "!",
+            r"!(?:https?://[^\s!|]{1,2000}+|[^\s!|][^!|\n]{0,300}+(?=\|(?:thumbnail|width=)))(?:\|[^!\n]{0,200})?!",
+            "",
+        ),
         ("/assets/", r"\nhttps://github\.com/[\w./-]{1,200}/assets/[\w/-]+(?!.)", ""),  # shown as a video
         ("[", r"\[(?:(?:cid:|image: |~accountid:)[^\[\]\n]{1,200}|\[BR\]|\[Image\([^()\n]{0,300}\)\])\]", " "),
         ("[", r"\[[~^]([\w][\w .@()-]{2,200})\]", r"\1"),
         ("|", r"\[([^\[\]|\n]{0,300})\|(?:https?:|mailto:|[#^])[^\[\]\n]{1,2000}\]", r"\1"),
         ("{", r"\{(?:color|panel|quote|anchor|html)(?::(?:title=([^{}|\n]{0,200}+))?[^{}\n]{0,200})?\}", r"\1 "),
+        ("{", r"\{[*_+]\}", ""),  # Jira's emphasis inside a word
         # Headings, quotes and bullets; then rules, and the line under a table's header.
         ("", r"\n(?:[ \t]*+(?:(?:#{1,6}|h[1-6]\.|bq\.|>++|[-*+]{1,4}(?: \[[ xX]\])?) ++)++|[-=|:*_ ]{3,}+(?!.))", "\n"),
-        ("\n|", r"\|(?:(?<=\n\|)\|*+|(?<= \|)(?= )|\|*+(?!.))", " "),
-        ("*", r"\*(?<![\w*/]\*)\*{0,2}(?![\s*.])([^*\n]{1,300}+)(?<![\s/])\*{1,3}(?![\w*])", r"\1"),
+        ("\n|", r"\|(?:(?<=\n\|)\|*+|(?<=\S\|)\|(?=\S)|(?<= \|)(?= )|\|*+(?!.))", " "),
+        ("*", r"\*(?<![\w*/\\]\*)\*{0,2}(?![\s*.])([^*\n]{1,300}+)(?<![\s/])\*{1,3}(?![\w*])", r"\1"),
         ("_", r"_(?<!\S_)(?![\s_])([^_\n]{1,300}+)(?<!\s)_(?!\w)", r"\1"),
         ("~~", r"~~([^~\n]{1,300}+)~~", r"\1"),
     ]
@@ -105,8 +123,8 @@ def without_html(text: str) -> str:
 
 
 def without_light_markup(text: str) -> str:
-    """`text` without the marks of Markdown and of Jira."""
-    return _outside_code(text, _read_light_markup, keep_fences=False)
+    """`text` without the marks of Markdown and of Jira, and the colours of a pasted log."""
+    return _outside_code(_TERMINAL_COLOUR.sub("", text), _read_light_markup, keep_fences=False)
 
 
 def _outside_code(text: str, read: Callable[[str], str], *, keep_fences: bool) -> str:
@@ -141,7 +159,18 @@ def _read_html(text: str) -> str:
         title, body = "", text
     if _SOURCE_CODE.search(body) and not _HTML_BODY.match(body):
         return text
-    return f"{title}\n{html_lines(body)}".strip()
+    return f"{title}\n{html_lines(_without_other_tags(body) if _HTML_BODY.match(body) else body)}".strip()
+
+
+def _without_other_tags(html: str) -> str:
+    """One that is neither closed nor has attributes stays, as in `List<String>`."""
+    closed = {tag[2] for tag in _OTHER_TAG.finditer(html)}
+
+    def seen(tag: re.Match[str]) -> str:
+        is_text = tag[1] and tag[1] not in closed and "=" not in tag[0] and not tag[0].endswith("/>")
+        return tag[0] if is_text or re.fullmatch(_ELEMENT, tag[2] or "") else " "
+
+    return _OTHER_TAG.sub(seen, html)
 
 
 def html_lines(html: str) -> str:
@@ -165,8 +194,8 @@ class _Page(HTMLParser):
         self.seen: list[str] = []
         self._opened: dict[str, int] = {}  # where each hidden element began. One that never ends hides nothing
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if _HIDDEN.fullmatch(tag):
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if _HIDDEN.fullmatch(tag) or _HIDDEN_STYLE.search(dict(attrs).get("style") or ""):
             self._opened[tag] = len(self.seen)
         elif _BLOCK.fullmatch(tag):
             self.seen.append("\n")

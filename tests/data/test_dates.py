@@ -85,7 +85,7 @@ def test_an_unclear_order_is_refused_until_it_is_given():
         read("25/03/2024", order="month-first")
 
 
-@pytest.mark.parametrize("cell", ["soon", "now", "May", "3:05 PM", "7", "12/03", "0000-00-00", "1e99", "9" * 400])
+@pytest.mark.parametrize("cell", ["soon", "now", "May", "3:05 PM", "7", "12/03", "2024-00-00", "1e99", "9" * 400])
 def test_nothing_is_made_up_for_a_cell_that_is_no_date(cell, caplog):
     assert read("2024-03-12", "", cell) == [DAY, "NaT", "NaT"] and "not dates" in caplog.text
     with pytest.raises(UserError, match="not dates"):
@@ -191,3 +191,21 @@ def test_a_date_column_may_hold_something_else_but_an_ambiguous_one_is_refused(t
 def test_the_dates_of_filing_and_closing_show_each_other_their_order():
     corpus = Corpus.of([{"text": "a", "date": "12/03/2024", "closed": "25/03/2024"}])
     assert str(corpus.dates[0]) == DAY and not corpus.has_zones
+
+
+@pytest.mark.parametrize("cell", ["13.03.2024 15.05", "13. maaliskuuta 2024 klo 15.05", "2024/03/13 15.05.00"])
+def test_a_time_with_points(cell):
+    assert parse_date(cell).iso == "2024-03-13T15:05:00Z"
+
+
+def test_the_year_of_an_era_is_not_taken_for_a_day():
+    with pytest.raises(UserError, match="not a date"):
+        parse_date("令和6年3月12日")
+
+
+def test_a_short_year_before_a_months_name():
+    cells = ["24-Mar-12", "24-Apr-30"]
+    with pytest.raises(UserError, match="a day or a short year"):
+        parse_dates(cells, "date")
+    assert parse_dates(cells, "date", "year-first")[1].iso == "2024-04-30T00:00:00Z"
+    assert parse_dates(["12-Mar-24", "30-Apr-24"], "date")[1].iso == "2024-04-30T00:00:00Z"

@@ -25,8 +25,8 @@ def test_json_report(export, capsys):
     unread = dict.fromkeys(["id", "author", "closed"])
     assert report["read_from"] == {"text": ["Subject"], "keywords": "Tags", "topic": "Topic", **unread}
     assert report["examples"][1:] == [
-        {"id": "1", "text": "Second", "keywords": ["milk"]},
-        {"id": "3", "text": "Untagged", "keywords": []},
+        {"id": "1", "text": "Second", "keywords": ["milk"], "without_boilerplate": "Second"},
+        {"id": "3", "text": "Untagged", "keywords": [], "without_boilerplate": "Untagged"},
     ]
 
 

@@ -17,6 +17,7 @@ FILED, CLOSED = "2024-03-12T15:05:00Z", "2024-03-20T09:00:00Z"
 TITLE, BODY, TAGS = "VPN drops", "Every hour.", ["vpn", "net_work"]
 JIRA_FIELDS = {"summary": TITLE, "description": BODY, "labels": TAGS, "reporter": {"name": "kim", "active": True}}
 GITHUB = {"title": TITLE, "body": BODY, "labels": [{"name": tag} for tag in TAGS], "number": 7, "state": "closed"}
+PAGES = ("issues", "pull", "issues")
 REST_DATES = {"created_at": FILED, "closed_at": CLOSED}
 EXPORTS = {
     "jira.csv": "Summary,Issue key,Issue id,Reporter,Created,Resolved,Labels,Labels,Description\n"
@@ -54,6 +55,19 @@ EXPORTS = {
         ],
         "users": [{"id": 3}],
     },
+    "zendesk.xml": f'<tickets><ticket><nice-id type="integer">7</nice-id><subject>{TITLE}</subject>'
+    f"<description>{BODY}</description><current-tags>vpn net_work</current-tags><created-at>{FILED}</created-at>"
+    f"<solved-at>{CLOSED}</solved-at><requester-id>kim</requester-id></ticket></tickets>",
+    "bugzilla-comments.json": {
+        "bugs": [
+            {"id": 7, "summary": TITLE, "comments": [{"text": BODY}, {"text": "Me too"}], "keywords": TAGS}
+            | {"creator": "kim", "creation_time": FILED, "cf_last_resolved": CLOSED}
+        ],
+    },
+    "github-through-pandas.csv": "number,title,body,labels,user,created_at,closed_at\n"
+    f"7.0,{TITLE},{BODY},\"['vpn', 'net_work']\",\"{{'login': 'kim', 'id': 3}}\",{FILED},{CLOSED}\n",
+    "azure.csv": "ID,Title,Description,Created Date,Created By,Closed Date,Tags\n"
+    f"7,{TITLE},{BODY},3/12/2024 3:05:00 PM,kim,3/20/2024 9:00:00 AM,vpn; net_work\n",
 }
 
 
@@ -96,6 +110,51 @@ def test_the_numbers_of_two_repositories_never_meet(first_rows):
     rows = [GITHUB | {"id": 900 + row, "number": row, "repository_url": "web"} for row in range(first_rows)]
     rows.append(GITHUB | {"id": 5000, "number": 0, "repository_url": "app"})
     assert len(set(Corpus.of(rows).ids)) == len(rows)
+
+
+def test_a_pull_request_is_known_by_its_address_among_issues():
+    rows = [GITHUB | {"number": n, "url": f"https://example.org/a/b/{kind}/{n}"} for n, kind in enumerate(PAGES)]
+    assert Corpus.of(rows).ids == ["0", "2"]
+    assert Corpus.of(rows[1:2]).ids == ["1"]
+
+
+@pytest.mark.parametrize("first_rows", [1, 100])
+def test_a_groups_export_with_no_unique_id_is_told_apart_by_address(first_rows):
+    issues = [*(("web", number) for number in range(first_rows)), ("app", 0)]
+    rows = [{"Title": TITLE, "Issue ID": n, "URL": f"https://example.org/{name}/-/issues/{n}"} for name, n in issues]
+    ids = Corpus.of(rows).ids
+    assert len(set(ids)) == len(rows) and ids[-1] == rows[-1]["URL"]
+
+
+def test_an_articles_address_is_no_id():
+    assert not Corpus.of([{"title": TITLE, "url": "https://example.org/news/1"}]).has_ids
+
+
+def test_jiras_keys_hold_across_projects_and_beside_a_blank():
+    rows = {"Key": ["IT-1", "HR-1", ""], "Summary": list("abc"), "project_id": [1, 2, 2], "id": [7, 8, 9]}
+    assert Corpus.of(rows).ids[:2] == ["IT-1", "HR-1"]
+
+
+def test_only_a_column_of_whole_numbers_loses_its_points():
+    assert Corpus.of({"id": ["1.0", "1.1"], "text": ["a", "b"]}).ids == ["1.0", "1.1"]
+
+
+@pytest.mark.parametrize("none", ["0001-01-01T00:00:00Z", "0000-00-00 00:00:00", "NaT", "-", "None"])
+def test_open_issues_with_a_placeholder_leave_the_closed_their_date(caplog, none):
+    corpus = Corpus.of({"title": list("abc"), "closedAt": [none, none, CLOSED]})
+    assert [document.closed for document in corpus] == [None, None, CLOSED] and "not dates" not in caplog.text
+
+
+def test_links_and_resolutions_reach_the_documents_columns(save):
+    link = "Outward issue link (Duplicate)"
+    (found,) = Corpus.of(save("a.csv", f"Summary,Issue key,Resolution,{link},{link}\na,IT-7,Duplicate,IT-5,IT-4\n"))
+    assert found.columns == {"Resolution": "Duplicate", link: ["IT-5", "IT-4"]}
+    links = [{"type": {"name": "Duplicate"}, "outwardIssue": {"key": "IT-5"}}]
+    fields = JIRA_FIELDS | {"issuelinks": links, "resolution": {"name": "Duplicate"}}
+    found, _ = Corpus.of(save("a.json", [{"fields": fields}, {"fields": JIRA_FIELDS | {"resolution": None}}]))
+    assert (found.columns["fields.issuelinks"], found.columns["fields.resolution.name"]) == (links, "Duplicate")
+    bugs = [{"id": 7, "summary": TITLE, "dupe_of": 5}, {"id": 5, "summary": TITLE, "dupe_of": None}]
+    assert [bug.columns["dupe_of"] for bug in Corpus.of(save("b.json", {"bugs": bugs}))] == ["5", None]
 
 
 def test_a_number_or_a_key_of_another_kind_is_no_id():
@@ -159,3 +218,8 @@ def test_tag_changes_that_excel_saved_in_a_code_page(tmp_path):
         assert read_tag_changes(path, "cp1252") == {"grösse": "Größe"}
     with pytest.raises(UserError, match='save it as "CSV UTF-8"'):
         read_tag_changes(path)
+
+
+def test_a_change_that_names_no_tag_is_refused(save):
+    with pytest.raises(UserError, match="names no tag"):
+        read_tag_changes(save("changes.csv", "tag,action,to\n,drop,\n"))

@@ -22,6 +22,17 @@ HTML = [
     '<div><span style="font-family:&quot;Segoe UI&quot;;color:rgb(0, 0, 0)">It says&nbsp;no.</span><br></div>',
     "<p>One <b>bold</b> <a href='https://example.org/?a=1&b=2'>link</a></p>\n<ul>\n<li>two</li>\n</ul>",
 ]
+# Mail, wikis, GitLab and terminals
+OTHERS = {
+    "<div><![if !lists]>1.<![endif]><st1:city>Rome</st1:city><v:shape id='a'/><nav>List<String></nav></div>": (
+        "1. Rome List<String>"
+    ),
+    '<div style="display: none">View in a browser</div><p>It hangs</p>': "It hangs",
+    'It <span style="color:red">hangs': "It hangs",
+    "It hangs ![image](/uploads/a/image.png){width=300 height=20}": "It hangs",
+    "It !https://example.org/picture?id=3! !screen|thumbnail! {*}hangs{*}": "It hangs",
+    "Log\n```\n\x1b[1;31mFAILED\x1b[0m\n```": "Log FAILED",
+}
 JIRA = {
     "h3. Steps\n* open the *cart*\n{color:red}It hangs{color}": "Steps open the cart It hangs",
     "Look !screen shot.png|thumbnail! at [this|https://example.org] and [^log.txt]": "Look at this and log.txt",
@@ -49,9 +60,9 @@ def test_the_words_are_those_that_a_browser_would_show(text):
     assert words(visible_text(text)) == words(BeautifulSoup(page, "html.parser").get_text())
 
 
-@pytest.mark.parametrize("text", JIRA)
-def test_jiras_markup(text):
-    assert words(visible_text(text)) == JIRA[text]
+@pytest.mark.parametrize(("text", "seen"), (JIRA | OTHERS).items())
+def test_other_kinds_of_markup(text, seen):
+    assert words(visible_text(text)) == seen
 
 
 @pytest.mark.parametrize("text", NOT_MARKUP)

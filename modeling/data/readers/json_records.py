@@ -36,9 +36,17 @@ def read(text: TextIO, name: str, wanted: frozenset[str]) -> Iterator[dict[str, 
                 value = {"text": value}
             elif not isinstance(value, dict):
                 raise UserError(f'record {number} is not an object. Write each as {{"text": ..., "keywords": ...}}.')
+            if "creation_time" in value and "summary" in value and "description" not in value:
+                value |= _first_comment(value.get("comments"))
             yield with_nested_columns(value) if dict in map(type, value.values()) else value
     except RecursionError as error:
         raise UserError(_TOO_DEEP) from error
+
+
+def _first_comment(comments: Any) -> dict[str, Any]:
+    """Bugzilla keeps a bug's description as its first comment."""
+    is_given = isinstance(comments, list) and comments and isinstance(comments[0], dict)
+    return {"description": comments[0].get("text")} if is_given else {}
 
 
 def with_nested_columns(record: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str, Any]:

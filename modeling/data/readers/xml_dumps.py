@@ -1,4 +1,4 @@
-"""The questions in a Stack Exchange `Posts.xml`, and the bugs in Bugzilla's XML."""
+"""The questions in a Stack Exchange `Posts.xml`, Bugzilla's bugs and Zendesk's tickets."""
 
 import logging
 from collections.abc import Iterator
@@ -21,7 +21,9 @@ def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[
     others = 0
     for element in _records(stream):
         if element.tag == "bug":
-            yield _bug(element)
+            yield _fields(element) | {"description": element.findtext("long_desc/thetext", "")}  # its first comment
+        elif element.tag == "ticket":
+            yield _fields(element) | {"tags": element.findtext("current-tags", "").split()}
         elif (post := element.attrib).get("PostTypeId") == QUESTION:
             yield post | {"Body": html_lines(post.get("Body", "")), "Tags": post.get("Tags", "")}
         else:
@@ -30,14 +32,13 @@ def read(stream: IO[bytes], name: str, wanted: frozenset[str]) -> Iterator[dict[
         logger.info(f"{name}: read the questions, and passed over {others:,} answers and other posts.")
 
 
-def _bug(bug: Element) -> dict[str, Any]:
-    """Its plain fields, and its first comment, which is its description."""
+def _fields(record: Element) -> dict[str, Any]:
+    """Its plain fields. Those that share a name become a list."""
     fields: dict[str, list[str]] = {}
-    for field in bug:
+    for field in record:
         if not len(field):
-            fields.setdefault(field.tag, []).append(field.text or "")
-    cells = {name: texts[0] if len(texts) == 1 else texts for name, texts in fields.items()}
-    return cells | {"description": bug.findtext("long_desc/thetext", "")}
+            fields.setdefault(field.tag.replace("-", "_"), []).append(field.text or "")
+    return {name: texts[0] if len(texts) == 1 else texts for name, texts in fields.items()}
 
 
 class _Counted:
@@ -64,10 +65,10 @@ def _records(stream: IO[bytes]) -> Iterator[Element]:
             if event == "start":
                 opened.append(element)
                 check_depth(len(opened))
-                if opened[0].tag.lower() not in ("posts", "bugzilla"):
+                if opened[0].tag.lower() not in ("posts", "bugzilla", "tickets"):
                     raise UserError(
-                        f"it holds <{element.tag[:40]}>, not <posts> or <bugzilla>. "
-                        "Of XML files, only Stack Exchange's Posts.xml and Bugzilla's are read."
+                        f"it holds <{element.tag[:40]}>, not <posts>, <bugzilla> or <tickets>. "
+                        "Of XML files, only Stack Exchange's Posts.xml, Bugzilla's and Zendesk's are read."
                     )
             elif opened.pop() is element and len(opened) == 1:
                 source.in_record = 0
