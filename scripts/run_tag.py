@@ -84,8 +84,11 @@ def _claim(args: argparse.Namespace, mode: str) -> AbstractContextManager[None]:
         from ..tagging.report import claim_report
 
         return claim_report(args.out, [args.data])
-    kinds = {"labels": "tag changes", "audit": "tag audit", "suggest": "suggested tags"}
-    return claim_table(args.out, kinds[mode], inputs=[args.data])
+    if mode == "labels":
+        from ..tagging.labels import claim_tag_changes
+
+        return claim_tag_changes(args.out, [args.data])
+    return claim_table(args.out, "tag audit" if mode == "audit" else "suggested tags", inputs=[args.data])
 
 
 def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:

@@ -104,7 +104,7 @@ class TagModel(TextModel):
         unseen = AddedTags(added, self.name_vectors(added)) if added else None
         for rows, input_ids, mask in self.token_batches(texts, batch_size):
             batch = [texts[row] for row in rows]
-            hashed, (vectors, own) = HashedTexts(batch), self.own_scores(input_ids, mask, top_k)
+            hashed, (vectors, own) = self.hashed(batch), self.own_scores(input_ids, mask, top_k)
             numbers, chances = self.suggester(hashed, vectors, own, top_k, unseen)
             chances, best = chances.sort(descending=True, stable=True)
             numbers = numbers.gather(1, best)
@@ -117,6 +117,10 @@ class TagModel(TextModel):
                 unread[doubtful] |= self.unreadable([batch[place] for place in np.flatnonzero(doubtful)])
             ranked.probabilities[np.array(rows)[unread]] = 0
         return ranked
+
+    def hashed(self, texts: list[str]) -> HashedTexts:
+        """The words of `texts`, for the word model. Boilerplate stays, as a form's heading can tell a tag."""
+        return HashedTexts(list(map(self.reader.visible, texts)))
 
     def name_vectors(self, tags: Mapping[str, str]) -> torch.Tensor:
         """Unit vectors for {name: description}, in which both count alike."""

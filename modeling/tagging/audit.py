@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Columns
 from ..data.corpus import Corpus, Documents
 from ..errors import UserError, option
+from ..models.markup import visible_text
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_suggester import TagSuggester
 from .audit_folds import Suspects, judge_by_folds
@@ -92,12 +93,13 @@ def _needs_folds(model: KeyGen2VecModel, corpus: Corpus) -> bool:
 def _by_folds(model: KeyGen2VecModel, corpus: Corpus) -> tuple[list[str], Suspects]:
     tags = list(count_uses(corpus.tags))
     tagged = tag_matrix(corpus.tags, tags)
-    unpredictable = tag_predictability(corpus.texts, tagged).unpredictable
+    texts = list(map(visible_text, corpus.texts))
+    unpredictable = tag_predictability(texts, tagged).unpredictable
     if skipped := [tags[number] for number in np.flatnonzero(unpredictable)]:
         logger.info(
             f"Skipped {len(skipped):,} tags that text cannot predict, such as {', '.join(map(repr, skipped[:5]))}."
         )
-    suspects = judge_by_folds(model, corpus.texts, tagged, tags)
+    suspects = judge_by_folds(model, texts, tagged, tags)
     judged = ~unpredictable & (tagged.sum(0) > 1)  # nothing is known of a tag that no other document has
     return tags, Suspects(*(values[judged[suspects.tags]] for values in suspects))
 

@@ -14,9 +14,10 @@ from ..evaluation.tagging import measure_thresholds, score_tagging
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_mixer import FEATURES, SHORTLIST, Signals, shortlist
 from ..models.tag_suggester import OutOfDistribution, TagSuggester, name_features
-from ..models.tag_terms import HashedTexts, NameMatcher
+from ..models.tag_terms import NameMatcher
 from .evidence import carry_forward, record_evidence, sketch_texts
 from .mixer import count_usage, find_centres, fit_by_name, fit_mixer, fit_shrinkage, named_in_titles
+from .privacy import without_copies
 from .tag_matrix import FOLDS, ages, folds, tag_matrix
 from .word_model import fit_word_model, term_matrix
 
@@ -86,7 +87,8 @@ class SuggesterFit:
             self.earlier_thresholds if keeps_table else measure_thresholds(suggested, self.dev.tags)
         )
         if self.is_possible:
-            self.keys, self.terms = term_matrix(self.train.texts + self.dev.texts)  # found once, for every fit
+            self.visible = list(map(model.reader.visible, self.train.texts + self.dev.texts))
+            self.keys, self.terms = term_matrix(self.visible)  # found once, for every fit
             self.calibrated, suggested = self._calibrated(model)
             model.set_suggester(self.calibrated)
         else:
@@ -119,7 +121,7 @@ class SuggesterFit:
         order: list[int] = []
         for rows, input_ids, mask in model.token_batches(self.dev.texts, BATCH_SIZE):
             unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
-            parts.append(_shortlists(suggester, self.dev.select(rows), own))
+            parts.append(_shortlists(model, suggester, self.dev.select(rows), own))
             vectors.append(unit)
             order += rows
         judged, unit = self.dev.select(order), torch.cat(vectors)
@@ -155,11 +157,13 @@ class SuggesterFit:
     def _with_signals(self, model: KeyGen2VecModel, corpus: Corpus) -> TagSuggester:
         """A suggester with no mixer yet. `corpus` is the training documents, with or without the held-out ones."""
         suggester, tags, earlier = TagSuggester(model.config), model.config.tags, self.earlier
-        tagged, terms, named = tag_matrix(corpus.tags, tags), self.terms[: len(corpus)], named_in_titles(corpus, tags)
+        tagged, terms = tag_matrix(corpus.tags, tags), self.terms[: len(corpus)]
+        named = named_in_titles(self.visible[: len(corpus)], tags)
         suggester.words = fit_word_model(self.keys, terms, tagged, earlier.words if earlier else None, ages(corpus))
         suggester.usage = count_usage(tagged, ages(corpus), earlier.usage if earlier else None, named)
         suggester.sketch = sketch_texts(corpus.texts, earlier.sketch if earlier else None)
-        centres = find_centres(model.encode(corpus.texts[:: len(corpus) // CENTRE_SAMPLE + 1]))
+        originals = without_copies(self.keys, terms)
+        centres = find_centres(model.encode(corpus.select(originals[:: len(originals) // CENTRE_SAMPLE + 1]).texts))
         kept = torch.cat([centres, earlier.familiarity.centres]) if earlier else centres
         suggester.familiarity.centres = kept[:MOST_CENTRES_KEPT].clone()
         return suggester
@@ -171,7 +175,7 @@ class SuggesterFit:
         head as training starts it: each tag lies between its name and the mean of its documents.
         """
         suggester, train, tags = TagSuggester(model.config), self.train, model.config.tags
-        tagged, named = tag_matrix(train.tags, tags), named_in_titles(train, tags)
+        tagged, named = tag_matrix(train.tags, tags), named_in_titles(self.visible[: len(train)], tags)
         for learnt, judged in folds(train.texts)[: 1 + FOLDS * CROSS_FITTED // len(train)]:
             suggester.words = fit_word_model(self.keys, self.terms[learnt], tagged[learnt])
             suggester.usage = count_usage(tagged[learnt], np.zeros(len(learnt)), named=named[learnt])
@@ -179,13 +183,13 @@ class SuggesterFit:
             cosines = self.start_vectors[judged] @ F.normalize(self.start_names + 2 * means).T
             choices = ((scale * cosines + suggester.usage.uses[0].log1p()).log_softmax(1) for scale in STAND_IN_SCALES)
             own = max(choices, key=lambda scores: float(scores[tagged[judged].nonzero()].sum()))
-            lists = _shortlists(suggester, fold := train.select(judged), own)
+            lists = _shortlists(model, suggester, fold := train.select(judged), own)
             lists.features[..., FEATURES.index("stand_in")] = 1
             yield fold, lists
 
 
-def _shortlists(suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:
-    hashed, seen = HashedTexts(corpus.texts), suggester.usage.uses[0] > 0
+def _shortlists(model: KeyGen2VecModel, suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:
+    hashed, seen = model.hashed(corpus.texts), suggester.usage.uses[0] > 0
     signals = Signals(own.masked_fill(~seen, -1e4), suggester.words(hashed), *suggester.names(hashed))
     tags, features = shortlist(signals, suggester.usage, SHORTLIST)
     right = torch.from_numpy(tag_matrix(corpus.tags, suggester.tags).toarray() > 0).gather(1, tags)
@@ -208,5 +212,5 @@ def _by_name_examples(
     tags = [model.config.tags[number] for number in np.argsort(-uses, kind="stable")[:NAMED_TAGS] if uses[number]]
     dev, vectors = dev.select(range(0, len(dev), step := len(dev) // 500 + 1)), vectors[::step]
     cosines = vectors @ model.name_vectors(dict.fromkeys(tags, "")).cpu().T
-    features = name_features(cosines, *NameMatcher(tags)(HashedTexts(dev.texts)))
+    features = name_features(cosines, *NameMatcher(tags)(model.hashed(dev.texts)))
     return features, torch.from_numpy(tag_matrix(dev.tags, tags).toarray())

@@ -1,19 +1,26 @@
 """A review of the tags themselves: spellings, synonyms, implications, dead tags, and tags that text cannot predict."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from ..data import Columns
-from ..data.corpus import Corpus, Documents
+from ..data.columns import column_key
+from ..data.corpus import Corpus, DataSource, Documents
+from ..data.parts import NoRows
 from ..data.tag_changes import change_tags, read_decisions, read_tag_changes
 from ..data.writers import claim_table, write_table
 from ..errors import UserError, option
+from ..models.markup import visible_text
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..utils.outputs import staged_file
 from .predictability import tag_predictability
 from .similar_tags import TagSpace, spelling_variants, synonyms
 from .tag_matrix import ages, count_uses, tag_matrix, tagged_documents
@@ -99,28 +106,79 @@ def review_labels(
 
 
 def save_tag_changes(findings: Iterable[LabelFinding], path: str | Path) -> None:
-    """Write the file to edit and give to `train`. A tag that the file already lists keeps what was decided for it.
+    """Write the file to edit and give to `train`. An earlier one keeps its rows and columns, and gains what is new.
 
     Args:
         findings: from `review_labels`.
         path: a .csv, .xlsx or .parquet file.
     """
-    with claim_table(Path(path), "tag changes"):
-        earlier = list(read_decisions(path)) if Path(path).is_file() and Path(path).stat().st_size else []
-        rows = list(map(asdict, _keeping(earlier, findings)))
-        write_table(Path(path), [{name: [row[name] for row in rows] for name in COLUMNS}])
+    path = Path(path)
+    with claim_tag_changes(path):
+        if not _has_content(path):
+            write_table(path, [_as_columns(list(findings), COLUMNS)])
+        elif new := _not_listed(path, findings):
+            (_add_to_workbook if path.suffix.lower() == ".xlsx" else _add_to_table)(path, new)
 
 
-def _keeping(earlier: list[tuple[str, str, str]], findings: Iterable[LabelFinding]) -> Iterator[LabelFinding]:
-    listed = {tag.casefold() for tag, _, _ in earlier}
-    changed = [decision for decision in earlier if decision[1] not in ("keep", "")]
-    for found in findings:
-        if decision := next((own for own in changed if own[0].casefold() == found.tag.casefold()), None):
-            changed.remove(decision)
-            yield replace(found, action=decision[1], to=decision[2])
-        else:
-            yield replace(found, action="keep") if found.tag.casefold() in listed else found
-    yield from (LabelFinding(*decision, "", 0, "kept from this file") for decision in changed)
+def claim_tag_changes(path: Path, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
+    """The file is there to be edited, so an earlier one is only checked to be one that rows can be added to."""
+    if not _has_content(path):
+        return claim_table(path, "tag changes", inputs=inputs)
+    list(read_decisions(path))
+    at_risk = ""
+    if path.suffix.lower() == ".xlsx":
+        with ZipFile(path) as workbook:
+            at_risk = "its charts or pictures" * any("drawings/drawing" in name for name in workbook.namelist())
+    elif path.suffix.lower() != ".parquet":
+        first_line = path.read_bytes().replace(b"\0", b"").splitlines()[0].lower()
+        at_risk = "the lines above its header" * (b"action" not in first_line)
+    if at_risk:
+        raise UserError(f"Adding to {path} would lose {at_risk}. Move those away, or give {option('out')} a new file.")
+    return nullcontext()
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _not_listed(path: Path, findings: Iterable[LabelFinding]) -> list[LabelFinding]:
+    """A tag that the file lists has been decided on, so it is not proposed again."""
+    listed = {tag.casefold() for tag, _, _ in read_decisions(path)}
+    return [found for found in findings if found.tag.casefold() not in listed]
+
+
+def _as_columns(findings: list[LabelFinding], header: Iterable[str]) -> dict[str, list]:
+    """The findings under those names of `header` that are ours."""
+    ours = {name: column_key(name) for name in header if column_key(name) in COLUMNS}
+    return {name: [getattr(found, key) for found in findings] for name, key in ours.items()}
+
+
+def _add_to_table(path: Path, findings: list[LabelFinding]) -> None:
+    try:
+        earlier = DataSource(path, Columns(text=("tag",)), keywords="ignored", other_columns="all").load().other
+    except NoRows:
+        earlier = pa.table(dict.fromkeys(COLUMNS, pa.nulls(0)))
+    lacking = [] if "to" in map(column_key, earlier.column_names) else ["to"]
+    write_table(path, [earlier.to_pydict(), _as_columns(findings, earlier.column_names + lacking)])
+
+
+def _add_to_workbook(path: Path, findings: list[LabelFinding]) -> None:
+    """In place of writing it anew, which would lose other sheets, colours and comments."""
+    from openpyxl import load_workbook
+
+    workbook = load_workbook(path, rich_text=True)
+    rows = ((sheet, row) for sheet in workbook for row in sheet.iter_rows())
+    sheet, header = next(found for found in rows if {"tag", "action"} <= {column_key(str(c.value)) for c in found[1]})
+    places = {column_key(str(cell.value)): cell.column for cell in header}
+    if "to" not in places:
+        places["to"] = sheet.cell(header[0].row, sheet.max_column + 1, "to").column
+    first = sheet.max_row + 1
+    for name, values in _as_columns(findings, places).items():
+        for row, value in enumerate(values, first):
+            cell = sheet.cell(row, places[name], value)
+            cell.data_type = "s" if isinstance(value, str) else "n"  # never a formula
+    with staged_file(path) as staged:
+        workbook.save(staged)
 
 
 def _implications(tags: list[str], tagged: sparse.csr_array) -> Iterator[LabelFinding]:
@@ -149,7 +207,7 @@ def _dead(tags: list[str], tagged: sparse.csr_array, corpus: Corpus) -> Iterator
 
 
 def _unpredictable(tags: list[str], tagged: sparse.csr_array, corpus: Corpus) -> Iterator[LabelFinding]:
-    predictability, uses = tag_predictability(corpus.texts, tagged), tagged.sum(0)
+    predictability, uses = tag_predictability(list(map(visible_text, corpus.texts)), tagged), tagged.sum(0)
     for tag in np.flatnonzero(predictability.unpredictable):
         reason = f"area under the ROC curve {predictability.auc[tag]:.2f}, where chance gives 0.5"
         yield LabelFinding(tags[tag], "drop", "", "unpredictable", int(uses[tag]), reason)

@@ -11,11 +11,11 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional as F
 
-from ..data.corpus import Corpus
 from ..models.tag_mixer import FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
 from ..models.tag_suggester import NAME_FEATURES
 from ..models.tag_terms import HashedTexts, NameMatcher
 from ..text.titles import title_of
+from .privacy import FEWEST_DOCUMENTS
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -29,7 +29,7 @@ NAME_PRIOR = [2.0, 1.0, 1.0, 1.0], -7.0
 LINEAR_PULL, HIDDEN_PULL = 1.0, 2.0
 PULL_PER_EARLIER_DOCUMENT = 0.05
 SHRINKAGES, CLEAR_GAIN = (0.0, 0.3, 0.6, 0.8, 1.0), 6.0  # the gain is in log likelihood
-MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 4
+MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 12
 TITLES_AT_ONCE = 1024
 
 
@@ -95,12 +95,12 @@ def _minimise(module: M, features: torch.Tensor, right: torch.Tensor, penalty: C
     return module
 
 
-def named_in_titles(corpus: Corpus, tags: list[str]) -> sparse.csr_array:
+def named_in_titles(texts: list[str], tags: list[str]) -> sparse.csr_array:
     """(documents, tags), with a one where a title holds most of a tag's name."""
     matcher, parts = NameMatcher(tags), []
     names = sparse.csr_array((matcher.weights, matcher.tags, matcher.starts), (len(matcher.keys), len(tags)))
-    for start in range(0, len(corpus), TITLES_AT_ONCE):
-        titles = list(map(title_of, corpus.texts[start : start + TITLES_AT_ONCE]))
+    for start in range(0, len(texts), TITLES_AT_ONCE):
+        titles = list(map(title_of, texts[start : start + TITLES_AT_ONCE]))
         rows, terms, ones = (part.numpy() for part in matcher.find(HashedTexts(titles).pieces()))
         parts.append(sparse.csr_array((ones, (rows, terms)), (len(titles), names.shape[0])) @ names > NAMED)
     return sparse.vstack(parts, "csr", np.float32)
@@ -140,8 +140,8 @@ def _keep_partners(usage: Usage, together: sparse.csr_array, earlier: Usage) -> 
     cells = np.arange(earlier.partners.numel()) // PARTNERS, earlier.partners.flatten().numpy()
     together = together + sparse.csr_array((earlier.together.flatten().numpy(), cells), together.shape)
     pairs = together.tocoo()
-    # A pair that only one document had says little, and too much about that document.
-    kept = np.flatnonzero((pairs.row != pairs.col) & (pairs.data > 1))
+    # A pair that few documents had says little, and too much about those documents.
+    kept = np.flatnonzero((pairs.row != pairs.col) & (pairs.data >= FEWEST_DOCUMENTS))
     kept = kept[np.lexsort((-pairs.data[kept], pairs.row[kept]))]
     places = np.arange(len(kept)) - pairs.row[kept].searchsorted(pairs.row[kept])
     kept, places = kept[places < PARTNERS], places[places < PARTNERS]
@@ -150,9 +150,9 @@ def _keep_partners(usage: Usage, together: sparse.csr_array, earlier: Usage) -> 
 
 
 def find_centres(vectors: np.ndarray) -> torch.Tensor:
-    """Unit means of groups of `vectors`. A group of one is left out, as its mean would be a document's own vector."""
+    """Unit means of groups of `vectors`. A small group is left out, as its mean would tell of its documents."""
     vectors = np.unique(vectors, axis=0)
     count = min(MOST_CENTRES, max(1, len(vectors) // DOCUMENTS_PER_CENTRE))
     groups = KMeans(count, n_init=1, max_iter=10, random_state=0).fit(vectors)
     sizes = np.bincount(groups.labels_, minlength=count)
-    return F.normalize(torch.from_numpy(groups.cluster_centers_[sizes >= min(2, sizes.max())]).float())
+    return F.normalize(torch.from_numpy(groups.cluster_centers_[sizes >= min(FEWEST_DOCUMENTS, sizes.max())]).float())

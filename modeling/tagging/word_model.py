@@ -1,14 +1,16 @@
 """Fitting the sparse word model: choose each term's few tags, then learn their weights with Adagrad."""
 
+from copy import deepcopy
+
 import numpy as np
 import torch
 from scipy import sparse
 from torch.nn import functional as F
 
 from ..models.tag_terms import Found, HashedTexts, WordModel
+from .privacy import FEWEST_DOCUMENTS, distinct_documents
 
 TAGS_PER_TERM = 16
-FEWEST_DOCUMENTS = 2  # of a term: one document's own words and phrases are never stored
 MOST_TERMS = 500_000
 JITTER = 0.1  # of the second and last epoch's order, as a share of the texts
 FEWEST_STEPS = 8  # an epoch
@@ -31,6 +33,14 @@ def term_matrix(texts: list[str]) -> tuple[np.ndarray, sparse.csr_array]:
     return distinct, sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(texts), len(distinct)))
 
 
+def common_terms(keys: np.ndarray, terms: sparse.csr_array) -> np.ndarray:
+    """The columns of `term_matrix` that a model may store, in order."""
+    columns = np.flatnonzero(np.bincount(terms.indices, minlength=len(keys)) >= FEWEST_DOCUMENTS)
+    documents = distinct_documents(keys, terms, terms[:, columns])
+    commonest = np.argsort(-documents, kind="stable")[: min(MOST_TERMS, (documents >= FEWEST_DOCUMENTS).sum())]
+    return np.sort(columns[commonest])
+
+
 def fit_word_model(
     keys: np.ndarray,
     terms: sparse.csr_array,
@@ -42,11 +52,9 @@ def fit_word_model(
 
     With `ages`, the last epoch runs roughly from the oldest text to the newest, so that today's habits count most.
     """
-    earlier = earlier or WordModel(0)
+    earlier = _without_rare_terms(earlier) if earlier else WordModel(0)
     count, width = tagged.shape
-    frequencies = np.bincount(terms.indices, minlength=len(keys))
-    commonest = np.argsort(-frequencies, kind="stable")[: min(MOST_TERMS, (frequencies >= FEWEST_DOCUMENTS).sum())]
-    known = np.union1d(keys[commonest], earlier.keys.numpy())
+    known = np.union1d(keys[common_terms(keys, terms)], earlier.keys.numpy())
     used = np.flatnonzero(np.isin(keys, known, assume_unique=True))
     terms = terms[:, used]
     terms = sparse.csr_array(
@@ -68,6 +76,19 @@ def fit_word_model(
     model.bias[: len(earlier.bias)] = earlier.bias
     _learn_weights(model, terms, tagged, len(earlier.bias), np.zeros(count) if ages is None else ages)
     return model
+
+
+def _without_rare_terms(model: WordModel) -> WordModel:
+    """An earlier model may hold terms of fewer documents than a new one would, and must not pass them on."""
+    kept, sizes = model.frequencies >= FEWEST_DOCUMENTS, model.starts.diff()
+    entries, cut = kept.repeat_interleave(sizes), deepcopy(model)
+    cut.keys, cut.frequencies, cut.starts = (
+        model.keys[kept],
+        model.frequencies[kept],
+        F.pad(sizes[kept].cumsum(0), (1, 0)),
+    )
+    cut.tags, cut.weights = model.tags[entries], model.weights[entries]
+    return cut
 
 
 def _telling_cells(terms: sparse.csr_array, tagged: sparse.csr_array) -> np.ndarray:

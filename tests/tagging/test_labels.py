@@ -1,4 +1,6 @@
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 from scipy import sparse
 from support import write_jsonl
@@ -71,6 +73,41 @@ def test_writing_the_file_again_keeps_the_edits(ending, tmp_path):
     save(("turned down", "keep", ""), ("edited", "rename", "other"), ("added", "drop", ""))
     proposed = [(tag, "drop", "") for tag in ("Turned down", "edited", "new")]
     assert save(*proposed) == {"edited": "other", "added": None, "new": None}
+
+
+NEW = [LabelFinding(tag, "drop", "", "dead", 7, "unused") for tag in ("old", "=new")]
+
+
+def test_a_table_keeps_the_rows_and_columns_that_a_person_added(tmp_path):
+    out = tmp_path / "changes.csv"
+    out.write_text("Comment;Tag;Action;to\nask Zoë;old;keep;\njust a note;;;\n;3.10;rename;007\n", encoding="utf-8")
+    save_tag_changes(NEW, out)
+    assert pd.read_csv(out, dtype=str).fillna("").to_numpy().tolist() == [
+        ["ask Zoë", "old", "keep", ""],
+        ["just a note", "", "", ""],
+        ["", "3.10", "rename", "007"],
+        ["", "'=new", "drop", ""],
+    ]
+
+
+def test_a_workbook_keeps_its_sheets_and_colours(tmp_path):
+    save_tag_changes(NEW[:1], out := tmp_path / "changes.xlsx")
+    workbook = openpyxl.load_workbook(out)
+    workbook.active["B2"], workbook.active["H2"].font = "keep", openpyxl.styles.Font(color="FFFF0000")
+    workbook.create_sheet("notes")["A1"] = "=1+1"
+    workbook.save(out)
+    save_tag_changes(NEW, out)
+    workbook = openpyxl.load_workbook(out)
+    assert workbook["notes"]["A1"].value == "=1+1" and workbook.active["H2"].font.color.rgb == "FFFF0000"
+    assert read_tag_changes(out) == {"=new": None} and workbook.active["A3"].data_type == "s"
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,mine\n", "Checked in May\n\ntag,action,to\nold,keep,\n"])
+def test_a_file_that_would_lose_something_is_refused(content, tmp_path):
+    (out := tmp_path / "changes.csv").write_text(content)
+    with pytest.raises(UserError, match="needs the columns|would lose"):
+        save_tag_changes(NEW, out)
+    assert out.read_text() == content
 
 
 def test_renames_follow_one_another():

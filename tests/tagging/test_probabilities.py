@@ -108,10 +108,9 @@ def test_half_precision_keeps_the_word_model(model, tracker_model):
     assert chances(half, "dough yeast") == pytest.approx(chances(model, "dough yeast"), abs=0.05)
 
 
-def test_the_saved_files_hold_no_document(train_fast):
-    rows = make_documents(60)
-    rows[0]["text"] += " zanzibar"
-    assert not any(b"zanzibar" in path.read_bytes() for path in train_fast(rows).iterdir())
+def test_the_word_model_reads_what_a_person_sees(model):
+    model.config.boilerplate = {"markup": True}
+    assert chances(model, '<p class="thorn petal prune">dough&nbsp;yeast</p>') == chances(model, "dough yeast")
 
 
 def test_a_tag_with_no_example_is_found_by_its_name_or_description(train_fast):

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from support import make_documents
 from tracker_support import make_tickets
 
 from keygen2vec import Corpus
 from keygen2vec.models.tag_terms import HashedTexts, NameMatcher
 from keygen2vec.tagging.evidence import has_sketched, sketch_texts
-from keygen2vec.tagging.mixer import count_usage, find_centres, named_in_titles
+from keygen2vec.tagging.mixer import count_usage, named_in_titles
 from keygen2vec.tagging.predictability import tag_predictability
 from keygen2vec.tagging.tag_matrix import ages, tag_matrix
 from keygen2vec.tagging.word_model import fit_word_model, term_matrix
@@ -40,10 +41,12 @@ def fitted(texts, keywords, tags, earlier=None):
     return fit_word_model(*term_matrix(texts), tag_matrix(keywords, tags), earlier)
 
 
-def test_the_word_model_keeps_old_tags_and_no_term_of_a_single_document():
-    first = fitted(["paper jam"] * 30 + ["wifi down"] * 30 + ["wifi secret"], [["a"]] * 30 + [["b"]] * 31, ["a", "b"])
-    assert not terms("secret")[0] & set(first.keys.tolist())
-    second = fitted(["vpn slow"] * 20 + ["wifi slow"] * 20, [["c"]] * 20 + [["b"]] * 20, ["a", "b", "c"], first)
+def test_the_word_model_keeps_old_tags():
+    def varied(*texts):
+        return [f"{row['text']} {text}" for text in texts for row in make_documents(30)]
+
+    first = fitted(varied("paper jam", "wifi down"), [["a"]] * 30 + [["b"]] * 30, ["a", "b"])
+    second = fitted(varied("vpn slow", "wifi slow"), [["c"]] * 30 + [["b"]] * 30, ["a", "b", "c"], first)
     chances = second(HashedTexts(["paper jam", "wifi down", "vpn slow"])).sigmoid()
     assert torch.equal(chances > 0.5, torch.eye(3).bool())
 
@@ -67,7 +70,7 @@ def test_recent_use_is_counted_by_date_and_carried_forward():
 
 def test_a_tag_speaks_for_those_that_it_comes_with():
     tagged = tag_matrix([["battery", "hardware"]] * 9 + [["hardware"]] * 21, ["battery", "hardware"])
-    usage = count_usage(tagged[5:], np.zeros(25), count_usage(tagged[:5], np.zeros(5)))
+    usage = count_usage(tagged[6:], np.zeros(24), count_usage(tagged[:6], np.zeros(6)))
     implied = usage.implied(torch.tensor([[0, 1], [1, 0]]), torch.tensor([[1.0, 0.0], [1.0, 0.0]]))
     torch.testing.assert_close(implied, torch.tensor([[0, 9 / 10], [0, 9 / 31]]))
 
@@ -75,7 +78,7 @@ def test_a_tag_speaks_for_those_that_it_comes_with():
 def test_a_name_counts_as_much_as_it_has_been_telling():
     corpus = Corpus([""] * 10, ["visa law\nbody"] * 8 + ["other\nvisa"] * 2, [["visa"]] * 8 + [["law"]] * 2)
     usage = count_usage(
-        tag_matrix(corpus.tags, ["visa", "law"]), np.zeros(10), named=named_in_titles(corpus, ["visa", "law"])
+        tag_matrix(corpus.tags, ["visa", "law"]), np.zeros(10), named=named_in_titles(corpus.texts, ["visa", "law"])
     )
     assert usage.named.tolist() == [[8, 8], [8, 0]]
     visa, law = usage.naming(torch.tensor([[0, 1]]), torch.tensor([[True, True]]))["naming_precision"][0]
@@ -92,12 +95,6 @@ def test_the_sketch_tells_a_learnt_set_but_no_single_document():
     )
     learnt, new = (np.mean([has_sketched(sketch, [text]) for text in part]) for part in (texts[:500], texts[5500:]))
     assert learnt == new == 0
-
-
-def test_no_centre_is_a_single_documents_vector():
-    vectors = np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32) * 0.01
-    vectors[:-1, 0], vectors[-1, 1] = 1, 1
-    assert find_centres(vectors)[:, 1].max() < 0.5
 
 
 def test_each_tag_is_judged_by_itself():

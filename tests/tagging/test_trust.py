@@ -124,6 +124,8 @@ def test_a_table_has_the_users_columns_and_then_the_tags(ending, run, tracker_mo
         and np.ravel(table.suggested_tags[0]).tolist() == ["C++"]
     )
     run("tag", tracker_model, data, "--text", "Summary", "--out", data, code=2)
+    out.write_bytes(out.read_bytes() + b"mine")
+    assert "was edited" in run("tag", tracker_model, data, "--text", "Summary", "--out", out, code=2).err
 
 
 def test_an_added_tag_can_be_saved(run, tracker_model, tmp_path):
