@@ -15,11 +15,11 @@ def distinct_documents(keys: np.ndarray, terms: sparse.csr_array, marks: sparse.
 
     `keys` and `terms` are `term_matrix`'s. Copies may differ a little, as a ticket does that is sent again.
     """
-    counts = np.full(marks.shape[1], marks.shape[0])
+    counts = []
     for groups in _copy_groups(keys, terms):
         members = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
-        counts = np.minimum(counts, np.bincount((members @ marks).indices, minlength=len(counts)))
-    return counts
+        counts.append(np.bincount((members @ marks).indices, minlength=marks.shape[1]))
+    return np.median(counts, axis=0)  # in one band, short texts can be alike by chance
 
 
 def without_copies(keys: np.ndarray, terms: sparse.csr_array) -> np.ndarray:
