@@ -59,7 +59,7 @@ class KeyGen2VecConfig(TextModelConfig):
     tags: list[str] = field(default_factory=list)
     tags_per_document: float = 2.0
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
-    suggester: dict[str, int] | None = None
+    suggester: dict[str, Any] | None = None
     topic_map: dict[str, int | float] | None = None
     added_tags: dict[str, str] = field(default_factory=dict)
     tag_changes: dict[str, str | None] = field(default_factory=dict)

@@ -2,18 +2,20 @@
 
 import logging
 import re
+from typing import Any
 
 import torch
 from torch import nn
 
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .tag_mixer import SHORTLIST, Mixer, Signals, Usage, shortlist
+from .tag_mixer import FEATURES, SHORTLIST, Mixer, Signals, Usage, shortlist
 from .tag_terms import HashedTexts, NameMatcher, WordModel
 
 logger = logging.getLogger(__name__)
 
 NAME_FEATURES = 4
 ALIAS_WEIGHT = 0.9
+WEAK_WORDS, STRONG_WORDS = 2.0, 4.5  # by how much a text's words raise a tag's log odds
 SUREST_ADDED = 0.9  # with no example, nothing shows that a name means what people will use it for
 
 
@@ -92,6 +94,7 @@ class TagSuggester(nn.Module):
         sizes, self.tags = config.suggester or {}, config.tags
         self.words = WordModel(len(self.tags), sizes.get("terms", 0), sizes.get("entries", 0))
         self.usage = Usage(len(self.tags))
+        self.is_of_format_2 = bool(sizes) and "features" not in sizes
         self.mixer = Mixer()
         self.by_name = nn.Linear(NAME_FEATURES, 1)
         self.familiarity = OutOfDistribution(sizes.get("centres", 0), config.hidden_size)
@@ -100,8 +103,9 @@ class TagSuggester(nn.Module):
         self.register_buffer("doubts", torch.zeros(len(self.tags)))  # each tag's shrinkage: 1 if its signals are noise
         self._names: dict[torch.device, NameMatcher] = {}  # follows from the tags, so it is not saved
 
-    def sizes(self) -> dict[str, int]:
+    def sizes(self) -> dict[str, Any]:
         return {
+            **({} if self.is_of_format_2 else {"features": list(FEATURES)}),
             "terms": len(self.words.keys),
             "entries": len(self.words.tags),
             "centres": len(self.familiarity.centres),
@@ -119,6 +123,14 @@ class TagSuggester(nn.Module):
         """The mixer trusts all tags' signals alike, so a noisy tag is shrunk toward its usual share."""
         return self.mixer(features).lerp(self.usage.share_logits()[tags], self.doubts[tags].float())
 
+    def assurance(self, contexts: torch.Tensor, tags: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        """A factor that lowers an unusual text's probabilities, but not of a tag that its words speak for."""
+        familiar = self.familiarity(contexts)[:, None]
+        if self.is_of_format_2:
+            return familiar
+        raised = 4 * features[..., FEATURES.index("words")] - self.words.bias[tags]
+        return familiar.maximum(((raised - WEAK_WORDS) / (STRONG_WORDS - WEAK_WORDS)).clamp(0, 1) ** 2)
+
     def forward(
         self, texts: HashedTexts, contexts: torch.Tensor, own: torch.Tensor, count: int, added: AddedTags | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -128,11 +140,10 @@ class TagSuggester(nn.Module):
         """
         signals = Signals(own, self.words(texts), *self.names(texts))
         tags, features = shortlist(signals, self.usage, max(count, SHORTLIST))
-        probabilities = self.logits(tags, features).sigmoid()
+        probabilities = self.logits(tags, features).sigmoid() * self.assurance(contexts, tags, features)
         # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
         listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]
         beyond.clamp_(max=0.99 * listed.amin(1, keepdim=True))
-        probabilities = probabilities * self.familiarity(contexts)[:, None]
         if added is None:
             return tags, probabilities
         # The texts of an added tag are unfamiliar by nature, so that is not held against them.

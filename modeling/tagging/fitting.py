@@ -76,7 +76,7 @@ class SuggesterFit:
         enough = ENOUGH_NEWEST if dev_is_newest else ENOUGH_DEV_DOCUMENTS
         self.is_cross_fitted = earlier is None and len(dev) < enough and len(train) <= MOST_CROSS_FITTED
         if self.is_cross_fitted:
-            self.start_vectors = torch.from_numpy(model.encode(train.texts))
+            self.start_vectors = model.encode_contexts(train.texts).cpu()
             self.start_names = model.name_vectors(dict.fromkeys(model.config.tags, "")).cpu()
 
     def calibrate(self, model: KeyGen2VecModel) -> dict[str, float]:
@@ -126,7 +126,6 @@ class SuggesterFit:
             order += rows
         judged, unit = self.dev.select(order), torch.cat(vectors)
         suggester.familiarity.bounds = _bounds(model, suggester.familiarity, unit)
-        weights = suggester.familiarity(unit)
         suggester.by_name = fit_by_name(*_by_name_examples(model, judged, unit, self.train))
 
         for fold, part in self._cross_fitted(model) if self.is_cross_fitted else ():
@@ -141,7 +140,7 @@ class SuggesterFit:
         logits, usual = suggester.mixer(features), suggester.usage.share_logits()
         suggester.doubts = fit_shrinkage(logits, usual, lists.tags[lists.offered], right, suggester.doubts)
         chances = suggester.logits(lists.tags, lists.features).sigmoid() * lists.offered
-        chances[: len(weights)] *= weights[:, None]
+        chances[: len(unit)] *= suggester.assurance(unit, lists.tags[: len(unit)], lists.features[: len(unit)])
         chances, best = chances.topk(min(RANKS_KEPT, chances.shape[1]))
         tags, right = lists.tags.gather(1, best), lists.right.gather(1, best)
         record_evidence(suggester.evidence, tags, chances, right, judged, model.config.tags)
@@ -163,7 +162,8 @@ class SuggesterFit:
         suggester.usage = count_usage(tagged, ages(corpus), earlier.usage if earlier else None, named)
         suggester.sketch = sketch_texts(corpus.texts, earlier.sketch if earlier else None)
         originals = without_copies(self.keys, terms)
-        centres = find_centres(model.encode(corpus.select(originals[:: len(originals) // CENTRE_SAMPLE + 1]).texts))
+        sample = corpus.select(originals[:: len(originals) // CENTRE_SAMPLE + 1])
+        centres = find_centres(model.encode_contexts(sample.texts).cpu().numpy())
         kept = torch.cat([centres, earlier.familiarity.centres]) if earlier else centres
         suggester.familiarity.centres = kept[:MOST_CENTRES_KEPT].clone()
         return suggester
