@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from keygen2vec import ClusterAssigner, Corpus, MultiFacetModel, build_index, cluster_documents, load_model
-from keygen2vec.search.index import distinct_documents
 from keygen2vec.search.links import Links
 from keygen2vec.text.words import find_stop_words, split_words
 from keygen2vec.topics.describing import SUMMARY_SENTENCES
@@ -50,7 +49,7 @@ def score_summaries(model: Encoder, facets: MultiFacetModel, corpus: Corpus) -> 
 
 
 def score_reranking(model: Encoder, facets: MultiFacetModel, corpus: Corpus, column: str) -> None:
-    documents = distinct_documents(corpus)
+    documents = list(corpus)
     links = Links(documents, column)
     queries = [document for document in documents if document.id in links.linked][-QUERIES:]
     ranks: dict[float, list[float]] = {weight: [] for weight in WEIGHTS}

@@ -21,9 +21,9 @@ import torch
 from sentence_transformers.util import cos_sim, dot_score, semantic_search
 
 from keygen2vec import Corpus, Index, build_index, load_model
+from keygen2vec.search.query import Query
 from keygen2vec.search.ranking import compare
 from keygen2vec.search.retrieval import search_scores
-from keygen2vec.text.terms import Query
 
 QUERIES, EXACT_QUERIES, ADDED = 100, 30, 500
 COMMAND = """
@@ -64,14 +64,14 @@ def agreement_with_exact_search(index: Index, texts: list[str]) -> float:
     """The share of the hits that are among the ten best when every document is scored."""
     queries = [query for query in map(Query.parse, texts) if not query.phrases]
     with index.session.reading() as now:
-        rows, own = now.store.rows("SELECT row FROM vectors"), now.learnt.features([query.text for query in queries])
+        rows, own = now.store.rows(), now.state.features([now.read(query.text) for query in queries])
         scores = np.empty((len(queries), len(rows)))
         for start in range(0, len(rows), 5000):
             part = rows[start : start + 5000]
             others, words = now.store.features(part), now.store.texts(part)
             for number, query in enumerate(queries):
                 signals = compare(own[number : number + 1], np.zeros(len(part), int), others)
-                scores[number, start : start + 5000] = search_scores(now.learnt.ranker, signals, query, words)
+                scores[number, start : start + 5000] = search_scores(now.state.ranker, signals, query, words)
     tenth = np.sort(scores)[:, -10].round(4)
     return float(
         np.mean([[hit.score >= low for hit in index.search(q.text)] for q, low in zip(queries, tenth, strict=True)])

@@ -8,31 +8,30 @@ Each tracker counts as it is and as titles alone, with and without its dates. In
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from keygen2vec import Corpus, Index, build_index, load_model
 from keygen2vec.search import ranking
 from keygen2vec.search.fitting import Example, calibrate, example_of, fit_weights, sample_queries
-from keygen2vec.search.index import distinct_documents
 from keygen2vec.search.links import Links
+from keygen2vec.search.writing import distinct_filings
+from keygen2vec.utils.protocols import Encoder
 
 OTHER_QUERIES = 800
 CALIBRATION_PULL = 0.05
 
 
-def examples_of(model: Any, data: str, folder: Path, titles_only: bool) -> list[Example]:
+def examples_of(model: Encoder, data: str, folder: Path, titles_only: bool) -> list[Example]:
     corpus, train_ids = Corpus.of(data, split="train+test"), set(Corpus.of(data, split="train").ids)
     if titles_only:
         corpus = replace(corpus, texts=[text.partition("\n")[0] for text in corpus.texts])
-    train = [document for document in distinct_documents(corpus) if document.id in train_ids]
-    links, examples = Links(train, "duplicate_of"), []
+    train = [filing for filing in distinct_filings(corpus) if filing.document.id in train_ids]
+    links, examples = Links([filing.document for filing in train], "duplicate_of"), []
     index = Index(folder) if folder.exists() else build_index(model, corpus, folder, transformer=True)
     with index, index.session.reading() as now:
         for query, weight in zip(*sample_queries(train, links, OTHER_QUERIES), strict=True):
-            row = now.row_of(query, True)
-            found = now.match(query, now.store.features(np.array([row])), 1, None, row)
+            found = now.match_own(query)
             examples.append(example_of(now, query, found, links, weight))
     return examples
 
@@ -51,7 +50,7 @@ def without(signal: int, examples: list[Example]) -> list[Example]:
 def fit(examples: list[Example], with_transformer: bool) -> ranking.Ranker:
     """The weights start from a guess that gives words a say, as the links alone would drop them from a search."""
     start = ranking.Ranker((3, 0, 3, 3, 0, 8, 5 * with_transformer, 4, 5), (10, -5, 0, 0, 0, -5))
-    examples = examples if with_transformer else without(ranking.TRANSFORMER, examples)
+    examples = examples if with_transformer else without(ranking.DENSE, examples)
     return calibrate(fit_weights(start, examples), examples + without(ranking.TIME, examples), CALIBRATION_PULL)
 
 

@@ -28,6 +28,8 @@ from .models.modeling_keygen2vec import KeyGen2VecOutput as KeyGen2VecOutput
 from .models.modeling_multifacet import MultiFacetModel as MultiFacetModel
 from .models.modeling_multifacet import MultiFacetOutput as MultiFacetOutput
 from .models.tag_model import RankedTags as RankedTags
+from .search.building import SearchHit as SearchHit
+from .search.building import SearchIndex as SearchIndex
 from .search.building import build_index as build_index
 from .search.duplicates import DuplicateGroup as DuplicateGroup
 from .search.duplicates import find_duplicates as find_duplicates
@@ -35,12 +37,10 @@ from .search.duplicates import write_without_duplicates as write_without_duplica
 from .search.evaluation import IndexEvaluation as IndexEvaluation
 from .search.evaluation import evaluate_index as evaluate_index
 from .search.filters import Filter as Filter
+from .search.hits import Hit as Hit
 from .search.index import Index as Index
-from .search.records import Changes as Changes
-from .search.records import Hit as Hit
-from .search.search_index import SearchHit as SearchHit
-from .search.search_index import SearchIndex as SearchIndex
 from .search.store import IndexBusy as IndexBusy
+from .search.writing import Changes as Changes
 from .serving.server import serve as serve
 from .tagging.audit import TagFinding as TagFinding
 from .tagging.audit import audit_tags as audit_tags
@@ -66,6 +66,8 @@ from .topics.records import RisingTopic as RisingTopic
 from .topics.records import Subcluster as Subcluster
 from .topics.result import Clustering as Clustering
 from .training.keygen.trainer import train as train
+from .triage.answer import Triage as Triage
+from .triage.answer import triage_texts as triage_texts
 from .utils.hardware import using_device as using_device
 
 __version__: str

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING
 
+from ..text.titles import title_of
+
 if TYPE_CHECKING:
     from ..models.modeling_keygen2vec import KeyGen2VecModel
     from ..search.index import Index
@@ -62,7 +64,7 @@ def _train(tickets: Path, out: Path) -> "KeyGen2VecModel":
 def _print_topics(clustering: "Clustering") -> None:
     print(f"\n{len(clustering.labels)} model-written tickets, grouped by what their tags taught the model:\n")
     for group in clustering.clusters:
-        title = group.examples[0]["text"].partition("\n")[0]
+        title = title_of(group.examples[0]["text"])
         print(f"{group.size:>4}  {group.name}\n        {title}")
     for topic in clustering.rising:
         print(f"\nRising: {topic.name}. {topic.recent} tickets since {topic.since}, and {topic.earlier} before.")

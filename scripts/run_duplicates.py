@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .arguments import add_data, add_model, columns_from, corpus_from
-from .index_shared import LINE_WIDTH, add_keep_boilerplate, chance, listed
+from .searching import LINE_WIDTH, add_keep_boilerplate, chance, listed
 from .terminal import print_json, printable
 
 if TYPE_CHECKING:
@@ -25,16 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-probability", metavar="P", type=float, help="the lowest that counts; 1 is identical texts (default: 0.3)"
     )
-    parser.add_argument(
-        "--threshold", metavar="X", type=float, help="instead, chain all pairs with this cosine or more"
-    )
     parser.add_argument("--json", action="store_true", help="print a JSON line for each group: ids, texts, scores, ...")
     parser.add_argument(
         "--out",
         metavar="FILE",
         type=Path,
         help="write DATA without its duplicates, as .csv, .xlsx or .parquet. "
-        "It drops only identical texts, unless --min-probability or --threshold is given",
+        "It drops only identical texts, unless --min-probability is given",
     )
     add_keep_boilerplate(parser)
 
@@ -45,14 +42,13 @@ def run(args: argparse.Namespace) -> None:
     from ..search.duplicates import find_duplicates, write_without_duplicates
 
     lowest = args.min_probability
-    only_copies = args.out and lowest is None and args.threshold is None
+    only_copies = args.out and lowest is None
     with claim_table(args.out, "without duplicates", inputs=[args.data]) if args.out else nullcontext():
         model = load_model(args.model)
         corpus = corpus_from(args, model)
         groups = find_duplicates(
             model,
             corpus,
-            threshold=args.threshold,
             min_probability=1 if only_copies else lowest,
             keep_boilerplate=args.keep_boilerplate,
         )
@@ -70,8 +66,7 @@ def run(args: argparse.Namespace) -> None:
         members = sum(len(group.ids) for group in groups)
         logger.info(f"{members:,} of {len(corpus.ids):,} documents have a duplicate. Groups: {len(groups):,}.")
     elif not only_copies:
-        flag = "--min-probability" if args.threshold is None else "--threshold"
-        logger.info(f"No duplicates. A lower {flag} finds looser matches.")
+        logger.info("No duplicates. A lower --min-probability finds looser matches.")
 
 
 def _print_group(group: "DuplicateGroup") -> None:

@@ -10,7 +10,7 @@ import pytest
 import keygen2vec
 
 # A layer may import those before it.
-LAYERS = "models utils text data migrations evaluation hub tagging training facets export search topics serving benchmarking".split()  # noqa: SIM905, E501
+LAYERS = "models utils text data migrations evaluation hub tagging training facets export search topics triage serving benchmarking".split()  # noqa: SIM905, E501
 
 
 @pytest.mark.parametrize("name", keygen2vec.__all__)

@@ -12,9 +12,10 @@ from ..data.corpus import Corpus
 from ..data.document import Document
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
-from ..search.index import distinct_documents
 from ..search.links import Links
 from ..search.retrieval import Candidates, Snapshot
+from ..search.timeline import Filing
+from ..search.writing import distinct_filings
 from ..text.terms import terms_of
 from .baselines.method import Setup, peer_library
 from .baselines.networks import Preset
@@ -35,7 +36,7 @@ class Retriever(NamedTuple):
 def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
     """With dates, a duplicate searches the older documents. Without them, it searches all the others."""
     assert corpus.linked
-    documents = distinct_documents(corpus.linked)
+    documents = [filing.document for filing in distinct_filings(corpus.linked)]
     links, scorer = Links(documents, corpus.duplicate_of), RETRIEVERS[method].make(corpus, documents, setup)
     ids = np.array([document.id for document in documents])
     dates, rows = np.array([document.date or "" for document in documents]), np.arange(len(documents))
@@ -54,12 +55,12 @@ def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transform
     model = _fast(corpus, documents, setup).model
     index = build_index(model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone)
 
-    def spread(now: Snapshot, _: Document, found: Candidates) -> np.ndarray:
+    def spread(now: Snapshot, filing: Filing, text: str, found: Candidates) -> np.ndarray:
         scores = np.full(len(documents), -np.inf)
-        scores[found.rows - 1] = found.scores(now.learnt.ranker)
+        scores[found.rows - 1] = found.scores(now.state.ranker)
         return scores
 
-    return lambda query: next(index.session.map_candidates(spread, [query], True, DEEPEST_RANK))
+    return lambda query: next(index.session.map_candidates(spread, [Filing(query, made_up=False)], DEEPEST_RANK))
 
 
 def _fast(corpus: Splits, documents: list[Document], setup: Setup) -> Preset:

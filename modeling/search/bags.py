@@ -41,9 +41,14 @@ def count_bags(titles: Sequence[str], title_terms: list[list[str]], body_terms: 
     return sparse.csr_array((counts, (rows, columns)), shape=(len(titles), COLUMNS))
 
 
-def tf_idf(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:
-    """Weights with unit length for each kind in each row. `rarities` has the IDF of each stored count."""
-    weights = (1 + np.log(counts.data)) * rarities
+def idf(frequencies: np.ndarray, total: int) -> np.ndarray:
+    """BM25's, as if there were a few more documents: among four, a word of three is not yet a common one."""
+    return np.log((total + 10) / (np.maximum(frequencies, 1) + 0.5)).astype(np.float32)
+
+
+def tf_idf(counts: sparse.csr_array, idfs: np.ndarray) -> sparse.csr_array:
+    """Weights with unit length for each kind in each row. `idfs` has the IDF of each stored count."""
+    weights = (1 + np.log(counts.data)) * idfs
     bags = owners(np.diff(counts.indptr)) * len(KINDS) + (counts.indices >> HASH_BITS)
     weights /= np.sqrt(np.bincount(bags, weights**2))[bags]
     return sparse.csr_array((weights.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape)

@@ -1,43 +1,29 @@
-"""Making an index."""
+"""Making an index: in a folder, or in memory for as long as a program runs."""
 
-import json
-from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict
+import threading
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-from uuid import uuid4
 
 from ..data.columns import Columns
 from ..data.corpus import Corpus, Documents
-from ..data.document import Document
 from ..text.coverage import report_unread
-from ..utils.outputs import claim_output, staged_file, staged_folder
+from ..utils.cache import encode_cached
 from ..utils.processes import is_main, shared_work
 from ..utils.protocols import Encoder
-from . import ranking
-from .detail import DetailEncoder
-from .features import Features, Featurizer
+from .features import DEFAULT_TRANSFORMER, TitleEncoder
+from .filters import Filter
 from .fitting import fit_to_links
-from .index import Index, distinct_documents
+from .hits import Hit
+from .index import Index
 from .links import Links
-from .retrieval import PARTS_FOLDER, Learnt, Snapshot
-from .store import FILE_NAME
-from .teaching import backbone_teacher
-from .transformer import DEFAULT_TRANSFORMER, Transformer
-from .writing import FORMAT_VERSION, MARK_FILE, check_format, write_all, writer
-
-KIND = "keygen2vec index"
-WAIT = 60.0
-
-
-def claim_index(folder: Path, inputs: list[object]) -> AbstractContextManager[None]:
-    """An index's files change with each write, so its mark vouches for them."""
-    own: tuple[str, ...] = ()
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if json.loads((folder / MARK_FILE).read_bytes())["kind"] == KIND:
-            own = (MARK_FILE, FILE_NAME, f"{FILE_NAME}-journal", PARTS_FOLDER)
-    return claim_output(folder, "index", folder=True, unchecked=own, inputs=inputs)
+from .query import Query
+from .refitting import claim_index, fit_features, in_memory, publish
+from .retrieval import Snapshot
+from .static_vectors import StaticEncoder, backbone_of
+from .store import Origin
+from .timeline import Filing
+from .writing import distinct_filings, filings_of, save_state
 
 
 def build_index(
@@ -57,6 +43,7 @@ def build_index(
         model: Its token vectors are the start of the index's own.
         documents: Any source that `load_documents` takes. They need no tags.
         out: A new or empty folder, or an index, whose readers see the old one until the new one is whole.
+            What is written to it during the build is kept.
         transformer: A Hub sentence encoder or its folder, to read the titles as a further signal. True is MiniLM.
         duplicate_of: The column with the id that each document duplicates, to fit the weights and probabilities to.
         keep_boilerplate: Whether the lines of forms, signatures and notices count in the ranking.
@@ -65,59 +52,91 @@ def build_index(
     """
     folder, columns = Path(out).expanduser(), (columns or Columns()).remembering(model)
     with shared_work(documents, folder, partial(claim_index, folder, [documents])) as shared:
-        if (folder / MARK_FILE).exists():
-            check_format(folder)
-        stored = distinct_documents(Corpus.of(documents, columns, split))
-        links = Links(stored, duplicate_of) if duplicate_of else None
-        texts = [document.text for document in stored]
+        filings = distinct_filings(Corpus.of(documents, columns, split))
+        stored = [filing.document for filing in filings]
+        links, texts = Links(stored, duplicate_of) if duplicate_of else None, [document.text for document in stored]
         report_unread(model, texts, cuts=False)
-        encoder = Transformer(DEFAULT_TRANSFORMER if transformer is True else transformer) if transformer else None
-        if encoder:
-            encoder.encode([""])  # a wrong name should fail before the work
-        featurizer, features = Featurizer.learn(
-            DetailEncoder.start_from(model),
-            texts,
-            keep_boilerplate=keep_boilerplate,
-            shared=shared,
-            teach=backbone_teacher(model),
-        )
-        if encoder:
-            features = features.with_meanings(encoder.read(texts, featurizer.cleaner, shared))
-        learnt = Learnt("", featurizer, ranking.default_ranker(featurizer.detail.has_bodies, bool(encoder)), encoder)
-        settings: dict[str, Any] = {
-            "columns": columns.names(),
-            "keep_boilerplate": keep_boilerplate,
-            "fitted_to": [],
-            "date_order": columns.date_order,
-        }
-
+        dense = TitleEncoder(DEFAULT_TRANSFORMER if transformer is True else transformer) if transformer else None
+        if dense:
+            dense.encode([""])  # a wrong name should fail before the work
+        start = StaticEncoder.start_from(model)
+        featurizer, features, own = fit_features(start, texts, keep_boilerplate, shared, backbone_of(model))
+        features = features.with_dense(dense.vectors(own, shared)) if dense else features
         if is_main():
-            _write(folder, learnt, stored, features, settings, links)
+            settings = {
+                "columns": columns.names(),
+                "keep_boilerplate": keep_boilerplate,
+                "date_order": columns.date_order,
+            }
+            new = in_memory(stored, _origins(filings), featurizer, features, dense, settings)
+            if links and (ranker := fit_to_links(new, filings, links)) != new.state.ranker:
+                new.store.change_settings(fitted_to=sorted(links.linked)[:2000])
+                new = Snapshot(new.store, save_state(new.store, replace(new.state, ranker=ranker)))
+            with claim_index(folder, [documents]) as baseline:
+                publish(new, folder, baseline)
     return Index(folder)
 
 
-def _write(
-    folder: Path,
-    learnt: Learnt,
-    stored: list[Document],
-    features: Features,
-    settings: dict[str, Any],
-    links: Links | None,
-) -> None:
-    encoder = learnt.transformer
-    with staged_file(folder / MARK_FILE) as path:
-        path.write_text(json.dumps({"kind": KIND, "format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
-    with writer(folder, WAIT, create=True) as store:
-        write_all(store, learnt, stored, features, settings | {"transformer": encoder and _save(encoder, folder)})
-        if links:
-            ranker = fit_to_links(Snapshot(store, store.settings()), stored, links)
-            store.change_settings(
-                ranker=asdict(ranker), fitted_to=sorted(links.linked)[:2000] if ranker != learnt.ranker else []
-            )
+def index_in_memory(model: Encoder, filings: list[Filing], keep_boilerplate: bool) -> Snapshot:
+    """The index behind `SearchIndex` and `find_duplicates`. Its rows are the filings' places, from 1."""
+    documents = [filing.document for filing in filings]
+    start, texts = StaticEncoder.start_from(model), [document.text for document in documents]
+    featurizer, features, own = fit_features(start, texts, keep_boilerplate, teacher=backbone_of(model))
+    # An encoder with no token vectors to start from gives its knowledge through its own vectors.
+    dense = None if start.tokenizer else model
+    features = features.with_dense(encode_cached(dense, own)) if dense else features
+    return in_memory(documents, _origins(filings), featurizer, features, dense, {"keep_boilerplate": keep_boilerplate})
 
 
-def _save(encoder: Transformer, folder: Path) -> str:
-    name = f"transformer-{uuid4().hex[:12]}"
-    with staged_folder(folder / PARTS_FOLDER) as staging:
-        encoder.save(staging / name)
-    return name
+@dataclass(frozen=True, kw_only=True)
+class SearchHit(Hit):
+    """A `Hit` of `SearchIndex`, which has the model at hand.
+
+    Args:
+        score: The cosine of the model's vectors for it and for the query. The hits are not in this order.
+        relevance: The ranking's figure, from about 0 to 1, by which the hits are ordered.
+    """
+
+    relevance: float
+
+
+class SearchIndex:
+    """An index in memory, which answers any number of queries. To keep it on the disk, see `build_index`.
+
+    Args:
+        model: A trained model, or any object with `encode` and `fingerprint`.
+        documents: Texts, or any source that `load_documents` takes.
+        keep_boilerplate: Whether the lines of forms, signatures and notices count in the ranking.
+        columns: Which columns to read.
+        split: The split to read, or several, as in "train+test".
+    """
+
+    def __init__(
+        self,
+        model: Encoder,
+        documents: Documents,
+        *,
+        keep_boilerplate: bool = False,
+        columns: Columns | None = None,
+        split: str | None = None,
+    ) -> None:
+        corpus = Corpus.of(documents, columns, split, model=model)
+        corpus = corpus.select(corpus.rows_with_text())
+        report_unread(model, corpus.texts, cuts=False)
+        self._model, self._lock = model, threading.Lock()
+        self.snapshot = index_in_memory(model, filings_of(corpus), keep_boilerplate)
+
+    def search(self, query: str, *, top_k: int = 10, only: Filter | None = None) -> list[SearchHit]:
+        """The best documents, best first. `query`, `top_k` and `only` are as for `Index.search`."""
+        parsed = Query.parse(query)
+        with self._lock:
+            hits = self.snapshot.search(parsed, top_k, only)
+        vector, *others = self._model.encode([parsed.text, *(hit.text for hit in hits)])
+        return [
+            SearchHit(**vars(hit) | {"score": round(float(vector @ other), 4)}, relevance=hit.score)
+            for hit, other in zip(hits, others, strict=True)
+        ]
+
+
+def _origins(filings: list[Filing]) -> list[Origin]:
+    return [Origin(arrival, filing.made_up, filing.has_zone) for arrival, filing in enumerate(filings, 1)]

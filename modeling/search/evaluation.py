@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
-from tqdm import tqdm
 
 from ..data import Columns
 from ..data.corpus import Documents
-from ..data.document import Document
 from ..errors import UserError
 from ..text.terms import terms_of
+from ..utils.progress import progress_bar
 from .fitting import Example, example_of, first_match_figures, originals, sample_queries
-from .index import Index, distinct_documents
+from .index import Index
 from .links import Links
 from .retrieval import Candidates, Snapshot
+from .timeline import Filing
+from .writing import distinct_filings
 
 logger = logging.getLogger(__name__)
 
@@ -53,30 +54,32 @@ def evaluate_index(
         columns: Which columns to read, if not those that the index was built from.
         split: The split to read.
     """
-    asked = distinct_documents(index.read(documents, columns, split))
+    asked = distinct_filings(index.read(documents, columns, split))
     with index.session.reading() as now:
-        rows = now.store.rows("SELECT row FROM documents ORDER BY row")
-        held, ranker, fitted_to = now.store.documents(rows), now.learnt.ranker, now.settings["fitted_to"]
-    links = Links(asked, duplicate_of, held)
+        rows = now.store.rows()
+        held, ranker, fitted_to = now.store.documents(rows), now.state.ranker, now.settings["fitted_to"]
+    links = Links([query.document for query in asked], duplicate_of, held)
     if not held:
         raise UserError(f"{index.folder} holds no documents.")
     bm25, peer_ranks = bm25_scorer([document.text for document in held]), []
     queries, weights = sample_queries(asked, links)
-    weight_of = {query.id: weight for query, weight in zip(queries, weights, strict=True)}
+    weight_of = {query.document.id: weight for query, weight in zip(queries, weights, strict=True)}
 
-    def judge(now: Snapshot, query: Document, found: Candidates) -> Example:
-        example = example_of(now, query, found, links, weight_of[query.id])
+    def judge(now: Snapshot, query: Filing, _: str, found: Candidates) -> Example:
+        example = example_of(now, query, found, links, weight_of[query.document.id])
         if example.is_duplicate:
-            offered = now.offered_to(query, now.row_of(query, True))[rows]
-            peer_ranks.append(rank_of(bm25(query.text)[offered], np.isin(rows[offered], originals(now, query, links))))
+            offered = now.offered_to(query)[0][rows]
+            peer_ranks.append(
+                rank_of(bm25(query.document.text)[offered], np.isin(rows[offered], originals(now, query, links)))
+            )
         return example
 
-    found = index.session.map_candidates(judge, queries, True, DEEPEST_RANK)
-    examples = list(tqdm(found, "Matching", len(queries), disable=None, leave=False))
+    found = index.session.map_candidates(judge, queries, DEEPEST_RANK)
+    examples = list(progress_bar(found, "Matching", total=len(queries)))
     ranks = [rank_of(each.candidates.scores(ranker), each.right) for each in examples if each.is_duplicate]
     if not ranks:
         raise UserError(f'No link in "{duplicate_of}" leads to an older document of {index.folder}.')
-    if set(fitted_to) & {query.id for query in asked}:
+    if set(fitted_to) & {query.document.id for query in asked}:
         logger.warning("The index was fitted to some of these links, which flatters it. Newer ones are a fair test.")
     figures = first_match_figures(ranker, examples, THRESHOLDS).round(4).tolist()
     names = ("probability", "flagged", "precision", "recall")
@@ -92,12 +95,12 @@ def bm25_scorer(texts: Iterable[str], analyzer: Callable[[str], list[str]] = ter
     vectorizer = CountVectorizer(analyzer=analyzer, dtype=np.float32)
     weights = vectorizer.fit_transform(texts).tocsc()
     lengths, frequencies = np.ravel(weights.sum(1)), np.diff(weights.indptr)
-    rarities = np.log1p((len(lengths) - frequencies + 0.5) / (frequencies + 0.5))
+    idfs = np.log1p((len(lengths) - frequencies + 0.5) / (frequencies + 0.5))
     weights.data *= (K1 + 1) / (weights.data + K1 * (1 - B + B * lengths / lengths.mean())[weights.indices])
 
     def scores(query: str) -> np.ndarray:
         terms = vectorizer.transform([query]).indices
-        return weights[:, terms] @ rarities[terms]
+        return weights[:, terms] @ idfs[terms]
 
     return scores
 

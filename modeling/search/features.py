@@ -1,29 +1,38 @@
-"""From texts to what the ranking compares, with the statistics and vectors that were learnt from one corpus."""
+"""From texts to what the ranking compares: TF-IDF bags, static vectors and, optionally, dense vectors."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from safetensors import numpy as safetensors
 from scipy import sparse
 from tokenizers import Tokenizer
-from tqdm import tqdm
 
+from ..errors import option
+from ..models.boilerplate import Boilerplate
 from ..text.terms import terms_of
-from ..text.titles import split_title
+from ..text.titles import preview_of, split_title
+from ..text.words import whole_characters
 from ..utils.linalg import unit
-from ..utils.processes import ALONE, Codec, SharedWork
-from .bags import COLUMNS, count_bags, tf_idf
-from .cleaning import Cleaner
-from .detail import DetailEncoder, has_bodies, idf
-from .teaching import BackboneTeacher
+from ..utils.processes import ALONE, ARRAY, Codec, SharedWork
+from ..utils.progress import progress_bar, without_progress_bars
+from .bags import COLUMNS, count_bags, idf, tf_idf
+from .static_vectors import StaticEncoder, distil, has_bodies
+
+if TYPE_CHECKING:
+    from ..utils.backbone import Backbone
 
 BATCH_SIZE = 4096
 TYPICAL_VALUE = 25  # a fifth of the largest that int8 holds
 CSR_PARTS = ("data", "indices", "indptr")
+FEWEST_LANDMARKS, MOST_LANDMARKS, NEAREST_LANDMARKS = 50, 1000, 5
+DEFAULT_TRANSFORMER = "sentence-transformers/all-MiniLM-L6-v2"
+FEW_TITLES, TITLES_PER_PART = 100, 2048
 
 
 @dataclass(frozen=True)
@@ -31,28 +40,25 @@ class Features:
     """One row for each text. Vectors are int8, and only their directions count."""
 
     bags: sparse.csr_array
-    details: np.ndarray
-    meanings: np.ndarray  # from the transformer; without one, it has no columns
-    distinctness: np.ndarray
+    static: np.ndarray
+    dense: np.ndarray  # with no dense encoder, it has no columns
+    hubness: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.details)
+        return len(self.static)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
-        return Features(self.bags[rows], self.details[rows], self.meanings[rows], self.distinctness[rows])
+        return Features(self.bags[rows], self.static[rows], self.dense[rows], self.hubness[rows])
 
-    def with_meanings(self, vectors: np.ndarray) -> "Features":
-        return replace(self, meanings=quantize(vectors))
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        bags = {"weights": self.bags.data, "columns": self.bags.indices, "ends": self.bags.indptr}
-        return bags | {"details": self.details, "meanings": self.meanings, "distinctness": self.distinctness}
+    def with_dense(self, vectors: np.ndarray) -> "Features":
+        return replace(self, dense=quantize(vectors))
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Features":
-        details = arrays["details"]
-        bags = sparse.csr_array((arrays["weights"], arrays["columns"], arrays["ends"]), shape=(len(details), COLUMNS))
-        return cls(bags, details, arrays["meanings"], arrays["distinctness"])
+    def join(cls, parts: list["Features"]) -> "Features":
+        if len(parts) == 1:
+            return parts[0]
+        bags, *arrays = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(sparse.vstack(bags, "csr"), *map(np.concatenate, arrays))
 
 
 class _Counts(NamedTuple):
@@ -76,47 +82,53 @@ class _Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Featurizer:
-    """`keys` are the bags' columns that two or more of the `total` documents had, and `frequencies` how many did."""
+    """The statistics of one corpus. Its methods take texts as `read` gives them.
 
-    detail: DetailEncoder
-    cleaner: Cleaner = field(default_factory=Cleaner)
+    Args:
+        static: Makes the static vectors.
+        boilerplate: What `read` leaves out.
+        keys: The bags' columns that two or more documents had. The last is above all, and ends every search.
+        frequencies: How many had each.
+        total: The number of documents.
+        landmarks: The static vectors of a sample of them, to measure hubness by.
+    """
+
+    static: StaticEncoder
+    boilerplate: Boilerplate
     keys: np.ndarray = field(default_factory=lambda: np.array([COLUMNS], np.int32))
     frequencies: np.ndarray = field(default_factory=lambda: np.ones(1, np.int32))
     total: int = 0
+    landmarks: np.ndarray = field(default_factory=lambda: np.empty(0))
 
-    @classmethod
-    def learn(
-        cls,
-        start: DetailEncoder,
-        texts: Sequence[str],
-        *,
-        keep_boilerplate: bool = False,
-        shared: SharedWork = ALONE,
-        teach: BackboneTeacher | None = None,
+    def read(self, text: str) -> str:
+        """A text's own words: without markup, forms, signatures and notices."""
+        return whole_characters(self.boilerplate.strip(text))
+
+    def fit(
+        self, texts: Sequence[str], shared: SharedWork = ALONE, teacher: str | None = None
     ) -> tuple["Featurizer", Features]:
-        """A featurizer for `texts`, and their features."""
-        blank = cls(start, Cleaner() if keep_boilerplate else Cleaner.learn(texts))
+        """A copy with the statistics of `texts`, and their features."""
         codec = Codec(_Counts.to_bytes, _Counts.from_bytes)
-        count = shared.prepare(
-            blank._count, lambda: _batches(texts), lambda: sha256(blank.to_bytes()).hexdigest(), codec
-        )
-        batches = list(map(count, _batches(texts)))
-        keys, frequencies = np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
+        count = shared.prepare(self._count, lambda: _batches(texts), lambda: sha256(self.to_bytes()).hexdigest(), codec)
+        batches, static = list(map(count, _batches(texts))), self.static
         titles = sparse.vstack([batch.title_tokens for batch in batches], "csr")
         bodies = sparse.vstack([batch.body_tokens for batch in batches], "csr")
-        if teach and not has_bodies(bodies):
-            start = teach(start, titles + bodies, list(map(blank.cleaner.strip, texts)))
-        featurizer = replace(
-            blank,
-            detail=start.learn(titles, bodies),
-            keys=np.append(keys[frequencies > 1], blank.keys),  # the last key is above all, and ends every search
-            frequencies=np.append(frequencies[frequencies > 1], 1).astype(np.int32),
-            total=len(texts),
+        if teacher and not has_bodies(bodies):
+            static = distil(teacher, static, titles + bodies, texts)
+        static, sample = static.fit(titles, bodies), landmark_rows(len(texts))
+        fitted = replace(self, static=static, total=len(texts), landmarks=static.encode(titles[sample], bodies[sample]))
+        fitted = fitted.with_frequencies(
+            *np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
         )
-        return featurizer, _join([featurizer._weigh(batches.pop(0)) for _ in range(len(batches))])
+        return fitted, Features.join([fitted._weigh(batches.pop(0)) for _ in range(len(batches))])
+
+    def with_frequencies(self, keys: np.ndarray, frequencies: np.ndarray) -> "Featurizer":
+        shared = frequencies > 1
+        keys, frequencies = np.append(keys[shared], COLUMNS), np.append(frequencies[shared], 1)
+        return replace(self, keys=keys.astype(np.int32), frequencies=frequencies.astype(np.int32))
 
     def __call__(self, texts: Sequence[str]) -> Features:
-        return _join([self._weigh(self._count(batch)) for batch in _batches(texts)])
+        return Features.join([self._weigh(self._count(batch)) for batch in _batches(texts)])
 
     def frequency(self, keys: np.ndarray) -> np.ndarray:
         """How many documents had each column. One that was rare or unseen counts as 1."""
@@ -124,15 +136,15 @@ class Featurizer:
         return np.where(self.keys[places] == keys, self.frequencies[places], 1)
 
     def to_bytes(self) -> bytes:
-        detail = self.detail
+        static = self.static
         settings = {
-            "tokenizer": detail.tokenizer and detail.tokenizer.to_str(),
-            "unknown_id": detail.unknown_id,
-            "has_bodies": detail.has_bodies,
-            "cleaner": self.cleaner.to_dict(),
+            "tokenizer": static.tokenizer and static.tokenizer.to_str(),
+            "unknown_id": static.unknown_id,
+            "has_bodies": static.has_bodies,
+            "boilerplate": self.boilerplate.to_dict(),
             "total": self.total,
         }
-        arrays = {"table": detail.table, "rarities": detail.rarities, "landmarks": detail.landmarks, "keys": self.keys}
+        arrays = {"table": static.table, "idfs": static.idfs, "landmarks": self.landmarks, "keys": self.keys}
         arrays |= {"frequencies": self.frequencies, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
         return safetensors.save(arrays)
 
@@ -141,31 +153,75 @@ class Featurizer:
         arrays = safetensors.load(saved)
         settings = json.loads(arrays["settings"].tobytes())
         tokenizer = settings["tokenizer"] and Tokenizer.from_str(settings["tokenizer"])
-        tables = (arrays[name] for name in ("table", "rarities", "landmarks"))
-        detail = DetailEncoder(tokenizer, settings["unknown_id"], settings["has_bodies"], *tables)
-        cleaner = Cleaner.from_dict(settings["cleaner"])
-        return cls(detail, cleaner, arrays["keys"], arrays["frequencies"], settings["total"])
+        static = StaticEncoder(
+            tokenizer, settings["unknown_id"], settings["has_bodies"], arrays["table"], arrays["idfs"]
+        )
+        boilerplate = Boilerplate.from_dict(settings["boilerplate"])
+        return cls(static, boilerplate, arrays["keys"], arrays["frequencies"], settings["total"], arrays["landmarks"])
 
     def _count(self, texts: list[str]) -> _Counts:
-        parts = [split_title(self.cleaner.strip(text)) for text in texts]
-        titles, bodies = map(list, zip(*parts, strict=True))
+        titles, bodies = map(list, zip(*map(split_title, texts), strict=True))
         title_terms, body_terms = list(map(terms_of, titles)), list(map(terms_of, bodies))
         return _Counts(
             count_bags(titles, title_terms, body_terms),
-            self.detail.tokenize(titles, title_terms),
-            self.detail.tokenize(bodies, body_terms),
+            self.static.tokenize(titles, title_terms),
+            self.static.tokenize(bodies, body_terms),
         )
 
     def _weigh(self, counts: _Counts) -> Features:
         bags = tf_idf(counts.bags, idf(self.frequency(counts.bags.indices), self.total))
-        details = quantize(self.detail.encode(counts.title_tokens, counts.body_tokens))
-        return Features(bags, details, details[:, :0], self.detail.distinctness(details))
+        vectors = quantize(self.static.encode(counts.title_tokens, counts.body_tokens))
+        return Features(bags, vectors, vectors[:, :0], self._hubness(vectors))
+
+    def _hubness(self, vectors: np.ndarray) -> np.ndarray:
+        """High for a vague text, which is near to many and duplicates none. As in CSLS (Conneau et al., 2018)."""
+        if not len(self.landmarks):
+            return np.ones(len(vectors), np.float32)
+        count = NEAREST_LANDMARKS + 1
+        nearest = np.partition(unit(vectors) @ self.landmarks.T, -count)[:, -count:]
+        return np.sort(nearest)[:, :-1].mean(1)  # the very nearest may be the text itself
 
 
-def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
-    starts = range(0, len(texts), BATCH_SIZE)
-    for start in tqdm(starts, "Reading", disable=None, leave=False) if len(starts) > 1 else starts:
-        yield list(texts[start : start + BATCH_SIZE])
+class TitleEncoder:
+    """Dense vectors from an untouched sentence encoder. It reads titles alone, which takes a tenth of the time."""
+
+    def __init__(self, name: str | Path) -> None:
+        self.name = str(name)
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        from ..utils.backbone import Backbone
+
+        return Backbone.load(self.name, f"or do without {option('transformer')}")
+
+    def vectors(self, texts: Sequence[str], shared: SharedWork = ALONE) -> np.ndarray:
+        """Many vectors go through the cache, so that a build that is stopped loses little."""
+        from ..utils.cache import encode_cached
+
+        titles = list(map(preview_of, texts))
+        if shared is not ALONE:
+            parts = [titles[start : start + TITLES_PER_PART] for start in range(0, len(titles), TITLES_PER_PART)]
+            return np.vstack(list(map(shared.prepare(self.encode, lambda: parts, self.fingerprint, ARRAY), parts)))
+        return encode_cached(self, titles) if len(titles) > FEW_TITLES else self.encode(titles)
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return self.backbone.embed(texts)
+
+    def fingerprint(self) -> str:
+        from ..models.text_model import hash_weights
+
+        return f"untouched-{hash_weights(self.backbone.model)}"
+
+    def save(self, folder: Path) -> None:
+        with without_progress_bars():
+            self.backbone.model.save_pretrained(folder)
+        self.backbone.tokenizer.save_pretrained(folder)
+
+
+def landmark_rows(count: int) -> np.ndarray:
+    """A sample so thin that a text's duplicates are seldom in it. A small corpus has none."""
+    size = min(count // 20, MOST_LANDMARKS)
+    return np.linspace(0, count - 1, size if size >= FEWEST_LANDMARKS else 0).astype(int)
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:
@@ -173,9 +229,7 @@ def quantize(vectors: np.ndarray) -> np.ndarray:
     return np.rint(unit(vectors) * (TYPICAL_VALUE * vectors.shape[1] ** 0.5)).clip(-127, 127).astype(np.int8)
 
 
-def _join(parts: list[Features]) -> Features:
-    if len(parts) == 1:
-        return parts[0]
-    details = np.vstack([part.details for part in parts])
-    distinctness = np.concatenate([part.distinctness for part in parts])
-    return Features(sparse.vstack([part.bags for part in parts], "csr"), details, details[:, :0], distinctness)
+def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
+    starts = range(0, len(texts), BATCH_SIZE)
+    for start in progress_bar(starts, "Reading") if len(starts) > 1 else starts:
+        yield list(texts[start : start + BATCH_SIZE])

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ..data.document import Document
 from .bags import owners
 from .links import Links
 from .ranking import Ranker
 from .retrieval import Candidates, Snapshot
+from .timeline import Filing
 
 logger = logging.getLogger(__name__)
 
@@ -36,42 +36,40 @@ class Example:
 
 
 def sample_queries(
-    documents: Sequence[Document], links: Links, most_others: int = MOST_OTHERS
-) -> tuple[list[Document], list[float]]:
+    filings: Sequence[Filing], links: Links, most_others: int = MOST_OTHERS
+) -> tuple[list[Filing], list[float]]:
     """The documents of the groups and a sample of the rest, with how many each stands for."""
     queries, weights = [], []
     for in_group, most in ((True, 2 * MOST_DUPLICATES), (False, most_others)):
-        kind = [document for document in documents if bool(links.partners(document.id)) == in_group]
+        kind = [filing for filing in filings if bool(links.partners(filing.document.id)) == in_group]
         chosen = np.sort(np.random.default_rng(0).permutation(len(kind))[:most])
         queries += [kind[place] for place in chosen]
         weights += [len(kind) / max(len(chosen), 1)] * len(chosen)
     return queries, weights
 
 
-def originals(now: Snapshot, query: Document, links: Links) -> np.ndarray:
+def originals(now: Snapshot, query: Filing, links: Links) -> np.ndarray:
     """The rows of the query's group that can be offered to it. With no dates, only a link says which came second."""
-    own_row = now.row_of(query, True)
-    rows = np.fromiter(now.store.rows_of(links.partners(query.id)).values(), np.int64)
-    return rows[now.offered_to(query, own_row)[rows]]
+    rows = np.fromiter(now.store.rows_of(links.partners(query.document.id)).values(), np.int64)
+    return rows[now.offered_to(query)[0][rows]]
 
 
-def example_of(now: Snapshot, query: Document, found: Candidates, links: Links, weight: float) -> Example:
+def example_of(now: Snapshot, query: Filing, found: Candidates, links: Links, weight: float) -> Example:
     rows = originals(now, query, links)
-    is_duplicate = len(rows) > 0 and (found.dated or query.id in links.linked)
+    is_duplicate = len(rows) > 0 and query.document.id in (links.named if found.dated else links.linked)
     return Example(found, np.isin(found.rows, rows), is_duplicate, weight)
 
 
-def fit_to_links(now: Snapshot, documents: Sequence[Document], links: Links) -> Ranker:
+def fit_to_links(now: Snapshot, filings: Sequence[Filing], links: Links) -> Ranker:
     """The index's ranker, moved toward what these links teach."""
     if len(links.linked) < FEWEST_DUPLICATES:
         logger.warning(f"Fitting needs {FEWEST_DUPLICATES} links, not {len(links.linked)}. The usual weights are kept.")
-        return now.learnt.ranker
+        return now.state.ranker
     examples = []
-    for query, weight in zip(*sample_queries(documents, links), strict=True):
-        row = now.row_of(query, True)
-        found = now.match(query, now.store.features(np.array([row])), 1, None, row)
+    for query, weight in zip(*sample_queries(filings, links), strict=True):
+        found = now.match_own(query)
         examples.append(example_of(now, query, found, links, weight))
-    return calibrate(fit_weights(now.learnt.ranker, examples), examples)
+    return calibrate(fit_weights(now.state.ranker, examples), examples)
 
 
 def fit_weights(start: Ranker, examples: Sequence[Example], pull: float = PULL_TO_START) -> Ranker:

@@ -1,26 +1,29 @@
 """An index on the disk: search it, match new documents against it, and change it."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
+from ..data.dates import parse_date
 from ..data.document import Document
 from ..errors import UserError, option
-from ..text.terms import Query
-from . import writing
-from .cleaning import whole_characters
-from .explanation import explain
-from .filters import Filter
+from ..text.titles import preview_of
+from ..text.words import whole_characters
+from . import refitting, writing
+from .filters import Filter, When
+from .hits import Hit
+from .query import Query
 from .ranking import LIKELY
-from .records import Changes, Hit, When, documents_of, new_document
 from .retrieval import Candidates, Snapshot
-from .session import Session, check_top_k
+from .session import Session
+from .store import as_stored
+from .timeline import Filing
+from .writing import Changes
 
 if TYPE_CHECKING:
     from ..data import Columns
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
     from ..models.modeling_multifacet import MultiFacetModel
 
 logger = logging.getLogger(__name__)
+
+REFIT_AT_GROWTH = 2
 
 
 class Index:
@@ -41,6 +46,7 @@ class Index:
     def __init__(self, folder: str | Path, *, wait: float = 60.0) -> None:
         self.folder = Path(folder).expanduser()
         self.session = Session(self.folder, wait)
+        self._refit_lock, self._refitter = threading.Lock(), threading.Thread()
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +59,9 @@ class Index:
             return now.settings["count"]
 
     def close(self) -> None:
+        """Waits for a refit that is under way."""
+        if self._refitter.is_alive():
+            self._refitter.join()
         self.session.close()
 
     @property
@@ -70,15 +79,14 @@ class Index:
         """The best documents for a query, best first.
 
         Args:
-            query: Words, codes such as E0308, whose documents come first, and "quoted phrases", which must occur.
+            query: Words, codes such as E0308, whose documents come first, and "quoted phrases", which must occur. Or
+                a document's id.
             top_k: The most to return.
             only: Leave out the documents that do not pass it.
         """
-        check_top_k(top_k)
-        parsed = Query.parse(whole_characters(query))
+        parsed = Query.parse(query)
         with self.session.reading() as now:
-            rows, scores = now.search(parsed, top_k, now.allowed(only))
-            return _hits(now, parsed.text, rows, scores, None, top_k)
+            return now.search(parsed, top_k, only)
 
     def match(
         self,
@@ -106,61 +114,81 @@ class Index:
         self, documents: "Documents", *, top_k: int = 10, only: Filter | None = None
     ) -> Iterator[list[Hit]]:
         """`match`, one document at a time."""
-        corpus = self.read(documents)
-        return self.session.map_candidates(
-            partial(_matches, top_k=top_k), documents_of(corpus), corpus.has_ids, top_k, only
-        )
+        filings = writing.filings_of(self.read(documents))
+        return self.session.map_candidates(partial(_matches, top_k=top_k), filings, top_k, only)
 
     def match_one(
         self, text: str, *, date: When | None = None, id: str | None = None, top_k: int = 10, only: Filter | None = None
     ) -> list[Hit]:
-        """`match` for one text. Give a new ticket its `date`, as recent documents are likelier duplicates."""
-        query = new_document("" if id is None else id, text, [], date, {})
-        return next(self.session.map_candidates(partial(_matches, top_k=top_k), [query], id is not None, top_k, only))
+        """`match` for one text. Give its `date`, as recent documents are likelier duplicates.
+
+        The `date` "now" is that of a ticket which is being filed, and so comes after all that the index holds.
+        """
+        filing = self._filing(Document("" if id is None else str(id), text), date)
+        return next(self.session.map_candidates(partial(_matches, top_k=top_k), [filing], top_k, only))
 
     def add(self, documents: "Documents", *, columns: "Columns | None" = None, split: str | None = None) -> Changes:
-        """Add all of `documents` or none. A known id is replaced. Without ids, a known text is passed over."""
+        """Add all of `documents` or none. A known id is updated, and what is not given stays.
+
+        Without ids, a known text is passed over. If the index has doubled, `refit` follows the write.
+        """
         corpus = self.read(documents, columns, split)
-        new = distinct_documents(corpus)
-        with self.session.writing() as (store, now):
-            chosen = new if corpus.has_ids else writing.numbered(store, new)
-            changes = writing.put(store, now.learnt, chosen)
-        return Changes(changes.added, changes.replaced, changes.unchanged + len(new) - len(chosen))
+        changes = self._write(writing.distinct_filings(corpus), corpus.given, numbered=not corpus.has_ids)
+        self._refit_if_doubled()
+        return changes
 
     def put(
         self,
         id: str,
-        text: str,
+        text: str = "",
         *,
-        keywords: Sequence[str] = (),
+        keywords: Sequence[str] | None = None,
         date: When | None = None,
         columns: Mapping[str, Any] | None = None,
+        author: str | None = None,
+        closed: When | None = None,
     ) -> Changes:
-        """Add or replace one document. The arguments are the fields of `Document`."""
-        if not text.strip() or not str(id).strip():
-            raise UserError("A document needs an id and some text.")
-        tags = [keywords] if isinstance(keywords, str) else list(keywords)
-        document = new_document(id, text, tags, date, dict(columns or {}))
-        with self.session.writing() as (store, now):
-            return writing.put(store, now.learnt, [document])
+        """Add or update one document. The arguments are the fields of `Document`, and one that is not given stays.
+
+        `closed=""` reopens it. If the index has doubled, `refit` follows in a thread of its own.
+        """
+        if not str(id).strip():
+            raise UserError("A document needs an id.")
+        tags = [keywords] if isinstance(keywords, str) else list(keywords or ())
+        closed_at = parse_date(closed, self._setting("date_order")).iso if closed else None
+        text = text if text.strip() else ""
+        filing = self._filing(Document(str(id), text, tags, None, dict(columns or {}), author, closed_at), date)
+        given = [name for name, value in (("keywords", keywords), ("closed", closed)) if value is not None]
+        changes = self._write([filing._replace(made_up=False)], given)
+        if self._has_doubled() and not self._refitter.is_alive():
+            self._refitter = threading.Thread(target=self._refit_if_doubled, name="keygen2vec-refit")
+            self._refitter.start()
+        return changes
+
+    def refit(self) -> None:
+        """Fit the word statistics and the boilerplate to the documents as they are now. Other writers go on."""
+        with self._refit_lock:
+            refitting.refit(self.session)
 
     def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> int:
-        """Remove documents, and say how many. If an id is unknown, none is removed, unless `missing_ok`."""
+        """Erase documents, and say how many. If an id is unknown, none is removed, unless `missing_ok`."""
         names = [whole_characters(str(name)) for name in ([ids] if isinstance(ids, str) else ids)]
-        with self.session.writing() as (store, _):
-            rows = store.rows_of(names)
+        with self.session.writing() as now:
+            rows = now.store.rows_of(names)
             if not missing_ok and (unknown := [name for name in names if name not in rows]):
                 raise UserError(
                     f"{self.folder} has no document with the id {', '.join(unknown[:5])}, so nothing was removed. "
                     f"{option('missing_ok', True)} removes the others."
                 )
-            writing.delete(store, list(rows.values()))
+            if rows:
+                writing.delete(now.store, list(rows.values()))
+                writing.erase_traces(now)
         return len(rows)
 
     def preview(self, text: str) -> str:
         """A text's title, without the boilerplate that the index knows."""
         with self.session.reading() as now:
-            return now.learnt.featurizer.cleaner.preview(text)
+            return preview_of(now.read(text))
 
     def compare(self, facets: "MultiFacetModel", text_a: str, text_b: str) -> dict[str, list]:
         """`facets.compare` on the titles of two texts. A body's steps and logs would crowd out what it is about."""
@@ -171,43 +199,48 @@ class Index:
         from ..data.columns import Columns
         from ..data.corpus import Corpus
 
+        columns = replace(columns or Columns(), remembered=Columns(**self._setting("columns")))
+        return Corpus.of(
+            documents, replace(columns, date_order=columns.date_order or self._setting("date_order")), split
+        )
+
+    def _setting(self, name: str) -> Any:
         with self.session.reading() as now:
-            columns = replace(columns or Columns(), remembered=Columns(**now.settings["columns"]))
-            columns = replace(columns, date_order=columns.date_order or now.settings.get("date_order"))
-        return Corpus.of(documents, columns, split)
+            return now.settings[name]
+
+    def _filing(self, document: Document, date: When | None) -> Filing:
+        made_up, is_latest = not document.id, date == "now"
+        if date is None or date == "":
+            return Filing(as_stored(document), made_up)
+        moment = parse_date(datetime.now(UTC) if is_latest else date, self._setting("date_order"))
+        return Filing(as_stored(replace(document, date=moment.iso)), made_up, moment.has_zone, is_latest)
+
+    def _write(self, filings: list[Filing], given: Collection[str], numbered: bool = False) -> Changes:
+        """The slow part comes first, so that other writers wait only for the storing."""
+        with self.session.reading() as before:
+            texts = writing.Plan(before.store, filings, given, numbered).texts
+        prepared = writing.Prepared(before.state, texts)
+        with self.session.writing() as now:
+            plan = writing.Plan(now.store, filings, given, numbered)
+            features = prepared.features(now.state, plan.texts)
+            plan.refuse_unrelated(features)
+            return plan.apply(features)
+
+    def _has_doubled(self) -> bool:
+        """Statistics from half of the documents are out of date. A refit at each doubling keeps the mean cost flat."""
+        with self.session.reading() as now:
+            return now.size > REFIT_AT_GROWTH * now.state.featurizer.total
+
+    def _refit_if_doubled(self) -> None:
+        """The write before it has succeeded, so a failure here is only a warning."""
+        with self._refit_lock:
+            try:
+                if self._has_doubled():
+                    refitting.refit(self.session)
+            except UserError as error:
+                logger.warning(f"The documents are stored, but the index was not fitted to them. {error}")
 
 
-def distinct_documents(corpus: "Corpus") -> list[Document]:
-    """Those with text. Of several with one id, only the last can be kept."""
-    documents = documents_of(corpus.select(corpus.rows_with_text()))
-    by_id = {document.id: document for document in documents}
-    if len(by_id) < len(documents):
-        example = Counter(document.id for document in documents).most_common(1)[0][0]
-        logger.warning(
-            f'Left out {len(documents) - len(by_id):,} rows whose id comes again later, such as "{example}". '
-            f"If they are other documents, name the column of distinct ids with {option('id')}."
-        )
-    return list(by_id.values())
-
-
-def _matches(now: Snapshot, query: Document, found: Candidates, top_k: int) -> list[Hit]:
-    ranker = now.learnt.ranker
-    return _hits(now, query.text, found.rows, found.scores(ranker), found.probabilities(ranker), top_k)
-
-
-def _hits(
-    now: Snapshot, text: str, rows: np.ndarray, scores: np.ndarray, probabilities: np.ndarray | None, top_k: int
-) -> list[Hit]:
-    places = np.argsort(-scores, kind="stable")[:top_k]
-    featurizer, documents = now.learnt.featurizer, now.store.documents(rows[places])
-    reasons = explain(featurizer, text, [document.text for document in documents])
-    return [
-        Hit(
-            **vars(document),
-            score=round(float(scores[place]), 4),
-            probability=None if probabilities is None else round(float(probabilities[place]), 4),
-            preview=featurizer.cleaner.preview(document.text),
-            **why._asdict(),
-        )
-        for place, document, why in zip(places, documents, reasons, strict=True)
-    ]
+def _matches(now: Snapshot, filing: Filing, text: str, found: Candidates, top_k: int) -> list[Hit]:
+    ranker = now.state.ranker
+    return now.hits(text, found.rows, found.scores(ranker), found.probabilities(ranker), top_k)

@@ -1,14 +1,15 @@
 """Nearest vectors, by usearch's HNSW graph (Malkov and Yashunin, 2018)."""
 
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
-from tqdm import tqdm
+from usearch.index import BatchMatches
 from usearch.index import Index as Graph
 
 from ..errors import UserError, first_line
 from ..utils.linalg import unit
+from ..utils.progress import progress_bar
 from .store import ANY_OF, Store, as_list
 
 # The newest vectors stay out of the graph, and are compared one by one. So a write need not rewrite the graph's file,
@@ -28,8 +29,17 @@ def add_to_graph(graph: Graph, keys: np.ndarray, vectors: np.ndarray) -> None:
     meaningful = vectors.any(1)  # a vector of zeros would be near to all
     keys, vectors = keys[meaningful], vectors[meaningful]
     threads = 1 if len(keys) <= ONE_THREAD_UP_TO else 0
-    for start in tqdm(range(0, len(keys), BATCH_SIZE), "Linking", disable=None, leave=False, delay=2):
+    for start in progress_bar(range(0, len(keys), BATCH_SIZE), "Linking"):
         graph.add(keys[start : start + BATCH_SIZE], vectors[start : start + BATCH_SIZE], threads=threads)
+
+
+def erase_from_graph(graph: Graph, live_rows: np.ndarray) -> None:
+    """Overwrite the vectors of all other rows. usearch only marks a removed one, but gives its slot to the next."""
+    blank = np.full(graph.ndim, 127, np.int8)  # far from every real vector
+    for key in np.setdiff1d(np.asarray(graph.keys, np.int64), live_rows).tolist():
+        if not np.array_equal(graph.get(key, dtype="i8"), blank):
+            graph.remove(key)
+            graph.add(key, blank)
 
 
 def nearest_pairs(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +48,7 @@ def nearest_pairs(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
     if len(rows) < 2:
         return rows[:0], rows[:0]
     add_to_graph(graph, rows, vectors)
-    found: Any = graph.search(vectors, min(count + 1, len(vectors)))
+    found = cast(BatchMatches, graph.search(vectors, min(count + 1, len(vectors))))
     real = np.arange(found.keys.shape[1]) < found.counts[:, None]
     own, others = real.nonzero()[0], found.keys[real].astype(np.int64)
     pairs = np.unique((np.maximum(own, others) * len(rows) + np.minimum(own, others))[own != others])

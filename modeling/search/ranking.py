@@ -8,12 +8,11 @@ from ..utils.linalg import unit
 from .bags import overlaps
 from .features import Features
 
-SIMILARITIES = ("words", "word pairs", "title letters", "query covered", "copied", "detail", "transformer")
-SIGNALS = (*SIMILARITIES, "closeness in time", "distinctness")
-COVERED, COPIED, DETAIL, TRANSFORMER, TIME, DISTINCTNESS = range(3, 9)
+SIMILARITIES = ("words", "word pairs", "title letters", "query covered", "copied", "static vectors", "dense vectors")
+SIGNALS = (*SIMILARITIES, "closeness in time", "low hubness")
+COVERED, COPIED, STATIC, DENSE, TIME = range(3, 8)
 NEAR_IN_TIME, FAR_IN_TIME = 50, 20_000  # documents in between
-UNKNOWN_GAP = 2000
-CROWD = 10
+DENSITY_NEIGHBOURS = 10
 LIKELY = 0.3  # about the best F1 on recorded links
 NEAR_COPY = 0.85
 HIGHEST_PROBABILITY = 0.99  # for texts that are not identical
@@ -23,16 +22,17 @@ def compare(queries: Features, query_rows: np.ndarray, others: Features, gaps: n
     """(others, SIGNALS), for each of `others` and its row of `queries`. `gaps` counts the documents dated between."""
     cosines = [
         np.einsum("ij,ij->i", unit(own)[query_rows], unit(theirs))
-        for own, theirs in ((queries.details, others.details), (queries.meanings, others.meanings))
+        for own, theirs in ((queries.static, others.static), (queries.dense, others.dense))
     ]
     far = np.log1p(FAR_IN_TIME / NEAR_IN_TIME)
     closeness = np.zeros(len(others)) if gaps is None else (1 - np.log1p(gaps / NEAR_IN_TIME) / far).clip(0)
-    return np.column_stack([overlaps(queries.bags, query_rows, others.bags), *cosines, closeness, others.distinctness])
+    return np.column_stack([overlaps(queries.bags, query_rows, others.bags), *cosines, closeness, 1 - others.hubness])
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """
+    """The fitted numbers that order candidates and give them probabilities.
+
     Args:
         weights: Of each of SIGNALS, as log odds among the candidates of one query.
         calibration: A logistic regression's weights for the columns of `evidence`.
@@ -48,9 +48,9 @@ class Ranker:
         """The score of the texts alone: 1 for equal ones."""
         return signals[:, :TIME] @ self.weights[:TIME] / sum(self.weights[:TIME])
 
-    def evidence(self, signals: np.ndarray, crowd: np.ndarray | float, dated: np.ndarray | bool) -> np.ndarray:
-        """A pair is likelier duplicates if it stands out from the query's `crowd`, and if neither was copied."""
-        columns = (self.similarities(signals), crowd, signals[:, COPIED], signals[:, TIME], dated, 1.0)
+    def evidence(self, signals: np.ndarray, density: np.ndarray | float, dated: np.ndarray | bool) -> np.ndarray:
+        """A pair is likelier duplicates if it stands out from the query's neighbour `density`, and is no copy."""
+        columns = (self.similarities(signals), density, signals[:, COPIED], signals[:, TIME], dated, 1.0)
         return np.column_stack(np.broadcast_arrays(*columns))
 
     def probabilities(self, signals: np.ndarray, evidence: np.ndarray) -> np.ndarray:
@@ -59,10 +59,10 @@ class Ranker:
         return np.clip(fitted, 0.5 * (signals[:, COPIED] >= NEAR_COPY), HIGHEST_PROBABILITY)
 
 
-def crowd_of(similarities: np.ndarray) -> float:
+def neighbour_density(similarities: np.ndarray) -> float:
     """How like the query its other close documents are."""
-    others = np.sort(similarities)[::-1][1 : CROWD + 1]
-    return float(others.sum() / CROWD)
+    others = np.sort(similarities)[::-1][1 : DENSITY_NEIGHBOURS + 1]
+    return float(others.sum() / DENSITY_NEIGHBOURS)
 
 
 def default_ranker(has_bodies: bool, with_transformer: bool) -> Ranker:

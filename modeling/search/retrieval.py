@@ -1,6 +1,6 @@
 """Answering a query in two steps: words, vectors and dates each offer candidates, then all the signals rank them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, islice
@@ -9,18 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from ..data.document import Document
-from ..text.terms import Phrase, Query, terms_of
+from ..errors import UserError, option
+from ..text.terms import terms_of
+from ..text.titles import preview_of
+from ..utils.linalg import unit
+from ..utils.protocols import Encoder
 from .bags import term_keys
-from .features import Features, Featurizer
+from .features import Features, Featurizer, TitleEncoder
 from .filters import Filter
-from .neighbours import Graph, Neighbours, open_graph
-from .ranking import COVERED, UNKNOWN_GAP, Ranker, compare, crowd_of
-from .records import seconds
-from .store import Store
-from .transformer import Transformer
+from .hits import Hit, explain
+from .neighbours import Graph, Neighbours, best, open_graph
+from .query import Phrase, Query
+from .ranking import COVERED, Ranker, compare, neighbour_density
+from .store import PARTS_FOLDER, Store
+from .timeline import Filing, Timeline
 
-PARTS_FOLDER = "parts"
 CANDIDATES = 60  # from each source
 DOCUMENTS_PER_CANDIDATE, DOCUMENTS_PER_POSTING = 2000, 50  # a large index needs more of both to find its best ten
 RECENT_DOCUMENTS = 1000
@@ -31,25 +34,29 @@ CODE_BONUS = 2.0  # for a query that is one code. No other signal can make up fo
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """What an index learnt when it was built. It changes seldom, and is slow to load."""
+class IndexState:
+    """What was fitted when an index was built. It changes seldom, and is slow to load.
+
+    `dense` is the encoder of `--transformer` or, in memory, a model that has no token vectors to give.
+    """
 
     name: str
     featurizer: Featurizer
     ranker: Ranker
-    transformer: Transformer | None
+    dense: Encoder | None
 
     @classmethod
-    def load(cls, store: Store, settings: dict[str, Any]) -> "Learnt":
+    def load(cls, store: Store, settings: dict[str, Any]) -> "IndexState":
         featurizer = Featurizer.from_bytes(store.execute("SELECT saved FROM featurizer").fetchone()[0])
-        transformer = settings["transformer"] and Transformer(store.folder / PARTS_FOLDER / settings["transformer"])
-        return cls(settings["learnt"], featurizer, Ranker(**settings["ranker"]), transformer)
+        dense = settings["transformer"] and TitleEncoder(store.folder / PARTS_FOLDER / settings["transformer"])
+        return cls(settings["learnt"], featurizer, Ranker(**settings["ranker"]), dense)
 
-    def features(self, texts: list[str]) -> Features:
+    def features(self, texts: Sequence[str]) -> Features:
+        """Of texts as `featurizer.read` gives them."""
         features = self.featurizer(texts)
-        if self.transformer is None:
-            return features
-        return features.with_meanings(self.transformer.read(texts, self.featurizer.cleaner))
+        if isinstance(self.dense, TitleEncoder):
+            return features.with_dense(self.dense.vectors(texts))
+        return features.with_dense(self.dense.encode(list(texts))) if self.dense else features
 
 
 @dataclass(frozen=True)
@@ -65,20 +72,26 @@ class Candidates:
         return np.where(self.identical, 1.0, ranker.scores(self.signals))
 
     def evidence(self, ranker: Ranker) -> np.ndarray:
-        return ranker.evidence(self.signals, crowd_of(ranker.similarities(self.signals)), self.dated)
+        return ranker.evidence(self.signals, neighbour_density(ranker.similarities(self.signals)), self.dated)
 
     def probabilities(self, ranker: Ranker) -> np.ndarray:
         return np.where(self.identical, 1.0, ranker.probabilities(self.signals, self.evidence(ranker)))
 
 
 class Snapshot:
-    """An index as it is between two writes. Use it inside a transaction of `store`."""
+    """An index as it is between two writes. Use one on the disk inside a transaction of `store`.
 
-    def __init__(self, store: Store, settings: dict[str, Any], earlier: "Snapshot | None" = None) -> None:
-        self.store, self.settings, self.size = store, settings, store.last_row() + 1
-        unchanged = earlier and earlier.learnt.name == settings["learnt"]
-        self.learnt: Learnt = earlier.learnt if earlier and unchanged else Learnt.load(store, settings)
-        self._graph: Graph | None = earlier._graph if earlier and earlier.graph_path == self.graph_path else None
+    Args:
+        store: The index.
+        state: Saves loading it, if it is still the store's.
+    """
+
+    def __init__(self, store: Store, state: IndexState | None = None) -> None:
+        self.store, self.settings, self.size = store, store.settings(), store.last_row() + 1
+        is_current = state and state.name == self.settings["learnt"]
+        self.state = state if state and is_current else IndexState.load(store, self.settings)
+        self.read = self.state.featurizer.read
+        self.graph: Graph | None = None
 
     @property
     def graph_path(self) -> Path | None:
@@ -86,83 +99,115 @@ class Snapshot:
 
     def allowed(self, only: Filter | None) -> np.ndarray | None:
         """A mask over all rows, or None for no filter."""
-        masks = [self._mask(rows) for rows in only.row_sets(self.store, self.settings["other_columns"])] if only else []
+        masks = [self._mask(rows) for rows in only.row_sets(self.store, self.settings)] if only else []
         return np.logical_and.reduce(masks) if masks else None
 
-    def search(self, query: Query, count: int, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Candidate rows and their scores."""
-        features, count, held = self.learnt.features([query.text]), self._candidates(count), []
+    def search(self, query: Query, top_k: int, only: Filter | None) -> list[Hit]:
+        """The best documents for a query."""
+        check_top_k(top_k)
+        text, count, allowed, held = self.read(query.text), self._candidates(top_k), self.allowed(only), []
+        features, named = self.state.features([text]), self._named(query, allowed)
         for phrase in query.phrases:
             holders = self._holding(phrase, self.size, allowed)
             allowed, held = self._mask(holders), [holders[:count]]
+            if not len(holders):
+                break
         held += [self._holding(code, count, allowed) for code in query.codes]
-        rows = np.unique(np.concatenate([*self._offers(query.text, features, count, allowed), *held]))
+        rows = np.unique(np.concatenate([*self._offers(text, features, count, allowed), *held, named]))
         texts = self.store.texts(rows) if query.codes else []
-        return rows, search_scores(self.learnt.ranker, self._compare(features, rows, None), query, texts)
+        scores = search_scores(self.state.ranker, self._compare(features, rows, None), query, texts)
+        return self.hits(text, rows, np.where(np.isin(rows, named), 1.0, scores), None, top_k)
 
     def match(
-        self, query: Document, features: Features, count: int, allowed: np.ndarray | None, own_row: int | None
+        self, filing: Filing, text: str, features: Features, count: int = 1, allowed: np.ndarray | None = None
     ) -> Candidates:
-        """What `query` may duplicate. `own_row` is its place in the index, if it has one."""
-        allowed, gaps = self.offered_to(query, own_row, allowed), None
-        allowed &= bool(query.text.strip())
-        count, copies = self._candidates(count), self.store.rows_with_text(query.text)
-        offers = [*self._offers(query.text, features, count, allowed), copies[allowed[copies]][:count]]
-        if (place := self._place_in_time(query, own_row)) is not None:
-            recent = self._mask(self._timeline[0][max(0, place - RECENT_DOCUMENTS) : place]) & allowed
-            offers.append(self.neighbours.nearest(features.details[0], count // 2, recent))
+        """What a document may duplicate. `text` is its own words, and `features` are theirs."""
+        offered, newer = self.offered_to(filing)
+        allowed = (offered if allowed is None else offered & allowed) & bool(text.strip())
+        count, copies, gaps = self._candidates(count), self.store.rows_with_text(filing.document.text), None
+        offers = [*self._offers(text, features, count, allowed), copies[allowed[copies]][:count]]
+        if newer is not None:
+            place = self.timeline.place(filing, newer)
+            recent = self._mask(self.timeline.order[max(0, place - RECENT_DOCUMENTS) : place]) & allowed
+            offers.append(self.neighbours.nearest(features.static[0], count // 2, recent))
         rows = np.unique(np.concatenate(offers))
-        if place is not None:
-            places = self._timeline[2][rows]
-            gaps = np.where(places < 0, UNKNOWN_GAP, place - 1 - places)
-        signals = self._compare(features, rows, gaps)
-        return Candidates(rows, signals, np.isin(rows, copies), place is not None)
+        if newer is not None:
+            gaps = self.timeline.gaps(place, rows)
+        return Candidates(rows, self._compare(features, rows, gaps), np.isin(rows, copies), newer is not None)
 
-    def row_of(self, query: Document, has_id: bool) -> int | None:
-        """An id that is only a row number may be another document's, so then the text must agree too."""
-        row = self.store.rows_of([query.id]).get(query.id)
-        return row if has_id or row in self.store.rows_with_text(query.text).tolist() else None
+    def match_own(self, filing: Filing) -> Candidates:
+        """`match` for a document that the index holds."""
+        rows = list(self.store.rows_of([filing.document.id]).values())
+        return self.match(filing, self.read(filing.document.text), self.store.features(rows))
 
-    def offered_to(self, query: Document, own_row: int | None, allowed: np.ndarray | None = None) -> np.ndarray:
-        """A mask without the query itself and what is newer."""
-        allowed = np.ones(self.size, bool) if allowed is None else allowed.copy()
-        if own_row is not None:
-            allowed[own_row] = False
-        if (place := self._place_in_time(query, own_row)) is not None:
-            allowed[self._timeline[0][place:]] = False
-        return allowed
+    def hits(
+        self, text: str, rows: np.ndarray, scores: np.ndarray, probabilities: np.ndarray | None, top_k: int
+    ) -> list[Hit]:
+        places = np.argsort(-scores, kind="stable")[:top_k]
+        documents = self.store.documents(rows[places])
+        texts = [self.read(document.text) for document in documents]
+        reasons = explain(self.state.featurizer, text, texts)
+        return [
+            Hit(
+                **vars(document),
+                score=round(float(scores[place]), 4),
+                probability=None if probabilities is None else round(float(probabilities[place]), 4),
+                preview=preview_of(own),
+                **why._asdict(),
+            )
+            for place, document, own, why in zip(places, documents, texts, reasons, strict=True)
+        ]
 
-    def _place_in_time(self, query: Document, own_row: int | None) -> int | None:
-        """How many dated documents are older. Of those with the same date, these are the ones that came in earlier."""
-        if (date := seconds(query.date)) is None or not len(self._timeline[0]):
+    def row_of(self, filing: Filing) -> int | None:
+        """A query's own row. An id that was made up may be another document's, so then text and date must agree too."""
+        query = filing.document
+        if (row := self.store.rows_of([query.id]).get(query.id)) is None:
             return None
-        rows, dates, _ = self._timeline
-        first, last = np.searchsorted(dates, [date, date + 1])
-        return int(first + np.searchsorted(rows[first:last], own_row or self.size))
+        if not (filing.made_up or self.store.origins([row])[0].made_up):
+            return row
+        is_same = row in self.store.rows_with_text(query.text) and self.store.documents([row])[0].date == query.date
+        return row if is_same else None
+
+    def offered_to(self, filing: Filing) -> tuple[np.ndarray, np.ndarray | None]:
+        """A mask without the query itself and what is newer, and `Timeline.newer`."""
+        own_row = self.row_of(filing)
+        newer = self.timeline.newer(filing, own_row)
+        offered = np.ones(self.size, bool) if newer is None else ~newer
+        if own_row is not None:
+            offered[own_row] = False
+        return offered, newer
 
     @cached_property
-    def _timeline(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The dated rows from the oldest, their dates, and each row's place among them or -1."""
-        found = self.store.execute("SELECT row, date FROM documents WHERE date IS NOT NULL ORDER BY date, row")
-        rows, dates = np.array(found.fetchall(), np.int64).reshape(-1, 2).T.copy()
-        places = np.full(self.size, -1)
-        places[rows] = np.arange(len(rows))
-        return rows, dates, places
+    def timeline(self) -> Timeline:
+        return Timeline(self.store, self.size)
 
     @cached_property
     def neighbours(self) -> Neighbours:
-        if self._graph is None and self.graph_path:
-            self._graph = open_graph(self.graph_path, view=True)
-        return Neighbours(self.store, self._graph, self.settings["graph_end"])
+        if self.graph is None and self.graph_path:
+            self.graph = open_graph(self.graph_path, view=True)
+        return Neighbours(self.store, self.graph, self.settings["graph_end"])
+
+    @cached_property
+    def _dense(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.store.rows()
+        return rows, unit(self.store.features(rows).dense)
+
+    def _named(self, query: Query, allowed: np.ndarray | None) -> np.ndarray:
+        """The row whose id is the whole query. A row number is no name."""
+        name = query.text.strip()
+        rows = list(self.store.rows_of([name, name.upper(), name.removeprefix("#")]).values())[:1]
+        if rows and (name.isdecimal() and self.store.origins(rows)[0].made_up):
+            rows = []
+        return np.array([row for row in rows if allowed is None or allowed[row]], np.int64)
 
     def _candidates(self, wanted: int) -> int:
-        return max(CANDIDATES, 2 * wanted, self.size // DOCUMENTS_PER_CANDIDATE)
+        return max(CANDIDATES, 2 * min(wanted, self.size), self.size // DOCUMENTS_PER_CANDIDATE)
 
     def _offers(self, text: str, features: Features, count: int, allowed: np.ndarray | None) -> list[np.ndarray]:
-        featurizer = self.learnt.featurizer
-        terms = np.array(list(dict.fromkeys(terms_of(featurizer.cleaner.strip(text)))), object)
+        """Candidates by the query's rarest words, and by its vectors."""
+        terms = np.array(list(dict.fromkeys(terms_of(text))), object)
         keys = term_keys(terms)
-        frequencies = featurizer.frequency(keys)
+        frequencies = self.state.featurizer.frequency(keys)
         weights = features.bags.data[np.searchsorted(features.bags.indices, keys)]
         order = np.argsort(-weights / np.sqrt(frequencies), kind="stable")
         budget = max(MOST_POSTINGS, self.size / DOCUMENTS_PER_POSTING)
@@ -170,11 +215,13 @@ class Snapshot:
         chosen = order[np.cumsum(frequencies[order]) <= budget][:MOST_TERMS]
         by_words = self._by_words(terms[chosen if len(chosen) else order[:1]].tolist(), "OR", allowed)
         offers = [np.fromiter(islice(by_words, count), np.int64)]
-        return (
-            [*offers, self.neighbours.nearest(features.details[0], count, allowed)]
-            if features.details.any()
-            else offers
-        )
+        if features.static.any():
+            offers.append(self.neighbours.nearest(features.static[0], count, allowed))
+        if self.state.dense and not isinstance(self.state.dense, TitleEncoder):
+            rows, vectors = self._dense
+            places = np.arange(len(rows)) if allowed is None else np.flatnonzero(allowed[rows])
+            offers.append(rows[places[best((vectors @ unit(features.dense[0]))[places], count)]])
+        return offers
 
     def _by_words(self, terms: list[str], joint: str, allowed: np.ndarray | None) -> Iterator[int]:
         """Rows by BM25, best first. A term holds no quote mark, so quoting keeps it from being FTS5's syntax."""
@@ -190,10 +237,10 @@ class Snapshot:
         if phrase.terms:
             rows = self._by_words(phrase.terms, "AND", allowed)
         else:
-            rows = (row for row in self.store.rows("SELECT row FROM vectors") if allowed is None or allowed[row])
+            rows = (row for row in self.store.rows().tolist() if allowed is None or allowed[row])
         held: list[int] = []
         while len(held) < count and (batch := list(islice(rows, min(count, 5000)))):
-            held += compress(batch, map(phrase.occurs_in, self.store.texts(np.array(batch))))
+            held += compress(batch, map(phrase.occurs_in, self.store.texts(batch)))
         return np.array(held, np.int64)
 
     def _compare(self, features: Features, rows: np.ndarray, gaps: np.ndarray | None) -> np.ndarray:
@@ -213,3 +260,8 @@ def search_scores(ranker: Ranker, signals: np.ndarray, query: Query, texts: list
     for code in query.codes:
         scores += bonus * np.array([code.occurs_in(text) for text in texts])
     return scores / (1 + ALL_WORDS_BONUS + bonus * len(query.codes))
+
+
+def check_top_k(top_k: int) -> None:
+    if top_k < 1:
+        raise UserError(f"{option('top_k')} must be 1 or more, not {top_k}.")

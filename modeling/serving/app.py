@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -14,8 +13,9 @@ from .. import __version__
 from ..errors import UserError
 from ..search.store import IndexBusy
 from ..utils.outputs import CannotWrite
-from . import limits, schemas
-from .guard import OPEN_PATHS, Guard, failure
+from ..utils.pages import render
+from . import schemas
+from .guard import BODY_BYTES, OPEN_PATHS, OPEN_REQUESTS, Guard, failure
 from .routes import index_routes, model_routes
 from .service import Service
 
@@ -25,9 +25,9 @@ FAILURES = {
     401: "The API key is missing or wrong.",
     403: "With no key, the request was not addressed to this machine.",
     404: "There is no such document, or the server lacks the index, topics or tags.",
-    413: f"The body has over {limits.BODY_BYTES:,} bytes.",
+    413: f"The body has over {BODY_BYTES:,} bytes.",
     422: "The body is not of the right shape.",
-    429: f"{limits.OPEN_REQUESTS} requests are already waiting.",
+    429: f"{OPEN_REQUESTS} requests are already waiting.",
     503: "Another process is writing to the index.",
     507: "The index cannot be written.",
 }
@@ -40,7 +40,7 @@ def create_app(service: Service, api_key: str | None = None, hosts: tuple[str, .
         service.close()
 
     app = FastAPI(title="KeyGen2Vec", version=__version__, lifespan=lifespan, redoc_url=None)
-    page = Path(__file__).with_name("page.html").read_bytes()
+    page = render("serving/page.html")
 
     @app.get("/health")
     async def health() -> schemas.Health:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from . import limits
+from .guard import TEXTS
 
 Work = Callable[..., Sequence[Any]]  # (texts, *options) -> a result for each text
 TURNS_TO_ARRIVE, MOST_ROUNDS = 6, 4
@@ -17,6 +17,7 @@ class Waiting:
     call: tuple[Work, tuple[Hashable, ...]]
     texts: list[str]
     answer: asyncio.Future
+    may_block: bool
 
 
 class Batcher:
@@ -32,11 +33,14 @@ class Batcher:
         self._thread = ThreadPoolExecutor(1, "keygen2vec-model")
         self._draining: asyncio.Task | None = None
 
-    async def run(self, work: Work, texts: list[str], *options: Hashable) -> Sequence[Any]:
-        """`work(texts, *options)`, in one call with all other texts that wait for the same."""
+    async def run(self, work: Work, texts: list[str], *options: Hashable, may_block: bool = False) -> Sequence[Any]:
+        """`work(texts, *options)`, in one call with all other texts that wait for the same.
+
+        Work that `may_block`, as on the disk, never runs on the event loop.
+        """
         if not texts:
             return []
-        waiting = Waiting((work, options), texts, asyncio.get_running_loop().create_future())
+        waiting = Waiting((work, options), texts, asyncio.get_running_loop().create_future(), may_block)
         self._waiting.append(waiting)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
@@ -47,7 +51,7 @@ class Batcher:
             await self._let_in_arrivals()
             batch, rest, size = [], [], 0
             for waiting in self._waiting:
-                if waiting.call == self._waiting[0].call and size < limits.TEXTS:
+                if waiting.call == self._waiting[0].call and size < TEXTS:
                     batch.append(waiting)
                     size += len(waiting.texts)
                 else:
@@ -67,7 +71,7 @@ class Batcher:
     async def _answer(self, batch: list[Waiting]) -> None:
         (work, options), texts = batch[0].call, [text for waiting in batch for text in waiting.texts]
         try:
-            if sum(map(len, texts)) < self._inline_characters:
+            if sum(map(len, texts)) < self._inline_characters and not batch[0].may_block:
                 results = work(texts, *options)
             else:
                 results = await asyncio.wrap_future(self._thread.submit(work, texts, *options))

@@ -9,9 +9,14 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from . import limits
-
 logger = logging.getLogger(__name__)
+
+BODY_BYTES = 4_000_000
+BODY_SECONDS = 30  # for a body to arrive
+TEXTS, EMBEDDED_TEXTS = 256, 2048  # in one request; the second is OpenAI's
+TOP_K = 100
+OPEN_REQUESTS = 128  # running or waiting
+WRITER_SECONDS = 60  # for another process to finish writing to the index
 
 KEY_VARIABLE = "KEYGEN2VEC_API_KEY"
 OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")  # they show nothing of the user's
@@ -25,7 +30,8 @@ def failure(status: int, message: str) -> JSONResponse:
 
 
 class Guard:
-    """
+    """Middleware that refuses a request before its body is parsed.
+
     Args:
         app: the routes.
         api_key: what `Authorization: Bearer` must give, if anything.
@@ -59,10 +65,10 @@ class Guard:
         host = headers.get("host", "").lower()
         if self.hosts and host not in self.hosts and host.rpartition(":")[0] not in self.hosts:
             return failure(403, f"With no key, this server answers only to {self.hosts[0]}. Set {KEY_VARIABLE}.")
-        if int(headers.get("content-length", "0")) > limits.BODY_BYTES:
+        if int(headers.get("content-length", "0")) > BODY_BYTES:
             return _too_large()
-        if self.open_requests >= limits.OPEN_REQUESTS:
-            return failure(429, f"{limits.OPEN_REQUESTS} requests are already waiting. Try again in a moment.")
+        if self.open_requests >= OPEN_REQUESTS:
+            return failure(429, f"{OPEN_REQUESTS} requests are already waiting. Try again in a moment.")
         return None
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -70,13 +76,13 @@ class Guard:
         body = bytearray()
         message: Message = {"more_body": True}
         try:
-            async with asyncio.timeout(limits.BODY_SECONDS):
-                while message.get("more_body") and len(body) <= limits.BODY_BYTES:
+            async with asyncio.timeout(BODY_SECONDS):
+                while message.get("more_body") and len(body) <= BODY_BYTES:
                     message = await receive()
                     body += message.get("body", b"")
         except TimeoutError:
-            return await failure(408, f"The body took over {limits.BODY_SECONDS} seconds.")(scope, receive, send)
-        if len(body) > limits.BODY_BYTES:
+            return await failure(408, f"The body took over {BODY_SECONDS} seconds.")(scope, receive, send)
+        if len(body) > BODY_BYTES:
             return await _too_large()(scope, receive, send)
         unread: list[Message] = [{**message, "body": bytes(body)}]
 
@@ -87,4 +93,4 @@ class Guard:
 
 
 def _too_large() -> JSONResponse:
-    return failure(413, f"The body has over {limits.BODY_BYTES:,} bytes. Send fewer or shorter texts.")
+    return failure(413, f"The body has over {BODY_BYTES:,} bytes. Send fewer or shorter texts.")

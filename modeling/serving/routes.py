@@ -2,17 +2,16 @@
 
 from base64 import b64encode
 from dataclasses import asdict
-from datetime import UTC, datetime
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 from pydantic_core import to_json
-from starlette.concurrency import run_in_threadpool
 
 from ..data.document import Document
 from ..errors import UserError
 from ..search.filters import Filter
-from ..search.records import Changes, Hit
+from ..search.hits import Hit
+from ..search.writing import Changes
 from ..topics.records import ClusterAssignment
 from . import schemas
 from .schemas import Results
@@ -40,6 +39,11 @@ def model_routes(service: Service) -> APIRouter:
         }
         return Response(to_json(answer), media_type="application/json")  # checking each float would double the cost
 
+    @router.get("/v1/models")
+    async def models() -> schemas.Models:
+        """The names that `/v1/embeddings` takes as its `model`."""
+        return schemas.Models(data=[schemas.Model(id="topic")])
+
     @router.post("/tags", response_model=Results[list[schemas.Tag]])
     async def tags(request: schemas.TagsRequest) -> Any:
         """For each text, its tags, best first."""
@@ -54,15 +58,8 @@ def model_routes(service: Service) -> APIRouter:
     @router.post("/triage", response_model=Results[schemas.Triage])
     async def triage(request: schemas.TagsRequest) -> Any:
         """For each new ticket: its tags, its likely duplicates and its topic."""
-        texts, options = request.texts, (request.top_k, request.threshold, request.precision)
-        answers: dict[str, Any] = dict.fromkeys(schemas.Triage.model_fields, [None] * len(texts))
-        if "tags" in service.answers:
-            answers["tags"] = await batched(service.tags, texts, *options)
-        if "index" in service.answers:
-            answers["duplicates"] = await run_in_threadpool(service.likely_duplicates, texts)
-        if "topics" in service.answers:
-            answers["topic"] = await batched(service.assigner.assign, texts)
-        return {"results": [{name: found[row] for name, found in answers.items()} for row in range(len(texts))]}
+        options = request.top_k, request.threshold, request.precision
+        return {"results": list(map(asdict, await batched(service.triage, request.texts, *options, may_block=True)))}
 
     return router
 
@@ -88,12 +85,13 @@ def index_routes(service: Service) -> APIRouter:
 
     @router.put(DOCUMENT, response_model=Changes)
     def put_document(id: str, request: schemas.DocumentRequest) -> Any:
-        """Add or replace a document. It is on the disk before the answer is sent."""
-        earlier = service.index.get(id)
-        date = request.date or (earlier.date if earlier else datetime.now(UTC))
-        return asdict(
-            service.index.put(id, request.text, keywords=request.keywords, date=date, columns=request.columns)
-        )
+        """Add or update a document. It is on the disk before the answer is sent."""
+        given = request.model_dump(exclude_unset=True)
+        if "closed" in given:
+            given["closed"] = request.closed or ""
+        if not request.date and service.index.get(id) is None:
+            given["date"] = "now"
+        return asdict(service.index.put(id, **given))
 
     @router.delete(DOCUMENT)
     def delete_document(id: str) -> dict[str, int]:
@@ -105,5 +103,5 @@ def index_routes(service: Service) -> APIRouter:
 
 
 def _filter(request: schemas.Filters) -> Filter | None:
-    only = Filter(request.tags or (), request.since, request.until, request.columns)
+    only = Filter(request.tags or (), request.since, request.until, request.columns, request.without)
     return None if only == Filter() else only

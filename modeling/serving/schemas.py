@@ -1,21 +1,22 @@
 """The bodies of requests and responses."""
 
-from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..data.cells import clean_text
-from ..search.records import Hit
+from ..search.hits import Hit
 from ..topics.records import ClusterAssignment
-from . import limits
+from . import guard
 
 T = TypeVar("T")
 
 # Cleaned as a file's cells are, so that the server and the commands agree.
 Text = Annotated[str, BeforeValidator(lambda value: clean_text(value) if isinstance(value, str) else value)]
-Texts = Annotated[list[Text], Field(max_length=limits.TEXTS)]
-TopK = Annotated[int, Field(ge=1, le=limits.TOP_K)]
+Texts = Annotated[list[Text], Field(max_length=guard.TEXTS)]
+ManyTexts = Annotated[list[Text], Field(max_length=guard.EMBEDDED_TEXTS)]
+Date = Annotated[Text | int | float, Field(description="Any spelling that a file may have.")]
+TopK = Annotated[int, Field(ge=1, le=guard.TOP_K)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -24,7 +25,7 @@ class Body(BaseModel):
 
 
 class EmbeddingsRequest(BaseModel):
-    input: Annotated[Text | Texts, Field(description="A text or a list of texts. Token numbers are not taken.")]
+    input: Annotated[Text | ManyTexts, Field(description="A text or a list of texts. Token numbers are not taken.")]
     model: Text = ""
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: Annotated[int | None, Field(description="If given, the model's own width.")] = None
@@ -42,9 +43,10 @@ class TagsRequest(TextsRequest):
 
 class Filters(Body):
     tags: Texts = []
-    since: Text | None = None
-    until: Text | None = None
+    since: Date | None = None
+    until: Date | None = None
     columns: dict[Text, Text | Texts] = {}
+    without: dict[Text, Text | Texts] = {}
 
 
 class MatchRequest(TextsRequest, Filters):
@@ -57,9 +59,13 @@ class SearchRequest(Filters):
 
 
 class DocumentRequest(Body):
-    text: Text
-    keywords: Texts = []
-    date: Annotated[datetime | None, Field(description="Default: as stored before, or else now.")] = None
+    """What is left out stays as it is stored. A new document needs its text, and is dated now unless it has a date."""
+
+    text: Text = ""
+    keywords: Texts | None = None
+    date: Date | None = None
+    author: Text | None = None
+    closed: Annotated[Date | None, Field(description="When it was closed. null reopens it.")] = None
     columns: dict[Text, Text | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Texts | None] = {}
 
 
@@ -74,6 +80,18 @@ class Embeddings(BaseModel):
     data: list[Embedding]
     model: str
     usage: dict[str, int]
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "keygen2vec"
+
+
+class Models(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
 
 
 class Tag(BaseModel):

@@ -1,7 +1,6 @@
 """What the server has open, and the calls that its routes make."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,29 +10,30 @@ from starlette.exceptions import HTTPException
 
 from ..errors import UserError
 from ..loading import load_model
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..search.filters import Filter
+from ..search.hits import Hit
 from ..search.index import Index
-from ..search.records import Hit
 from ..tagging.suggestions import tag_texts
 from ..tagging.trust import tag_thresholds
 from ..topics.pipeline import ClusterAssigner
-from . import limits
+from ..triage.answer import Triage, can_tag, triage_texts
 from .batching import Batcher
+from .guard import WRITER_SECONDS
 
 STATIC_INLINE_CHARACTERS = 20_000  # a few milliseconds of a `fast` model
-MOST_DUPLICATES = 5
 
 
 class Service:
     def __init__(self, model: str | Path, index: str | Path | None, topics: str | Path | None) -> None:
-        self.model: Any = load_model(model)
+        self.model = load_model(model)
         self.width = self.model.encode(["a"]).shape[1]
-        self._index = Index(index, wait=limits.WRITER_SECONDS) if index else None
+        self._index = Index(index, wait=WRITER_SECONDS) if index else None
         self._assigner = ClusterAssigner(self.model, topics) if topics else None
-        is_static = getattr(self.model.config, "encoder", None) == "static"
+        is_static = isinstance(self.model, KeyGen2VecModel) and self.model.config.encoder == "static"
         self.batcher = Batcher(STATIC_INLINE_CHARACTERS if is_static else 0)
         self._thresholds = lru_cache(32)(self._measure_thresholds)
-        present = {"tags": hasattr(self.model, "suggest_tags"), "index": index, "topics": topics}
+        present = {"tags": can_tag(self.model), "index": index, "topics": topics}
         self.answers = ["embeddings", *(name for name, there in present.items() if there)]
 
     def close(self) -> None:
@@ -57,22 +57,22 @@ class Service:
         return list(zip(self.model.encode(texts), map(len, self.model.tokenize(texts)), strict=True))
 
     def tags(self, texts: list[str], top_k: int, threshold: float, precision: float | None) -> Sequence[Any]:
-        if "tags" not in self.answers:
-            raise HTTPException(404, "This server has a facets model, which knows no tags.")
-        if precision is not None and threshold:
-            raise UserError("Give either threshold or precision.")
-        lowest = threshold if precision is None else self._thresholds(precision, top_k)
-        return tag_texts(self.model, texts, top_k=top_k, threshold=lowest)
+        if not can_tag(self.model):
+            raise HTTPException(404, "This server's model knows no tags.")
+        return tag_texts(self.model, texts, top_k=top_k, threshold=self._lowest(top_k, threshold, precision))
+
+    def triage(self, texts: list[str], top_k: int, threshold: float, precision: float | None) -> list[Triage]:
+        lowest = self._lowest(top_k, threshold, precision)
+        return triage_texts(self.model, texts, index=self._index, topics=self._assigner, top_k=top_k, threshold=lowest)
 
     def matches(self, texts: list[str], top_k: int, only: Filter | None) -> list[list[Hit]]:
-        """The texts count as written now, since recent documents are likelier duplicates."""
-        index, now = self.index, datetime.now(UTC)
-        return [index.match_one(text, date=now, top_k=top_k, only=only) for text in texts]
+        index = self.index
+        return [index.match_one(text, date="now", top_k=top_k, only=only) for text in texts]
 
-    def likely_duplicates(self, texts: list[str]) -> list[list[Hit]]:
-        likely = self.index.likely
-        found = self.matches(texts, MOST_DUPLICATES, None)
-        return [[hit for hit in hits if (hit.probability or 0) >= likely] for hits in found]
+    def _lowest(self, top_k: int, threshold: float, precision: float | None) -> float | dict[str, float]:
+        if precision is not None and threshold:
+            raise UserError("Give either threshold or precision.")
+        return threshold if precision is None else self._thresholds(precision, top_k)
 
     def _measure_thresholds(self, precision: float, top_k: int) -> dict[str, float]:
-        return tag_thresholds(self.model, precision=precision, top_k=top_k)
+        return tag_thresholds(self.model, precision=precision, top_k=top_k) if can_tag(self.model) else {}

@@ -1,6 +1,8 @@
 """An index that a release built answers as it did, and takes more documents."""
 
 import shutil
+import sqlite3
+from functools import partial
 
 import pytest
 from released_support import expected, released, short_name
@@ -14,8 +16,7 @@ def opened(request, tmp_path):
         yield index, expected(request.param)
 
 
-def test_it_answers_as_it_did(opened):
-    index, saved = opened
+def check_answers(index, saved):
     document = index.get(saved["document"]["id"])
     assert {name: getattr(document, name) for name in saved["document"]} == saved["document"]
     for text, before in zip(saved["texts"], saved["matches"], strict=True):
@@ -27,6 +28,34 @@ def test_it_answers_as_it_did(opened):
         assert [[hit.id for hit in index.search(text, top_k=3)] for text in saved["previews"]] == saved["found"]
 
 
+def test_it_answers_as_it_did_and_reading_writes_nothing(opened):
+    index, saved = opened
+    before = {path: path.read_bytes() for path in index.folder.iterdir()}
+    check_answers(index, saved)
+    assert {path: path.read_bytes() for path in index.folder.iterdir()} == before
+
+
+def test_it_opens_on_a_read_only_disk(opened, monkeypatch):
+    index, saved = opened
+
+    def read_only(connect, address, *args, **kwargs):  # permissions do not stop root
+        return connect(address.replace("mode=rw", "mode=ro"), *args, **kwargs)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(read_only, sqlite3.connect))
+    with Index(index.folder) as again:
+        check_answers(again, saved)
+
+
+def test_a_write_upgrades_it_and_it_still_answers_as_it_did(opened):
+    index, saved = opened
+    check_answers(index, saved)
+    with Index(index.folder) as writer:
+        writer.remove([], missing_ok=True)
+        assert '"format_version": 2' in (index.folder / "index.json").read_text()
+        check_answers(writer, saved)
+    check_answers(index, saved)
+
+
 def test_it_takes_more_and_opens_again(opened):
     index, _ = opened
     count = len(index)
@@ -35,3 +64,6 @@ def test_it_takes_more_and_opens_again(opened):
     with Index(index.folder) as again:
         assert len(again) == count + 2
         assert again.search("zebra")[0].id == "new"
+        again.remove("new")
+        again.refit()
+        assert again.search("walrus")[0].text == "walrus tusk"

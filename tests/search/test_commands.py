@@ -29,6 +29,7 @@ def test_search_and_duplicates_print_json_or_harmless_text(trained_model, tmp_pa
         assert "[2Jyeast" in text
         assert text.replace("\n", "").isprintable()
     assert output("search", *where, '"not there"') == ""
+    assert output("search", *where, "yeast", "--tag", "none") == ""
     with pytest.raises(SystemExit):
         main(["duplicates", "--help"])
     assert f"(default: {LIKELY})" in " ".join(capsys.readouterr().out.split())
@@ -65,3 +66,10 @@ def test_a_day_with_an_index(trained_model, tickets, tmp_path, output):
     table = output("index", "evaluate", index, old, "--duplicate-of", "duplicate_of")
     assert "11 duplicates" in table
     assert "BM25         1.000" in table
+
+
+def test_where_can_exclude_and_names_a_value_that_no_document_has(index_of, output, capsys):
+    index = index_of({"id": ["a", "b"], "text": ["disk one", "disk two"], "Status": ["Open", "Closed"]}).folder
+    assert json.loads(output("index", "search", index, "disk", "--json", "--where", "Status!=Closed"))["id"] == "a"
+    assert main(["index", "search", str(index), "disk", "--where", "Status=Opne"]) == 0
+    assert 'No document has "Opne" in "Status". There are: Open, Closed.' in capsys.readouterr().err

@@ -1,28 +1,24 @@
 import csv
-from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
 from vector_support import WordModel
 
 from keygen2vec import UserError, find_duplicates, load_model, write_without_duplicates
-from keygen2vec.search import cache
-from keygen2vec.search.features import Featurizer, quantize
+from keygen2vec.search.features import quantize
 from keygen2vec.search.neighbours import nearest_pairs
 
 LONG = "how do I keep the leaves of a potted lemon tree from turning yellow and dropping in winter"
 PROBLEMS = "printer jams|wifi drops hourly|forgot my password|invoice shows wrong VAT|battery swollen|screen flickers"
 
 
-@pytest.mark.parametrize("options", [{}, {"threshold": 0.9}])
-def test_duplicates_come_in_groups_surest_first(options):
+def test_duplicates_come_in_groups_surest_first():
     texts, model = [LONG, "Tune a violin", "", "falcon", f"{LONG} please", "tune  a VIOLIN ", " "], WordModel()
-    copies, near = find_duplicates(model, texts, **options)
+    copies, near = find_duplicates(model, texts)
     assert (copies.ids, copies.scores, copies.probabilities, copies.identical) == (["1", "5"], [1, 1], [1, 1], True)
     assert (near.ids, near.differences, near.identical) == (["0", "4"], [[], ["please"]], False)
     assert near.scores == pytest.approx([np.dot(*model.encode(near.texts))] * 2, abs=1e-4)
-    assert find_duplicates(model, texts, threshold=1) == find_duplicates(model, texts, min_probability=1) == [copies]
+    assert find_duplicates(model, texts, min_probability=1) == [copies]
 
 
 def test_the_same_words_in_another_order_are_not_identical():
@@ -32,49 +28,41 @@ def test_the_same_words_in_another_order_are_not_identical():
     assert group.differences == [["London", "Paris"], ["Paris", "London"]]
 
 
-def test_a_drift_of_close_pairs_is_one_chain_but_not_one_group():
+def test_a_drift_of_close_pairs_is_not_one_group():
     texts = [
         " ".join(f"w{chr(97 + n % 26) * 3}{chr(97 + n // 26)}" for n in range(start, start + 20))
         for start in range(0, 60, 2)
     ]
-    assert [len(group.ids) for group in find_duplicates(WordModel(), texts, threshold=0.75)] == [30]
     groups = find_duplicates(WordModel(), texts)
     assert len(groups) > 2
     assert all(len(set(group.texts[0].split()) & set(text.split())) >= 8 for group in groups for text in group.texts)
 
 
-@pytest.mark.parametrize("options", [{}, {"threshold": 0.9}])
-def test_a_shared_form_or_notice_makes_no_duplicates(options):
+def test_a_shared_form_or_notice_makes_no_duplicates():
     form = "### Before you start\n- [x] I searched the old tickets\n### What happened?\n{}\n### Logs\n_No response_"
     notice = "".join(f"Clause {number}: the sender of this mail has not been verified. " for number in range(9))
-    assert find_duplicates(WordModel(), [form.format(text) for text in PROBLEMS.split("|")], **options) == []
+    assert find_duplicates(WordModel(), [form.format(text) for text in PROBLEMS.split("|")]) == []
     texts = [notice + text for text in PROBLEMS.split("|")[:3]]
-    assert find_duplicates(WordModel(), texts, **options) == []
-    assert len(find_duplicates(WordModel(), texts, keep_boilerplate=True, **options)) == 1
-    (group,) = find_duplicates(
-        WordModel(), [form.format(t) for t in [*PROBLEMS.split("|"), LONG, f"{LONG} now"]], **options
-    )
+    assert find_duplicates(WordModel(), texts) == []
+    assert len(find_duplicates(WordModel(), texts, keep_boilerplate=True)) == 1
+    (group,) = find_duplicates(WordModel(), [form.format(t) for t in [*PROBLEMS.split("|"), LONG, f"{LONG} now"]])
     assert group.previews == [LONG, f"{LONG} now"]
 
 
-@pytest.mark.parametrize("options", [{}, {"threshold": 0.96}])
-def test_unreadable_texts_are_counted_and_only_their_copies_are_duplicates(trained_model, options, caplog):
+def test_unreadable_texts_are_counted_and_only_their_copies_are_duplicates(trained_model, caplog):
     texts = ["วันนี้รหัสผ่านผิดพลาด", "วันนี้รหัสยืนยันผิดพลาด", "😀", "🔥🔥", "🎉", "🎉", "dough"]
-    assert [group.ids for group in find_duplicates(load_model(trained_model), texts, **options)] == [["4", "5"]]
+    assert [group.ids for group in find_duplicates(load_model(trained_model), texts)] == [["4", "5"]]
     assert "6 of 7 texts are unreadable" in caplog.text
 
 
 def test_an_encoder_that_cannot_say_what_it_reads_joins_no_unread_texts():
-    groups = find_duplicates(WordModel(), ["สวัสดี", "😀", "привет", "привет"], threshold=0.96)
+    groups = find_duplicates(WordModel(), ["สวัสดี", "😀", "привет", "привет"])
     assert [group.ids for group in groups] == [["2", "3"]]
 
 
-@pytest.mark.parametrize("options", [{}, {"threshold": 0.96}])
-def test_a_crowd_of_copies_and_near_copies_is_one_group(options):
+def test_a_crowd_of_copies_and_near_copies_is_one_group():
     texts = [f"{LONG}\n{LONG} {LONG} ref {number}" for number in range(150)] + [f"{LONG}\n{LONG} {LONG} ref 0"] * 2000
-    groups = find_duplicates(
-        WordModel(), [*texts, *(f"other{number} thing{number}" for number in range(300))], **options
-    )
+    groups = find_duplicates(WordModel(), [*texts, *(f"other{number} thing{number}" for number in range(300))])
     assert [len(group.ids) for group in groups] == [2150]
 
 
@@ -85,17 +73,10 @@ def test_nearest_pairs_hold_what_brute_force_finds():
     assert {(1000 + row, row) for row in range(200)} <= set(zip(*nearest_pairs(vectors, 3), strict=True))
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        *(({"threshold": value}, "a cosine") for value in (0, 95, float("nan"))),
-        ({"min_probability": 50}, "up to 1"),
-        ({"min_probability": 0.5, "threshold": 0.9}, "not both"),
-    ],
-)
-def test_limits_are_checked(options, message):
-    with pytest.raises(UserError, match=message):
-        find_duplicates(WordModel(), ["a"], **options)
+@pytest.mark.parametrize("value", [0, 50, float("nan")])
+def test_limits_are_checked(value):
+    with pytest.raises(UserError, match="up to 1"):
+        find_duplicates(WordModel(), ["a"], min_probability=value)
 
 
 def test_the_file_without_duplicates_keeps_the_oldest_and_every_column(tmp_path):
@@ -109,19 +90,3 @@ def test_the_file_without_duplicates_keeps_the_oldest_and_every_column(tmp_path)
     ]
     with pytest.raises(UserError, match="which this command reads"):
         write_without_duplicates(data, [], data)
-
-
-def test_a_corpus_is_learnt_once_and_its_text_is_not_kept(monkeypatch, tmp_path):
-    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
-    monkeypatch.setattr(cache, "FEWEST_CHARACTERS", 0)
-    monkeypatch.setattr(cache, "CORPORA_KEPT", 1)
-    learnt, learn, model, texts = [], Featurizer.learn, WordModel(), [LONG, f"{LONG} please"]
-    monkeypatch.setattr(Featurizer, "learn", lambda *args, **kwargs: learnt.append(1) or learn(*args, **kwargs))
-    first = find_duplicates(model, texts)
-    assert (find_duplicates(model, texts), len(learnt)) == (first, 1)
-    (saved,) = Path(tmp_path).rglob("*.safetensors")
-    assert b"lemon" not in saved.read_bytes()
-    saved.write_bytes(saved.read_bytes()[:-9])
-    assert (find_duplicates(model, texts), len(learnt)) == (first, 2)
-    assert find_duplicates(model, [LONG, "falcon"]) == []
-    assert len(list(Path(tmp_path).rglob("*.safetensors"))) == 1

@@ -33,11 +33,6 @@ def test_documents_without_ids_replace_nothing(index_of):
     assert [index.get(name).text for name in "012"] == ["violin", "tulip", "falcon"]
 
 
-def test_rows_that_share_an_id_are_counted(index_of, caplog):
-    assert index_of({"id": ["a", "a"], "text": ["old", "new"]}).get("a").text == "new"
-    assert 'Left out 1 rows whose id comes again later, such as "a"' in caplog.text
-
-
 def test_removing_is_all_or_nothing_and_may_empty_the_index(index_of):
     index = index_of(["violin", "tulip"])
     with pytest.raises(UserError, match="id 9, so nothing was removed"):
@@ -54,7 +49,7 @@ def test_it_learns_again_only_when_it_has_doubled(index_of, tickets):
     for part in (rows[20:39], rows[39:41], rows[41:]):
         index.add(part)
         with index.session.reading() as now:
-            totals.append(now.learnt.featurizer.total)
+            totals.append(now.state.featurizer.total)
     assert totals == [20, 41, 41]
     assert [index.search(row["text"])[0].id for row in rows] == [row["id"] for row in rows]
 

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from keygen2vec import Index, UserError, build_index, evaluate_index, load_model
 from keygen2vec.data.document import Document
-from keygen2vec.search import detail, ranking
+from keygen2vec.search import ranking, static_vectors
 from keygen2vec.search.evaluation import bm25_scorer, rank_of, summarize_ranks
 from keygen2vec.search.links import Links
 
@@ -63,31 +63,31 @@ def test_titles_and_bodies_teach_words_that_never_meet_in_a_title(index_of):
     ]
     with index_of(texts).session.reading() as now:
         words = [f"{kind}{chr(97 + n)}a" for kind in ("short", "long") for n in range(20)]
-        short, long = np.split(detail.unit(now.learnt.featurizer(words).details), 2)
+        short, long = np.split(static_vectors.unit(now.state.featurizer(words).static), 2)
     assert ((short @ long.T).argmax(1) == np.arange(20)).mean() >= 0.9
 
 
-def test_a_text_that_is_near_to_many_is_less_distinct(index_of):
+def test_a_text_that_is_near_to_many_is_a_hub(index_of):
     vague = [" ".join(words) for words in permutations(["it", "fails", "again", "help", "now", "why"], 4)]
     with index_of([*vague, *(f"word{number} only{number}" for number in range(640))]).session.reading() as now:
-        hub, loner = now.store.features(np.array([3, 703])).distinctness
-    assert hub < loner - 0.1
+        hub, loner = now.store.features(np.array([3, 703])).hubness
+    assert hub > loner + 0.1
 
 
 def test_the_gradient_is_that_of_the_contrastive_loss():
     def loss(sums):
         titles, bodies = np.split(sums / np.linalg.norm(sums, axis=1, keepdims=True), 2)
-        logits = detail.LOGIT_SCALE * titles @ bodies.T
+        logits = static_vectors.LOGIT_SCALE * titles @ bodies.T
         return logsumexp(logits, 0).sum() + logsumexp(logits, 1).sum() - 2 * logits.trace()
 
     sums, step = np.random.default_rng(0).normal(size=(2, 8, 5))
     slope = (loss(sums + 1e-6 * step) - loss(sums - 1e-6 * step)) / 2e-6
-    assert (detail.contrastive_gradient(sums) * step).sum() == pytest.approx(slope, rel=1e-3)
+    assert (static_vectors.contrastive_gradient(sums) * step).sum() == pytest.approx(slope, rel=1e-3)
 
 
 def test_the_word_signals_are_cosines(index_of):
     with index_of(["a b c", "c d"]).session.reading() as now:
-        features = now.learnt.featurizer(["b c\nd d e", "c d\ne f", "?"])
+        features = now.state.featurizer(["b c\nd d e", "c d\ne f", "?"])
     signals = ranking.compare(features, np.array([0, 0, 2]), features[np.array([0, 1, 2])])
     words = sparse.csr_array(features.bags[:, : 1 << 29])
     assert signals[0, :6] == pytest.approx(1, abs=1e-5)
@@ -153,9 +153,7 @@ def test_an_index_with_a_transformer_stands_alone(train_tiny, preset, tiny_backb
         index.put("new", "a violin of dough and thorn")
         assert index.search("violin of dough")[0].id == "new"
         with index.session.reading() as now:
-            assert now.learnt.transformer.name.startswith(str(tmp_path / "b"))
+            assert now.state.dense.name.startswith(str(tmp_path / "b"))
             rows = np.array([1, 200, 301])
-            signals = ranking.compare(
-                now.learnt.features(now.store.texts(rows)), np.arange(3), now.store.features(rows)
-            )
+            signals = ranking.compare(now.state.features(now.store.texts(rows)), np.arange(3), now.store.features(rows))
         assert signals[:, : ranking.TIME] == pytest.approx(1, abs=1e-3)

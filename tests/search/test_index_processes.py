@@ -13,13 +13,16 @@ from keygen2vec import Index, IndexBusy
 from keygen2vec.scripts.cli import main
 from keygen2vec.search import neighbours
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals and limits on a file's size")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals and limits on a file's size"),
+]
 
 # Imports once, then runs `index add` in a child of its own for each line that it reads, and prints how that ended.
 # The child stops at the given SQL statement, or at the write that passes the given size of a file.
 RUNNER = """
 import os, resource, signal, sqlite3, sys
-import keygen2vec.data.boilerplate, keygen2vec.data.corpus, keygen2vec.search.index
+import keygen2vec.text.boilerplate, keygen2vec.data.corpus, keygen2vec.search.index
 from keygen2vec.scripts.cli import build_parser, main
 from keygen2vec.search import neighbours
 neighbours.MOST_OUTSIDE_GRAPH = 20
@@ -27,9 +30,10 @@ build_parser()
 connect = sqlite3.connect
 
 def stop_at(mark, stop):
+    stops = [stop]  # only once
     def traced(*args, **kwargs):
         connection = connect(*args, **kwargs)
-        connection.set_trace_callback(lambda sql: mark in sql and os.kill(os.getpid(), stop))
+        connection.set_trace_callback(lambda sql: mark in sql and stops and os.kill(os.getpid(), stops.pop()))
         return connection
     sqlite3.connect = traced
 
@@ -76,7 +80,7 @@ def job(index_of, tickets, tmp_path, monkeypatch):
 def state(folder):
     with Index(folder) as index, index.session.reading() as now:
         assert now.store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        tables = ("documents", "features", "vectors", "words")
+        tables = ("documents", "states", "features", "vectors", "words")
         (count,) = {now.store.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables}
     with Index(folder) as index:
         assert index.search(index.get("T0-0").text)[0].id == "T0-0"

@@ -89,8 +89,8 @@ ROWS = [
 ]
 
 
-def test_filters(index_of):
-    index = index_of(ROWS)
+def test_filters(searcher, index_of):
+    index, on_disk = searcher(ROWS), index_of(ROWS)
     for only, expected in [
         (Filter(tags=["ios"]), "ab"),
         (Filter(tags=["ios", "UI"]), "a"),
@@ -100,10 +100,31 @@ def test_filters(index_of):
         (Filter(until="2024-02-01T23:00"), "a"),
         (Filter(columns={"status": "open"}), "a"),
         (Filter(columns={"Status": ["closed", ""]}), "bc"),
+        (Filter(until="1 February 2024", since=20240102), "b"),
+        (Filter(without={"status": "closed"}), "ac"),
         (Filter(columns={"team": "2"}, tags=["iOS"]), "b"),
     ]:
         assert "".join(sorted(ids(index.search("disk", only=only)))) == expected, only
-        assert "".join(sorted(ids(index.match_one("disk", only=only)))) == expected, only
+        assert "".join(sorted(ids(on_disk.match_one("disk", only=only)))) == expected, only
+
+
+def test_a_document_is_found_by_its_id_but_not_by_a_row_number(searcher):
+    index = searcher([{"id": "T-17", "text": "violin"}, {"id": "42", "text": "tulip"}, {"id": "c", "text": "T-17 42"}])
+    assert [ids(index.search(query))[:2] for query in ("t-17", "#42")] == [["T-17", "c"], ["42", "c"]]
+    assert ids(searcher(["violin", "tulip", "error 1"]).search("1"))[0] == "2"
+
+
+def test_words_are_found_as_a_person_sees_them(searcher):
+    index = searcher(["Menu\n<p>The caf&eacute; is <b>closed</b> today</p>", "closed today is the cafe"])
+    assert ids(index.search('"café is closed today"')) == ["0"]
+    forwarded = "Fwd: see below\n-----Original Message-----\nFrom: a@example.org\nThe kiln shows no temperature"
+    assert "kiln" in searcher([forwarded, "violin"]).search("kiln temperature")[0].shared
+
+
+@pytest.mark.parametrize("query", [" ".join(f'"w{n}"' for n in range(201)), "a " * 60_000, f'"{"a " * 1500}"'], ids=len)
+def test_a_query_past_a_limit_is_refused(index_of, query):
+    with pytest.raises(UserError, match="limit is|may quote"):
+        index_of(["violin"]).search(query)
 
 
 def test_a_filter_that_cannot_be_meant_is_refused(index_of):

@@ -1,4 +1,4 @@
-"""Titles alone: the backbone teaches the vector for detail."""
+"""Titles alone: the backbone teaches the static vectors."""
 
 import random
 from types import SimpleNamespace

@@ -12,7 +12,7 @@ from keygen2vec import build_index, cluster_documents, load_model
 from keygen2vec.serving.app import create_app
 from keygen2vec.serving.service import Service
 
-CRASH = "Mower blade engine stalls with error 0x80070005 <img src=x onerror=window.ran=1>"
+CRASH = "Mower blade engine stalls with error 0x80070005 `<img src=x onerror=window.ran=1>`"
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from keygen2vec.scripts.cli import main
-from keygen2vec.serving import limits
+from keygen2vec.serving import guard
 from keygen2vec.serving.batching import Batcher
 
 ONE = {"texts": ["dough"]}
@@ -42,14 +42,14 @@ def test_a_port_in_use_is_named(client, trained_model, capsys):
 
 
 def test_a_large_body_is_refused_whether_or_not_it_states_its_length(client, monkeypatch):
-    monkeypatch.setattr(limits, "BODY_BYTES", 1000)
+    monkeypatch.setattr(guard, "BODY_BYTES", 1000)
     assert client.post("/tags", json={"texts": ["a" * 1000]}).status_code == 413
     assert client.post("/tags", content=iter([b" " * 600] * 2)).status_code == 413
 
 
 def test_a_full_queue_refuses_at_once_and_recovers(service, serving, monkeypatch):
     entered, release, embed = threading.Event(), threading.Event(), service.embed
-    monkeypatch.setattr(limits, "OPEN_REQUESTS", 1)
+    monkeypatch.setattr(guard, "OPEN_REQUESTS", 1)
     service.batcher, service.embed = Batcher(), lambda texts: entered.set() or (release.wait(60) and embed(texts))
     with serving(service) as client, ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/v1/embeddings", json={"input": "a"})
@@ -80,6 +80,7 @@ def test_concurrent_requests_share_a_call_and_one_failure_stays_its_own(inline):
     assert good == ["A!"] and isinstance(bad, AttributeError)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_failure_and_nothing_undocumented(client):
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
@@ -91,5 +92,5 @@ def test_schemathesis_finds_no_failure_and_nothing_undocumented(client):
         checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
         case.call_and_validate(base_url=str(client.base_url), checks=checks)
 
-    assert len(operations) == 10
+    assert len(operations) == 11
     check()

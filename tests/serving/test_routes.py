@@ -1,6 +1,7 @@
 import logging
 import re
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ def test_the_openai_client_gets_the_models_vectors(service, serving, encoding):
         answer = embeddings.create(input=TEXTS, model="any", encoding_format=encoding)
         np.testing.assert_allclose([row.embedding for row in answer.data], service.model.encode(TEXTS), atol=1e-6)
         assert answer.usage.total_tokens == sum(map(len, service.model.tokenize(TEXTS)))
+        assert len(embeddings.create(input=["a"] * 2048, model="any").data) == 2048
         assert len(embeddings.create(input="one text", model="any").data) == 1
         with pytest.raises(openai.BadRequestError, match="32 dimensions"):
             embeddings.create(input="a", model="any", dimensions=8)
@@ -53,13 +55,38 @@ def test_a_document_is_put_found_filtered_and_deleted(client, index):
 
     assert client.put(address, json=body | {"date": "2024-03-12T16:05:00+01:00"}).json()["added"] == 1
     assert client.put(address, json=body).json()["unchanged"] == 1
-    assert client.get(address).json() == body | {"id": "web/42 é", "date": "2024-03-12T15:05:00Z"}
+    assert client.get(address).json() == body | {
+        "id": "web/42 é",
+        "date": "2024-03-12T15:05:00Z",
+        "author": None,
+        "closed": None,
+    }
     assert found()[0] == "web/42 é" and found(tags=["kiln"], columns={"s": "open"}) == ["web/42 é"]
     assert found(since="2025-01-01") == []
     assert client.post("/match", json={"texts": ["kiln shows E0308 again"]}).json()["results"][0][0]["id"] == "web/42 é"
     assert [client.delete(address).status_code for _ in range(2)] == [200, 404]
     with Index(index) as reopened:
         assert reopened.get("web/42 é") is None
+
+
+def test_a_put_changes_only_what_it_gives_and_reads_dates_as_a_file_does(client):
+    first = {"text": "kiln", "keywords": ["a"], "columns": {"s": "open"}, "author": "ada", "closed": "2024-04-01"}
+    for date in (20240312, "45363", "12 März 2024"):
+        client.put("/documents/k", json=first | {"date": date}).raise_for_status()
+        assert client.get("/documents/k").json()["date"] == "2024-03-12T00:00:00Z"
+    before = client.get("/documents/k").json()
+    client.put("/documents/k", json={"text": "kiln cracks"})
+    assert client.get("/documents/k").json() == before | {"text": "kiln cracks"}
+    client.put("/documents/k", json={"closed": None, "keywords": []})
+    assert client.get("/documents/k").json() == before | {"text": "kiln cracks", "closed": None, "keywords": []}
+    assert client.put("/documents/k", json={"date": "03/04/2024"}).status_code == 400
+    assert client.put("/documents/other", json={"keywords": ["a"]}).status_code == 400
+
+
+def test_a_ticket_dated_in_a_zone_ahead_is_still_found(client):
+    ahead = datetime.now(UTC) + timedelta(minutes=50)
+    client.put("/documents/k", json={"text": "kiln cracks", "date": f"{ahead:%Y-%m-%d %H:%M}"})
+    assert client.post("/triage", json={"texts": ["kiln cracks"]}).json()["results"][0]["duplicates"][0]["id"] == "k"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from model2vec import StaticModel
 from support import make_documents, run_without_package
 from training_support import tiny
 
-from keygen2vec import export_model2vec, export_onnx, find_duplicates, load_model, train
+from keygen2vec import export_model2vec, export_onnx, load_model, train
 from keygen2vec.evaluation.clustering import score_clustering
 
 TEST = make_documents(90, seed=1)
@@ -75,14 +75,6 @@ def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, p
     for model in (mapped, plain):
         model.add_tags("dough")
     assert mapped.suggest_tags(TEXTS) == plain.suggest_tags(TEXTS)
-
-
-def test_a_threshold_joins_no_more_texts_than_without_the_map(folders, plain, tmp_path):
-    def joined(model):
-        return {name for group in find_duplicates(model, TEST, threshold=0.96) for name in group.ids}
-
-    export_onnx(load_model(folders["fast"]), tmp_path)
-    assert set() < joined(load_model(folders["fast"])) == joined(load_model(tmp_path)) <= joined(plain)
 
 
 def test_untagged_rows_help_to_place_the_topics(fit, caplog):

@@ -1,27 +1,27 @@
 """The arguments and the printing that the search commands share."""
 
 import argparse
+import logging
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import zip_longest
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .arguments import positive_int
-from .terminal import printable
+from .terminal import print_json, printable
 
 if TYPE_CHECKING:
     from ..search.filters import Filter
-    from ..search.records import Hit
+    from ..search.hits import Hit
+    from ..search.retrieval import Snapshot
+
+logger = logging.getLogger(__name__)
 
 LINE_WIDTH = 120
 
 
-def add_index(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("index", metavar="INDEX", type=Path, help="the folder that `index build` made")
-
-
 def add_query(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help='words, error codes, and "quoted phrases" that must occur')
+    parser.add_argument("query", metavar="QUERY", help='words, error codes, "quoted phrases" that must occur, or an id')
 
 
 def add_top_k(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_keep_boilerplate(parser: argparse.ArgumentParser) -> None:
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("finding only some of the indexed documents")
+    group = parser.add_argument_group("finding only some of the documents")
     group.add_argument(
         "--tag", metavar="TAG", action="append", default=[], help="with this tag; repeat to need several"
     )
@@ -45,20 +45,37 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         type=_condition,
         action="append",
         default=[],
-        help="with this value; repeat a column to allow several",
+        help="with this value; repeat a column to allow several. COLUMN!=VALUE is without it",
     )
 
 
-def filter_from(args: argparse.Namespace) -> "Filter":
+def filter_from(args: argparse.Namespace, now: "Snapshot") -> "Filter":
+    """The filter on the command line. A value that no document has may be a typo, so it gets a warning."""
     from ..search.filters import Filter
 
     columns: dict[str, list[str]] = {}
-    for name, value in args.where:
-        columns.setdefault(name, []).append(value)
-    return Filter(args.tag, args.since, args.until, columns)
+    without: dict[str, list[str]] = {}
+    for name, is_wanted, value in args.where:
+        (columns if is_wanted else without).setdefault(name, []).append(value)
+    only = Filter(args.tag, args.since, args.until, columns, without)
+    for message in only.unknown_values(now.store, now.settings):
+        logger.warning(message)
+    return only
 
 
-def print_hits(hits: "list[Hit]", indent: str = "", aspects: Sequence[dict[str, list]] = ()) -> None:
+def print_found(hits: "Sequence[Hit]", as_json: bool) -> None:
+    if as_json:
+        for hit in hits:
+            print_json(asdict(hit))
+    else:
+        print_hits(hits)
+    if not hits:
+        logger.info("Nothing was found.")
+    elif not any(hit.shared or hit.score == 1 for hit in hits):
+        logger.info("None of these has a rare word of the query. They are only the nearest.")
+
+
+def print_hits(hits: "Sequence[Hit]", indent: str = "", aspects: Sequence[dict[str, list]] = ()) -> None:
     """Each hit's title, and under it why it was found."""
     width = max((len(printable(hit.id)) for hit in hits), default=0)
     for hit, compared in zip_longest(hits, aspects):
@@ -87,8 +104,8 @@ def listed(words: list[str]) -> str:
     return ", ".join(printable(word, 40) for word in words)
 
 
-def _condition(value: str) -> tuple[str, str]:
+def _condition(value: str) -> tuple[str, bool, str]:
     name, equals, wanted = value.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected COLUMN=VALUE, such as status=open, not {value!r}")
-    return name.strip().casefold(), wanted
+    return name.removesuffix("!").strip().casefold(), not name.endswith("!"), wanted

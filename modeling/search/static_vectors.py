@@ -1,12 +1,14 @@
-"""A vector for detail: a table of token vectors, taught by making each title pick its own body.
+"""The static vectors: a table of token vectors, taught by making each title pick its own body.
 
 A model that is trained on tags forgets what tells two documents of one topic apart. A title and its body share just
 that, so they teach it with no labels.
 """
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -14,35 +16,42 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from ..utils.linalg import unit
-from .bags import owners, term_keys
+from ..utils.protocols import Encoder
+from .bags import idf, owners, term_keys
+
+if TYPE_CHECKING:
+    from ..models.text_model import TextModel
+
+logger = logging.getLogger(__name__)
 
 WIDTH = 256
 SPARE_ROWS = 4096  # for hashed words that the tokenizer cannot read
 TITLE_SHARE = 0.7
 BODY_SHARE = 0.25
-FEWEST_LANDMARKS, MOST_LANDMARKS, NEAREST_LANDMARKS = 50, 1000, 5
 
 FEWEST_PAIRS, MOST_PAIRS, FEWEST_BODY_TOKENS = 200, 60_000, 5
 EPOCHS, BATCH_SIZE, LEARNING_RATE, LOGIT_SCALE = 5, 512, 0.1, 12.0
 TITLE_DROPOUT, BODY_DROPOUT = 0.2, 0.33
+FEWEST_TEXTS, MOST_TOKENS, RIDGE = 300, 60_000, 0.3  # for distilling
 
 
 @dataclass(frozen=True)
-class DetailEncoder:
+class StaticEncoder:
     """A text's vector is the sum of the rows of its distinct tokens, each times its IDF."""
 
     tokenizer: Tokenizer | None
     unknown_id: int
     has_bodies: bool  # or are the texts mostly titles alone?
     table: np.ndarray  # (tokens + SPARE_ROWS, width)
-    rarities: np.ndarray  # (tokens + SPARE_ROWS,)
-    landmarks: np.ndarray  # the vectors of a sample of the corpus
+    idfs: np.ndarray  # (tokens + SPARE_ROWS,)
 
     @classmethod
-    def start_from(cls, model: Any) -> "DetailEncoder":
+    def start_from(cls, model: Encoder) -> "StaticEncoder":
         """With the model's own token vectors. An encoder that has none starts from random ones for hashed words."""
+        from ..models.text_model import TextModel
+
         tokenizer, unknown_id, table = None, -1, np.empty((0, WIDTH))
-        if (tokens := _token_vectors(model)) is not None:
+        if isinstance(model, TextModel) and (tokens := _token_vectors(model)) is not None:
             tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
             tokenizer.no_truncation()
             tokenizer.no_padding()
@@ -51,7 +60,7 @@ class DetailEncoder:
             if table.shape[1] > WIDTH:
                 table = table @ np.linalg.eigh(table.T @ table)[1][:, -WIDTH:]
         table = unit(np.vstack([table, np.random.default_rng(0).normal(size=(SPARE_ROWS, table.shape[1]))]))
-        return cls(tokenizer, unknown_id, False, table.astype(np.float16), np.ones(len(table), np.float32), table[:0])
+        return cls(tokenizer, unknown_id, False, table.astype(np.float16), np.ones(len(table), np.float32))
 
     def tokenize(self, texts: list[str], terms: list[list[str]]) -> sparse.csr_array:
         """(texts, rows of the table): whether each text has each token."""
@@ -69,27 +78,18 @@ class DetailEncoder:
     def encode(self, titles: sparse.csr_array, bodies: sparse.csr_array) -> np.ndarray:
         """Unit vectors from `tokenize`'s results, or zeros for a text with no token."""
         tokens, used = _compact(sparse.vstack([titles + bodies, titles], "csr"))
-        whole, title = np.split(unit(tokens @ (self.table[used] * self.rarities[used, None])), 2)
+        whole, title = np.split(unit(tokens @ (self.table[used] * self.idfs[used, None])), 2)
         return unit(whole + TITLE_SHARE * title)
 
-    def learn(self, titles: sparse.csr_array, bodies: sparse.csr_array) -> "DetailEncoder":
+    def fit(self, titles: sparse.csr_array, bodies: sparse.csr_array) -> "StaticEncoder":
         """A copy that is fitted to these texts. With too few bodies, it learns only how rare each token is."""
         frequencies = np.bincount((titles + bodies).indices, minlength=len(self.table))
-        rarities = idf(frequencies, titles.shape[0])
-        rows, learnt = _paired_rows(bodies), replace(self, rarities=rarities, has_bodies=has_bodies(bodies))
+        idfs = idf(frequencies, titles.shape[0])
+        rows, fitted = _paired_rows(bodies), replace(self, idfs=idfs, has_bodies=has_bodies(bodies))
         if len(rows) >= FEWEST_PAIRS:
-            table = _train(self.table * rarities[:, None], titles[rows], bodies[rows]) / rarities[:, None]
-            learnt = replace(learnt, table=table.astype(np.float16))
-        sample = landmark_rows(titles.shape[0])
-        return replace(learnt, landmarks=learnt.encode(titles[sample], bodies[sample]))
-
-    def distinctness(self, vectors: np.ndarray) -> np.ndarray:
-        """Low for a hub: a vague text, which is near to many and duplicates none. As in CSLS (Conneau et al., 2018)."""
-        if not len(self.landmarks):
-            return np.zeros(len(vectors), np.float32)
-        count = NEAREST_LANDMARKS + 1
-        nearest = np.partition(unit(vectors) @ self.landmarks.T, -count)[:, -count:]
-        return 1 - np.sort(nearest)[:, :-1].mean(1)  # the very nearest may be the text itself
+            table = _train(self.table * idfs[:, None], titles[rows], bodies[rows]) / idfs[:, None]
+            fitted = replace(fitted, table=table.astype(np.float16))
+        return fitted
 
 
 def has_bodies(bodies: sparse.csr_array) -> bool:
@@ -100,20 +100,40 @@ def _paired_rows(bodies: sparse.csr_array) -> np.ndarray:
     return np.flatnonzero(np.diff(bodies.indptr) >= FEWEST_BODY_TOKENS)[-MOST_PAIRS:]
 
 
-def landmark_rows(count: int) -> np.ndarray:
-    """A sample so thin that a text's duplicates are seldom in it. A small corpus has none."""
-    size = min(count // 20, MOST_LANDMARKS)
-    return np.linspace(0, count - 1, size if size >= FEWEST_LANDMARKS else 0).astype(int)
+def backbone_of(model: Encoder) -> str | None:
+    """The Hub encoder that a model started from, if any."""
+    from ..models.text_model import TextModel
+
+    return getattr(model.config, "backbone_name", None) if isinstance(model, TextModel) else None
 
 
-def idf(frequencies: np.ndarray, total: int) -> np.ndarray:
-    """BM25's, as if there were a few more documents: among four, a word of three is not yet a common one."""
-    return np.log((total + 10) / (np.maximum(frequencies, 1) + 0.5)).astype(np.float32)
+def distil(name: str, start: StaticEncoder, tokens: sparse.csr_array, texts: Sequence[str]) -> StaticEncoder:
+    """Titles with no bodies cannot teach the table, so the backbone `name` does, on a sample of them."""
+    from ..utils.backbone import Backbone, BackboneUnavailable
+    from ..utils.linalg import principal_components, procrustes_ridge, token_ridge
+
+    lengths = np.diff(tokens.indptr)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(lengths))
+    rows = rows[(lengths[rows] + 2).cumsum() <= MOST_TOKENS]
+    if len(rows) < FEWEST_TEXTS or start.tokenizer is None:
+        return start
+    try:
+        backbone = Backbone.load(name)
+    except BackboneUnavailable:
+        logger.warning(f"The backbone {name} cannot be fetched, so texts that differ in wording are found less often.")
+        return start
+    logger.info(f"The texts have no bodies to learn from, so the backbone reads {len(rows):,} of them.")
+    targets = unit(principal_components(unit(backbone.embed([texts[row] for row in rows])), start.table.shape[1]))
+    used, table = np.unique(tokens[rows].indices), start.table.astype(np.float32)
+    idfs = idf(np.bincount(tokens.indices, minlength=len(table)), len(texts))
+    bags = tokens[rows][:, used] @ sparse.diags_array(idfs[used])
+    bags = sparse.diags_array(1 / np.linalg.norm(bags @ table[used], axis=1)) @ bags  # so each text has length 1
+    table = table @ procrustes_ridge(bags @ table[used], targets, RIDGE)
+    table[used] += token_ridge(bags, targets - bags @ table[used], RIDGE)
+    return replace(start, table=table.astype(np.float16))
 
 
-def _token_vectors(model: Any) -> np.ndarray | None:
-    if getattr(model, "tokenizer", None) is None or not hasattr(model, "modules"):
-        return None
+def _token_vectors(model: "TextModel") -> np.ndarray | None:
     tables = (part for part in model.modules() if getattr(part, "num_embeddings", 0) >= len(model.tokenizer))
     return next((table.weight.detach().float().cpu().numpy() for table in tables), None)
 

@@ -1,10 +1,12 @@
-"""Why two texts were matched, and how they differ."""
+"""A document that was found, and the words that say why."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from math import inf, log
 from typing import NamedTuple
 
+from ..data.document import Document
 from ..text.terms import fold, names_of, words_of
 from .bags import term_keys
 from .features import Featurizer
@@ -13,6 +15,27 @@ WORDS_SHOWN = 6
 COMMON_SHARE, FEW_DOCUMENTS = 0.2, 20
 
 Spellings = dict[str, str]  # each folded word, as it was first written
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Document):
+    """A document that was found, and why.
+
+    Args:
+        score: The ranking's figure, from about 0 to 1. It compares only the hits of one query.
+        probability: That the query is its duplicate: 1 only for an identical text. None from `search`.
+        preview: Its title, without boilerplate.
+        shared: The rarest words that both have.
+        only_in_query: The rarest words that the document lacks, or has in another place.
+        only_in_document: The same for the document's words.
+    """
+
+    score: float
+    probability: float | None
+    preview: str
+    shared: list[str]
+    only_in_query: list[str]
+    only_in_document: list[str]
 
 
 class Explanation(NamedTuple):
@@ -24,7 +47,8 @@ class Explanation(NamedTuple):
 
 
 def explain(featurizer: Featurizer, query: str, documents: Sequence[str]) -> list[Explanation]:
-    own, *others = (words_of(featurizer.cleaner.strip(text)) for text in (query, *documents))
+    """Compare a query with each document. All are given without their boilerplate."""
+    own, *others = (words_of(text) for text in (query, *documents))
     splits = [_split(own, other) for other in others]
     words = list({word for split in splits for part in split for word in part})
     frequencies = featurizer.frequency(term_keys(_names(word)[-1] for word in words))
