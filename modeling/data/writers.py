@@ -158,13 +158,18 @@ def _csv_cell(cell: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def guard_inside(text: str) -> str:
+    """With an apostrophe before each formula that follows a semicolon or a line break."""
+    return _INNER_FORMULA.sub("'", text)
+
+
 def _write_csv(path: Path, table: _Spool) -> None:
     """Excel needs the byte-order mark to read UTF-8. Plain ASCII goes without, as some programs trip on it."""
     with path.open("wb") as file:
         if not all(_text(cell).isascii() for row in table.rows() for cell in row):
             file.write(codecs.BOM_UTF8)
         for row in table.rows():
-            line = _INNER_FORMULA.sub("'", ",".join(map(_csv_cell, row))) or '""'
+            line = guard_inside(",".join(map(_csv_cell, row))) or '""'
             file.write(f"{line}\r\n".encode())
 
 

@@ -29,7 +29,7 @@ def upgrade_clusters(saved: dict[str, Any]) -> dict[str, Any]:
             "boilerplate": None,
             "exclude": [],
         }
-    return {"copied_edits": "", "carried_edits": [], "carried_names": [], "checksums": None} | saved
+    return {"comments": [], "copied_edits": "", "carried_edits": [], "carried_names": [], "checksums": None} | saved
 
 
 def adopt_released_folder(folder: Path, kind: str) -> None:

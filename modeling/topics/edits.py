@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +36,8 @@ seed:           # a group of your own: its name, and perhaps the words that mark
 exclude:        # tags and words to keep out of names; * stands for anything
   # - "team-*"
 """
+PAGE_HEADING = "# Saved by the topics page.\n"
+_COMMENTED = re.compile(r"^\s*#|\s#\s|\s\s#")
 
 
 def _as_list(value: Any) -> Any:
@@ -78,6 +80,18 @@ class Edits:
     def has_numbers(self) -> bool:
         """Whether it speaks of the groups of one particular clustering."""
         return bool(self.rules.rename or self.rules.rename_subgroups or self.rules.merge)
+
+    @property
+    def comments(self) -> tuple[str, ...]:
+        """Each line in which the user has written a comment, all of it as a comment."""
+        lines = [line for line in self.text.splitlines() if line not in TEMPLATE and _COMMENTED.search(line)]
+        return tuple("# " + line.strip().removeprefix("#").strip() for line in lines)
+
+    def with_comments(self, comments: Sequence[str]) -> "Edits":
+        """A page is passed on, so it holds no comments. The file that it saves gets the earlier ones back."""
+        if not self.text.startswith(PAGE_HEADING):
+            return self
+        return replace(self, text="".join(f"{line}\n" for line in comments) + self.text.removeprefix(PAGE_HEADING))
 
     def check_numbers(self, groups: int, subgroups: int) -> None:
         mentioned: Sequence[tuple[str, list[int], int]] = (

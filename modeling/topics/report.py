@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from ..data.corpus import Corpus
+from ..data.writers import guard_inside
 from ..text.titles import title_of
 from ..utils.linalg import nearest, sample_rows
 from .columns import page_columns
@@ -71,9 +72,11 @@ def documents_data(corpus: Corpus, by: str | None) -> dict[str, Any]:
     tags = in_one_spelling(corpus.tags)
     tag_numbers = {tag: n for n, (tag, _) in enumerate(Counter(t for own in tags for t in own).most_common())}
     limit = int(np.clip(TEXT_BUDGET // len(corpus), SHORTEST_EXCERPT, LONGEST_EXCERPT))
+    texts = [text if len(text) <= limit else text[:limit] + "…" for text in corpus.texts]
     return {
         "ids": corpus.ids,
-        "texts": [text if len(text) <= limit else text[:limit] + "…" for text in corpus.texts],
+        "texts": texts,
+        "guardedTexts": {row: safe for row, text in enumerate(texts) if (safe := guard_inside(text)) != text},
         "cutAt": limit if max(map(len, corpus.texts)) > limit else None,
         "tagNames": list(tag_numbers),
         "tags": [[tag_numbers[tag] for tag in own] for own in tags],

@@ -14,7 +14,7 @@ from ..data.writers import Batch, with_user_columns, write_table
 from ..utils.outputs import staged_folder
 from ..utils.pages import render
 from .columns import column_values
-from .edits import EDITS_NAME
+from .edits import EDITS_NAME, PAGE_HEADING, TEMPLATE
 from .periods import Periods
 from .records import Cluster, ClusterChange, RisingTopic
 from .report import GRID, default_title, documents_data, groups_data, map_data, trends_data
@@ -151,11 +151,11 @@ class Clustering:
         corpus = self.corpus.select(rows)
         data = {
             **documents_data(corpus, by),
-            "group": self.labels[rows].tolist(),
             "sub": self.sublabels[rows].tolist(),
             "second": self.second_labels[rows].tolist(),
             "outliers": np.flatnonzero(self.outliers[rows]).tolist(),
             "groups": groups_data(self.clusters),
+            "edits": {"rules": self.state.edits.rules.model_dump(), "template": PAGE_HEADING + TEMPLATE},
             "changes": [change.text for change in self.changes],
             **trends_data(self.rising, self.periods, rows),
             **(map_data(self.vectors, order) if draw_map else {}),

@@ -39,6 +39,7 @@ class RunState:
     exclude: tuple[str, ...] = ()
     next_subcluster: int = 0
     edits: Edits = field(default_factory=Edits)  # saved as edits.yaml
+    comments: tuple[str, ...] = ()  # the user's, in those edits
     copied_edits: str = ""  # their digest, if the user keeps them in a file of their own
     carried_edits: tuple[str, ...] = ()  # of each edits.yaml that this run or those it follows have used
     carried_names: tuple[str, ...] = ()  # of each set of names that was edited in their clusters.json
@@ -51,8 +52,10 @@ class RunState:
         return fits < (-np.inf if self.least_fit is None else self.least_fit)
 
     def with_edits(self, edits: Edits, *, copied: bool = False) -> "RunState":
-        carried = tuple(dict.fromkeys([*self.carried_edits, edits.digest]))
-        return replace(self, edits=edits, copied_edits=edits.digest if copied else "", carried_edits=carried)
+        whole = edits.with_comments(self.comments)
+        carried = tuple(dict.fromkeys([*self.carried_edits, edits.digest, whole.digest]))
+        copy = whole.digest if copied else ""
+        return replace(self, edits=whole, comments=whole.comments, copied_edits=copy, carried_edits=carried)
 
     def saved_in(self, folder: Path) -> "RunState":
         """Edits that were read from this very folder are the original, and no copy."""
@@ -211,6 +214,7 @@ def _parse(path: Path, saved: dict[str, Any]) -> SavedClusters:
         boilerplate=Boilerplate.from_dict(saved["boilerplate"]),
         exclude=tuple(saved["exclude"]),
         next_subcluster=saved["next_subcluster"],
+        comments=tuple(saved["comments"]),
         copied_edits=saved["copied_edits"],
         carried_edits=tuple(saved["carried_edits"]),
         carried_names=(*saved["carried_names"], *edited_names),

@@ -118,7 +118,7 @@ def test_a_real_id_keeps_an_edited_document_in_place_and_a_row_number_does_not(m
         return {"text": texts} | ({"id": [f"T-{row}" for row in range(len(texts))]} if has_ids else {})
 
     cluster_documents(model, table("espresso espresso tulip"), clusters=2).save(tmp_path, draw_map=False)
-    leaning = " ".join(["tulip"] * 15 + ["espresso"] * 14)
+    leaning = " ".join(["tulip"] * 17 + ["espresso"] * 14)
     assert cluster_documents(model, table(leaning), follow=tmp_path).labels[-1] == (0 if has_ids else 1)
 
 

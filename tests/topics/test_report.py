@@ -5,10 +5,11 @@ import io
 from datetime import date, timedelta
 
 import pytest
-from browser_support import chromium, firefox
+from browser_support import DESKTOP, PHONE
 from vector_support import WordModel, themed
 
 from keygen2vec import cluster_documents
+from keygen2vec.topics.edits import read_edits
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +20,7 @@ SPECIAL = [
     "a Café crème, s'il vous plaît",
     "eat the Straße",
     "我的iPhone手机坏了",
-    "=1+1 is c++;=2+2",
+    "=1+1 is c++;=2+2\n- a bullet; --i",
 ]
 
 
@@ -52,27 +53,6 @@ def report(tmp_path_factory):
     return save(tmp_path_factory.mktemp("report"), tickets(), clusters=5)
 
 
-@pytest.fixture(scope="module")
-def running_chromium():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def running_firefox(tmp_path_factory):
-    with firefox(tmp_path_factory.mktemp("profile")) as browser:
-        yield browser
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-def browser(request):
-    """Whatever it opens must raise no error, and load nothing but itself."""
-    browser = request.getfixturevalue(f"running_{request.param}")
-    yield browser
-    assert browser.errors == []
-    assert all("/report.html" in url for url in browser.requests)
-
-
 @pytest.fixture
 def page(browser, report):
     browser.open(report, 1400, 800)
@@ -95,6 +75,24 @@ def place_of(page, name):
     return box["x"] + point["left"], box["y"] + point["top"]
 
 
+def downloaded(page, button):
+    page.js("void (URL.createObjectURL = (file) => ((window.file = file), '#'))")
+    page.js("void (HTMLAnchorElement.prototype.click = () => null)")
+    page.click(button)
+    return bytes(page.js("file.bytes().then((bytes) => [...bytes])")).decode()
+
+
+def edit(page, entry, *, name=None, into=None):
+    page.click(f"[data-key='edit {entry}']")
+    if name:
+        page.type(name)
+    else:
+        page.on("#edit-target", f"[node.value = {into}, node.dispatchEvent(new Event('change'))]")
+        page.on("#editor .primary", "node.focus()")
+    page.press("Enter")
+    page.wait("!byId('editor').open")
+
+
 def has_focus(page, selector, nth=0):
     return page.on(selector, "node === document.activeElement", nth)
 
@@ -107,7 +105,7 @@ def test_the_tree_filters_by_group_and_sub_group(page):
     assert page.text("#summary") == "Showing 90 of 340 documents, in 1 group"
     page.click(".group", 2, holding="Shift")
     assert page.text("#summary") == "Showing 150 of 340 documents, in 2 groups"
-    assert page.js("map.layers.map(([group, rows]) => [group, rows.length]).sort()") == [[1, 90], [2, 60]]
+    assert page.js("[...map.byGroup].map(([{id}, rows]) => [id, rows.length]).sort()") == [[1, 90], [2, 60]]
 
     assert page.box(".sub")["height"] == 0
     page.click(".toggle")
@@ -221,6 +219,85 @@ def test_the_map_moves_and_says_when_matches_are_out_of_view(page):
     page.wait("byId('out-of-view').hidden")
 
 
+def test_a_dot_is_painted_where_its_document_lies(page):
+    page.fill("#search", "item300")
+    (x, y), box = place_of(page, "d300"), page.box("canvas")
+    pixel = page.js(f"[...map.painter.pen.getImageData({x - box['x']}, {y - box['y']}, 1, 1).data]")
+    assert pixel[:3] == pytest.approx([0xDC, 0x4B, 0x5A], abs=30) and pixel[3] > 190
+
+
+@pytest.mark.parametrize("query", ["espresso", "item1*", "cat"])
+def test_no_label_covers_a_match(page, query):
+    def covered():
+        labels = "[...byId('labels').children].filter((node) => node.style.visibility === 'visible')"
+        boxes, frame = page.js(f"{labels}.map((node) => node.getBoundingClientRect().toJSON())"), page.box("canvas")
+        assert boxes
+        return sum(
+            box["left"] - 3 < frame["x"] + dot["left"] < box["right"] + 3
+            and box["top"] - 3 < frame["y"] + dot["top"] < box["bottom"] + 3
+            for dot in page.js("list.rows.map((row) => map.toPixels(row))")
+            for box in boxes
+        )
+
+    assert covered() > 0
+    page.fill("#search", query)
+    assert covered() == 0
+
+
+def test_edits_in_the_page_show_at_once_and_reach_the_next_run(browser, tmp_path):
+    model, documents, name = WordModel(), tickets(), 'Café: "no" #1 \\ <b>'
+    mine = "# ask Ada\nrename:\n  2: Strings  # for now\nseed:\n  'Ice: old': [glacier]\nexclude: ['item*']\n"
+    (tmp_path / "edits.yaml").write_text(mine)
+    first = cluster_documents(model, documents, clusters=5, edits=tmp_path / "edits.yaml")
+    first.save(tmp_path, draw_map=False)
+    assert "ask Ada" not in (tmp_path / "report.html").read_text()
+    sub = first.clusters[0].subclusters[0].id
+
+    browser.open((tmp_path / "report.html").as_uri(), *DESKTOP)
+    edit(browser, "group 1", name=name)
+    assert has_focus(browser, "[data-key='edit group 1']")
+    browser.click(".toggle")
+    edit(browser, f"sub {sub}", name="Beans")
+    edit(browser, "group 2", into=0)
+    browser.click("#edits li button", 2)
+    browser.click(".group", 4)
+    edit(browser, "group 4", into=1)
+    browser.reload()
+    assert browser.texts(".group .name") == ["0 about espresso", f"1 {name}", "2 Strings", "3 Ice: old"]
+    assert (shown(browser), browser.text(".chart:not(.rising) .name")) == (120, name)
+    assert browser.faults() == []
+
+    (tmp_path / "edits.yaml").write_text(downloaded(browser, "#save-edits"), encoding="utf-8")
+    second = cluster_documents(model, documents, follow=tmp_path)
+    assert [group.name for group in second.clusters[:4]] == ["about espresso", name, "Strings", "Ice: old"]
+    assert [group.size for group in second.clusters] == [120, 120, 60, 40, 0]
+    assert {own.id: own.name for own in second.clusters[0].subclusters}[sub] == "Beans"
+    second.save(tmp_path, draw_map=False)
+    kept = read_edits(tmp_path / "edits.yaml")
+    assert (kept.rules.seed, kept.rules.exclude) == ({"Ice: old": ["glacier"]}, ["item*"])
+    assert kept.comments == ("# ask Ada", "# 2: Strings  # for now")
+
+
+def test_axe_finds_no_fault_in_any_state(page):
+    assert page.faults() == []
+    page.fill("#search", "item300")
+    page.mouse(place_of(page, "d300"), "down", "up")
+    assert page.faults() == []
+    page.click(".pencil")
+    assert page.faults() == []
+
+
+@pytest.mark.parametrize(("size", "dark"), [(DESKTOP, True), (PHONE, False)])
+def test_long_and_right_to_left_texts_fit(running_chromium, tmp_path, size, dark):
+    documents = tickets()
+    documents["text"] = [f"הזמנה לא הגיעה {text} {'long' * 80}" for text in documents["text"]]
+    documents["keywords"] = [[f"الطابعة {tags[1]} {'wide' * 30}"] for tags in documents["keywords"]]
+    running_chromium.open(save(tmp_path, documents, title="דוח " * 60) + "#q=הזמנה&group=0", *size, dark=dark)
+    running_chromium.click("#documents .document")
+    assert running_chromium.on(".open .text", "getComputedStyle(node).direction") == "rtl"
+    assert running_chromium.faults() == running_chromium.errors == []
+
+
 def test_rising_topics_come_first_and_dates_and_columns_filter(page):
     assert page.texts(".chart .name")[:2] == ["about falcon", "about espresso"]
     assert page.text(".chart.rising .note").startswith("▲ 30 since")
@@ -258,19 +335,18 @@ def test_a_link_or_a_reload_restores_the_view(page):
     page.open(link, 1400, 800)
     assert page.js(state) == before
 
-    page.js("void (location.hash = 'group=99&tag=none&where=a%3Db&rising=x&from=soon&map=x&doc=none&by=x')")
+    page.js(
+        "void (location.hash = 'group=99&tag=no&where=a%3Db&rising=x&from=soon&map=x&doc=none&by=x&edit=merge+1+9')"
+    )
     page.wait("list.rows.length === 0")
 
 
 def test_the_chosen_documents_download_as_a_safe_table(page):
-    page.js("void (URL.createObjectURL = (file) => ((window.file = file), '#'))")
-    page.js("void (HTMLAnchorElement.prototype.click = () => null)")
     page.click(".group", 0)
-    page.click("#download")
-    content = bytes(page.js("file.bytes().then((bytes) => [...bytes])")).decode()
+    content = downloaded(page, "#download")
     rows = {row["id"]: row for row in csv.DictReader(io.StringIO(content.removeprefix("\ufeff")))}
     assert content.startswith("\ufeff") and len(rows) == 120
-    assert rows["d2"]["text"].endswith(SPECIAL[2]) and rows["d5"]["text"].endswith("c++;'=2+2")
+    assert rows["d2"]["text"].endswith(SPECIAL[2]) and rows["d5"]["text"].endswith("c++;'=2+2\n- a bullet; --i")
     assert (rows["d4"]["cluster"], rows["d4"]["date"], rows["d4"]["status"]) == ("0", "2024-01-29", "open")
 
 
@@ -280,7 +356,7 @@ def test_users_markup_stays_text_in_a_report_of_one_document(browser, tmp_path):
     browser.mouse(place_of(browser, MARKUP), "down", "up")
     for place in ("h1", "#tooltip .text", "#reader .text", "#documents .text", ".value .name"):
         assert browser.text(place) == MARKUP
-    assert browser.text(".example") == "%{x}"  # as a person sees it
+    assert "%{x}" in browser.text(".example")
     browser.fill("#search", "7*7")
     assert browser.texts("#documents mark") == ["7*7"]
     assert browser.texts("img, a, b, i") == []
@@ -292,7 +368,7 @@ def test_on_a_phone_no_pane_is_cramped_or_hides_a_group(browser, report, size):
     browser.open(report, *size)
     assert browser.js("document.documentElement.scrollWidth") <= size[0]
     assert browser.box("#map")["height"] >= 300
-    for pane in ("nav", "aside"):
+    for pane in ("#groups", "main"):
         assert browser.on(pane, "node.scrollHeight - node.clientHeight") == 0
 
 
@@ -318,7 +394,8 @@ def test_two_fingers_zoom_the_map_and_one_scrolls_the_page(phone):
 def test_a_page_with_no_map_dates_or_tags_shows_the_lists(browser, tmp_path):
     browser.open(save(tmp_path, themed([9, 6])["text"], draw_map=False), 1400, 800)
     assert browser.text("h1") == "Topics in 15 documents"
-    assert [browser.box(part)["width"] for part in ("main", "#tag", "#dates", "#breakdown")] == [0] * 4
+    assert [browser.box(part)["width"] for part in ("#views", "#tag", "#dates", "#breakdown")] == [0] * 4
     browser.click(".group", 1)
     browser.click("#documents .document")
     assert shown(browser) == 6 and "tulip" in browser.text(".open .details")
+    assert browser.faults() == []

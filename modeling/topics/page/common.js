@@ -8,15 +8,11 @@ const PALETTE = [
 ];
 const DAY_MS = 86_400_000;
 
-const byId = (id) => document.getElementById(id);
+const { byId, element, button, isolated, number, counted } = ui;
 const data = JSON.parse(byId("data").textContent);
 const allRows = data.ids.map((_, row) => row); // the most typical documents come first
-const groupById = new Map(data.groups.map((group) => [group.id, group]));
-const subgroupById = new Map(data.groups.flatMap((group) => group.subgroups.map((sub) => [sub.id, sub])));
 const outliers = new Set(data.outliers);
 
-const number = (value) => value.toLocaleString("en");
-const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 const percent = (share) => `${(100 * share).toFixed(share && share < 0.1 ? 1 : 0)}%`;
 const isoDate = (day) => new Date(day * DAY_MS).toISOString().slice(0, 10);
 const dayNumber = (iso) => Date.parse(iso) / DAY_MS;
@@ -24,24 +20,6 @@ const shownValue = (value) => value || "(empty)";
 const dateOf = (row) => (data.days && data.days[row] !== null ? isoDate(data.days[row]) : "");
 // By a group's number, so that it keeps its colour from one week's page to the next.
 const colourOf = (id) => PALETTE[id] ?? `hsl(${Math.round(id * 137.5) % 360}, 58%, ${[44, 58, 68][id % 3]}%)`;
-
-// Every piece of the users' text enters the page here, as a text node.
-function element(name, className, ...children) {
-  const node = Object.assign(document.createElement(name), { className });
-  node.append(...children);
-  return node;
-}
-
-// Text that may run right to left, kept from reordering the numbers beside it.
-const isolated = (text, className = "") => element("bdi", className, text);
-
-// `key` names the button, so that focus can find it again after a redraw.
-function button(className, key, action, ...children) {
-  const node = element("button", className, ...children);
-  node.dataset.key = key;
-  node.addEventListener("click", action);
-  return node;
-}
 
 function coloured(node, group) {
   node.style.setProperty("--colour", colourOf(group));
@@ -52,6 +30,10 @@ function tally(values) {
   const counts = new Map();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
   return counts;
+}
+
+function saveFile(name, type, parts) {
+  Object.assign(element("a", ""), { href: URL.createObjectURL(new Blob(parts, { type })), download: name }).click();
 }
 
 const commonest = (counts) => [...counts].sort((a, b) => b[1] - a[1]);

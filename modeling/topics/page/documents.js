@@ -17,8 +17,8 @@ function textOf(row, query, whole) {
 
 function detailsOf(row) {
   const facts = [
-    ["Group", groupById.get(data.group[row]).name],
-    ["Next best", groupById.get(data.second[row])?.name],
+    ["Group", groups.of(row).name],
+    ["Next best", groups.nextBestOf(row)?.name],
     ...data.columns.map(({ name, values, codes }) => [name, values[codes[row]]]),
   ];
   const items = facts.filter(([, value]) => value).map(([name, value]) => [element("dt", "", name), element("dd", "", isolated(value))]);
@@ -27,19 +27,19 @@ function detailsOf(row) {
 
 function documentCard(row, query, whole = false) {
   const date = dateOf(row) && ` · ${dateOf(row)}`;
-  const facts = [isolated(subgroupById.get(data.sub[row]).name), " · id ", isolated(data.ids[row]), date];
+  const facts = [isolated(groups.subOf(row).name), " · id ", isolated(data.ids[row]), date];
   if (outliers.has(row)) facts.push(" · fits no group well");
   const origin = element("p", "origin", element("span", "dot"), element("span", "", ...facts));
   const chips = element("div", "chips", ...data.tags[row].map((tag) => tagChip(tag)));
   const card = element("article", "document", textOf(row, query, whole), chips, origin, whole ? detailsOf(row) : "");
   card.classList.toggle("open", whole);
-  return coloured(card, data.group[row]);
+  return coloured(card, groups.of(row).id);
 }
 
 // Each group's most typical document, then each group's second, and so on.
 function inTurns(rows) {
   const turns = [];
-  for (const own of Map.groupBy(rows, (row) => data.group[row]).values()) own.forEach((row, n) => (turns[n] ??= []).push(row));
+  for (const own of Map.groupBy(rows, (row) => groups.of(row)).values()) own.forEach((row, n) => (turns[n] ??= []).push(row));
   return turns.flat();
 }
 
@@ -108,7 +108,7 @@ class DocumentList {
       const pane = this.list.parentElement;
       (pane.scrollHeight > pane.clientHeight ? pane : window).scrollBy(0, card.getBoundingClientRect().top - top);
     } else if (row !== null) {
-      reader.append(button("plain", "close", () => this.close(), "Close"), documentCard(row, this.query, true));
+      reader.append(button("button", "close", () => this.close(), "Close"), documentCard(row, this.query, true));
       reader.focus({ preventScroll: true });
     }
     remember({ doc: row === null ? "" : data.ids[row] });

@@ -1,30 +1,28 @@
 "use strict";
 // The chosen documents as a CSV file that opens safely in a spreadsheet.
 
-// A formula may start a cell, or follow what another locale takes for the end of one.
-const FORMULA_START = /(^|[;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])/g;
+const FORMULA_START = /^(?=[\t\r]|\s*[=+\-@＝＋－＠])/;
 const PLAIN_NUMBER = /^[+-]?\d+(\.\d+)?$/;
+// In some locales a cell also starts after a semicolon or a line break. Texts come with those places guarded already.
+const INNER_FORMULA_START = /(?<=[;\r\n])(?=[ "\t]*[=+\-@])/g;
 
-function csvCell(value) {
-  const text = String(value);
-  return `"${(PLAIN_NUMBER.test(text) ? text : text.replace(FORMULA_START, "$1'")).replaceAll('"', '""')}"`;
-}
+const quoted = (text) => `"${(PLAIN_NUMBER.test(text) ? text : text.replace(FORMULA_START, "'")).replaceAll('"', '""')}"`;
+const csvCell = (value) => quoted(String(value).replace(INNER_FORMULA_START, "'"));
 
 function download(rows) {
   const own = [
     ["id", (row) => data.ids[row]],
-    ["cluster", (row) => data.group[row]],
-    ["name", (row) => groupById.get(data.group[row]).name],
-    ["text", (row) => data.texts[row]],
+    ["cluster", (row) => groups.of(row).id],
+    ["name", (row) => groups.of(row).name],
     ["keywords", (row) => data.tags[row].map((tag) => data.tagNames[tag]).join(", ")],
     ["subcluster", (row) => data.sub[row]],
-    ["subname", (row) => subgroupById.get(data.sub[row]).name],
+    ["subname", (row) => groups.subOf(row).name],
     ...(data.days ? [["date", dateOf]] : []),
   ];
-  const headingOf = (name) => (own.some(([taken]) => taken === name) ? `${name} (input)` : name);
+  const headingOf = (name) => (name === "text" || own.some(([taken]) => taken === name) ? `${name} (input)` : name);
   const columns = [...own, ...data.columns.map(({ name, values, codes }) => [headingOf(name), (row) => values[codes[row]]])];
-  const lines = [columns.map(([name]) => name), ...rows.map((row) => columns.map(([, cell]) => cell(row)))];
-  const file = new Blob(["\ufeff", ...lines.map((cells) => `${cells.map(csvCell).join()}\r\n`)], { type: "text/csv" });
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "documents.csv" });
-  link.click();
+  // The text comes last, so that no other cell can complete a formula that it starts.
+  const lineOf = (cells, text) => `${cells.map(csvCell).join()},${quoted(text)}\r\n`;
+  const lines = rows.map((row) => lineOf(columns.map(([, cell]) => cell(row)), data.guardedTexts[row] ?? data.texts[row]));
+  saveFile("documents.csv", "text/csv", ["\ufeff", lineOf(columns.map(([name]) => name), "text"), ...lines]);
 }

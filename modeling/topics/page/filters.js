@@ -36,15 +36,15 @@ function tagFilter(name) {
 }
 
 function groupFilter() {
-  const chosen = [...view.group.map((id) => groupById.get(id)), ...view.sub.map((id) => subgroupById.get(id))];
+  const chosen = [...view.group.map((id) => groups.group.get(id)), ...view.sub.map((id) => groups.sub.get(id))];
   const label = chosen.length > 1 ? `${chosen.length} groups` : `group: ${chosen[0]?.name ?? "not on this page"}`;
-  const test = (row) => view.group.includes(data.group[row]) || view.sub.includes(data.sub[row]);
+  const test = (row) => view.group.includes(groups.of(row).id) || view.sub.includes(data.sub[row]);
   return { kind: "group", label, test, removal: { group: [], sub: [] } };
 }
 
 function risingFilter() {
   const entry = risingByName.get(view.rising);
-  return { kind: "rising", label: `rising: ${view.rising}`, test: (row) => entry?.rows.has(row), removal: { rising: "" } };
+  return { kind: "rising", label: `rising: ${groups.newNames.get(view.rising) ?? view.rising}`, test: (row) => entry?.rows.has(row), removal: { rising: "" } };
 }
 
 function dateFilter() {
@@ -80,7 +80,7 @@ function whyEmpty(filters) {
   const cures = filters.flatMap((filter) => {
     const count = passing(filters.filter((other) => other !== filter)).length;
     const words = ["Remove “", isolated(filter.label), `” to see ${counted(count, "document")}`];
-    return count ? [button("plain", `cure ${filter.label}`, () => change(filter.removal), ...words)] : [];
+    return count ? [button("button", `cure ${filter.label}`, () => change(filter.removal), ...words)] : [];
   });
   const lines = ["No document matches."];
   if (!cures.length) lines.push("Removing any one filter is not enough.");

@@ -1,7 +1,6 @@
 "use strict";
 // The documents as points on a canvas. Their places are whole numbers from 0 to `data.grid`.
 
-const MOST_ROUND_POINTS = 12_000; // squares are drawn several times as fast, and small ones look the same
 const REACH_PIXELS = 12;
 const ZOOM_LIMITS = [0.5, 500];
 const WHOLE_MAP = { x: data.grid / 2, y: data.grid / 2, zoom: 1 };
@@ -10,7 +9,7 @@ const MAP_REST_MS = 200;
 class DocumentMap {
   constructor(frame, { onHover, onClick }) {
     const canvas = frame.querySelector("canvas");
-    Object.assign(this, { canvas, camera: WHOLE_MAP, rows: [], others: [], layers: [], labels: [], rings: new Map() });
+    Object.assign(this, { canvas, painter: new DotPainter(canvas), camera: WHOLE_MAP, rings: new Map() });
     new Gestures(canvas, {
       onMove: (from, to, factor) => {
         onHover(null);
@@ -19,16 +18,15 @@ class DocumentMap {
       onHover: (place) => onHover(place && this.rowAt(place), place),
       onClick: (place) => onClick(this.rowAt(place)),
     });
-    this.measure();
     new ResizeObserver(() => this.measure() && this.draw()).observe(canvas);
   }
 
   // Whether the size changed.
   measure() {
     const { clientWidth: width, clientHeight: height } = this.canvas;
-    if (width === this.width && height === this.height) return false;
-    Object.assign(this, { width, height });
-    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    if (width === this.width && height === this.height && devicePixelRatio === this.ratio) return false;
+    Object.assign(this, { width, height, ratio: devicePixelRatio });
+    this.painter.resize(width, height);
     return true;
   }
 
@@ -56,33 +54,16 @@ class DocumentMap {
     return found;
   }
 
-  // Colour these rows, and leave the others grey. The rows of one group are labelled by their sub-groups.
-  show(rows) {
+  // Colour these rows, and leave the others grey. If they are `matches` to look for, labels give way to them.
+  show(rows, matches) {
     const shown = new Set(rows);
-    this.rows = rows;
-    this.others = allRows.filter((row) => !shown.has(row));
-    this.layers = [...Map.groupBy(rows, (row) => data.group[row])];
-    const [parts, names] = this.layers.length === 1
-      ? [[...Map.groupBy(rows, (row) => data.sub[row])], subgroupById]
-      : [[...this.layers], groupById];
-    this.labels = parts.sort((a, b) => b[1].length - a[1].length).map(([id, own]) => ({
-      node: coloured(element("div", "label", isolated(names.get(id).name.split(", ", 2).join(", "))), data.group[own[0]]),
-      row: this.densest(own),
-    }));
-    byId("labels").replaceChildren(...this.labels.map(({ node }) => node));
+    Object.assign(this, { rows, matches, others: allRows.filter((row) => !shown.has(row)) });
+    this.byGroup = Map.groupBy(rows, (row) => groups.of(row));
+    this.labels = new MapLabels(byId("labels"), this.byGroup);
 
     const [x, y, zoom] = view.map.split(",").map(Number);
     this.camera = zoom > 0 && Number.isFinite(x + y + zoom) ? { x, y, zoom } : WHOLE_MAP;
-    this.measure();
     this.draw();
-  }
-
-  // The member in the thickest part of a group: the mean of a group in two patches would lie in neither.
-  densest(rows) {
-    const sample = rows.slice(0, 100);
-    const distance = (a, b) => Math.hypot(data.x[a] - data.x[b], data.y[a] - data.y[b]);
-    const remoteness = sample.map((a) => sample.reduce((sum, b) => sum + Math.sqrt(distance(a, b)), 0));
-    return sample[remoteness.indexOf(Math.min(...remoteness))];
   }
 
   move(from, to, factor) {
@@ -107,41 +88,32 @@ class DocumentMap {
   }
 
   draw() {
-    const pen = this.canvas.getContext("2d");
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    pen.clearRect(0, 0, this.width, this.height);
-    // Points grow as fewer of them share the view.
-    const size = (count) => Math.min(9, Math.max(1.5, 2.2 * ((this.scale * data.grid) ** 2 / count / 10) ** 0.27));
-    this.drawPoints(pen, this.others, "#a9b1bd", 0.18, size(allRows.length));
-    const shownSize = size(Math.max(this.rows.length, allRows.length / 20));
-    let outside = this.rows.length;
-    for (const [group, rows] of this.layers) outside -= this.drawPoints(pen, rows, colourOf(group), 0.78, shownSize);
+    this.measure();
+    // Dots grow as fewer of them share the view.
+    const sizeFor = (count) => Math.min(9, Math.max(1.5, 2.2 * ((this.scale * data.grid) ** 2 / count / 10) ** 0.27));
+    const size = this.matches ? Math.min(8, sizeFor(Math.min(4 * this.rows.length, allRows.length))) : sizeFor(Math.max(this.rows.length, allRows.length / 20));
+    const grey = { colour: "#a9b1bd", opacity: 0.18, size: sizeFor(allRows.length), places: this.placesInView(this.others) };
+    const layers = [...this.byGroup].map(([{ id }, rows]) => ({ colour: colourOf(id), opacity: 0.78, size, places: this.placesInView(rows) }));
+    this.painter.paint([grey, ...layers]);
 
+    const outside = layers.reduce((count, { places }) => count - places.length / 2, this.rows.length);
     byId("out-of-view").hidden = !outside || !this.others.length;
     byId("out-of-view").textContent = `${number(outside)} of ${counted(this.rows.length, "match", "matches")} out of view. Show all`;
-    this.placeLabels();
+    this.labels.place(this, this.matches ? layers : []);
     for (const [ring, row] of this.rings) this.mark(ring, row);
   }
 
-  // Returns how many of them are in view.
-  drawPoints(pen, rows, colour, opacity, size) {
-    const { scale } = this;
-    const round = allRows.length / this.camera.zoom ** 2 < MOST_ROUND_POINTS || size > 4;
-    Object.assign(pen, { fillStyle: colour, globalAlpha: opacity });
-    let drawn = 0;
+  // As x, y, x, y...
+  placesInView(rows) {
+    const [{ scale }, places] = [this, new Float32Array(2 * rows.length)];
+    let end = 0;
     for (const row of rows) {
       const point = this.toPixels(row, scale);
       if (!this.isInView(point)) continue;
-      drawn += 1;
-      if (round) {
-        pen.beginPath();
-        pen.arc(point.left, point.top, size / 2, 0, 2 * Math.PI);
-        pen.fill();
-      } else {
-        pen.fillRect(point.left - size / 2, point.top - size / 2, size, size);
-      }
+      places[end++] = point.left;
+      places[end++] = point.top;
     }
-    return drawn;
+    return places.subarray(0, end);
   }
 
   mark(ring, row) {
@@ -150,21 +122,5 @@ class DocumentMap {
     if (row === null) return;
     const { left, top } = this.toPixels(row);
     ring.style.transform = `translate(${left}px, ${top}px)`;
-  }
-
-  // Larger groups are labelled first. A label that finds no free place waits for a closer zoom.
-  placeLabels() {
-    const taken = [{ x: this.width - 200, y: 22, w: 200 }]; // the zoom buttons
-    const isFree = (box) => taken.every((o) => box.x > o.x + o.w || o.x > box.x + box.w || Math.abs(box.y - o.y) > box.h);
-    const sizes = this.labels.map(({ node }) => ({ w: node.offsetWidth, h: node.offsetHeight }));
-    this.labels.forEach(({ node, row }, n) => {
-      const [{ w, h }, point] = [sizes[n], this.toPixels(row)];
-      const x = Math.max(4, Math.min(point.left - w / 2, this.width - w - 4));
-      const box = this.isInView(point) && [-0.5, -1.3, 0.3].map((shift) => ({ x, y: point.top + shift * h, w, h })).find(isFree);
-      node.style.visibility = box ? "visible" : "hidden";
-      if (!box) return;
-      taken.push(box);
-      node.style.transform = `translate(${Math.round(box.x)}px, ${Math.round(box.y)}px)`;
-    });
   }
 }

@@ -2,6 +2,7 @@
 // Puts the parts together, and redraws them all whenever the view changes.
 
 const TYPING_REST_MS = 150;
+const FEW_MATCHES = 0.2; // of the documents
 const FIELDS = { search: "q", tag: "tagged", from: "from", to: "to" }; // an input's id, and its part of the view
 
 byId("tag").hidden = !data.tagNames.length;
@@ -13,7 +14,8 @@ document.body.classList.toggle("lists-only", !data.periods && !data.x);
 byId("tag-names").append(...data.tagNames.slice(0, 2000).map((tag) => new Option("", tag)));
 byId("column").append(...data.columns.map(({ name }) => new Option(name, name)));
 
-const tree = new Tree(byId("tree"));
+const editor = new Editor(byId("editor"));
+const tree = new Tree(byId("tree"), { onEdit: (level, part) => editor.open(level, part) });
 const timeline = data.periods && new Timeline(byId("charts"));
 const map = data.x && new DocumentMap(byId("map"), { onHover: showTooltip, onClick: (row) => list.open(row) });
 const list = new DocumentList(byId("documents"), {
@@ -33,11 +35,13 @@ function showTooltip(row, place) {
 
 function summaryOf(rows, filtered) {
   const whole = counted(allRows.length, "document");
-  const groups = counted(new Set(rows.map((row) => data.group[row])).size, "group");
-  return filtered ? `Showing ${number(rows.length)} of ${whole}, in ${groups}` : `${whole} in ${groups}`;
+  const spread = counted(new Set(rows.map((row) => groups.of(row))).size, "group");
+  return filtered ? `Showing ${number(rows.length)} of ${whole}, in ${spread}` : `${whole} in ${spread}`;
 }
 
 function redraw() {
+  if (String(groups.written) !== String(view.edit)) groups = new Groups(view.edit);
+  view.group = [...new Set(view.group.map((id) => groups.afterMerges(id)))];
   const query = new Query(view.q);
   const filters = activeFilters(query);
   const ofKind = (kind) => filters.filter((filter) => filter.kind === kind);
@@ -46,23 +50,26 @@ function redraw() {
   const rows = passing(ofKind("group"), inAnyGroup);
 
   showFilters(filters);
+  editor.show();
   tree.show(inAnyGroup);
   timeline?.show(inAnyTopic);
   showTopTags(rows);
   showBreakdown(rows);
   list.show(rows, query, () => whyEmpty(filters));
-  map?.show(rows);
+  const isPickedOut = filters.length > ofKind("group").length && rows.length < FEW_MATCHES * allRows.length;
+  map?.show(rows, isPickedOut || ofKind("search").length > 0);
   byId("summary").textContent = summaryOf(rows, filters.length > 0);
 }
 
-// A redraw replaces buttons. Focus goes to the same button's successor, or else to the list.
+// A redraw replaces buttons. Focus goes to the same button's successor, or else to the heading of its pane.
 function redrawKeepingFocus() {
   const focused = document.activeElement;
+  const heading = byId(focused.closest("#groups") ? "groups-heading" : "documents-heading");
   for (const [id, name] of Object.entries(FIELDS)) if (byId(id).value !== view[name]) byId(id).value = view[name];
   redraw();
   if (focused.isConnected && !focused.disabled) return;
-  const successor = [...document.querySelectorAll("#charts [data-key], #values [data-key]")].find((node) => node.dataset.key === focused.dataset.key);
-  (successor ?? byId("documents-heading")).focus({ preventScroll: true });
+  const successor = [...document.querySelectorAll("#tree [data-key], #charts [data-key], #values [data-key]")].find((node) => node.dataset.key === focused.dataset.key);
+  (successor ?? heading).focus({ preventScroll: true });
 }
 
 let typing;

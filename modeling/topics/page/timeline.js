@@ -1,8 +1,6 @@
 "use strict";
 // A small chart for each rising topic, and then for each group: its share of every period's documents.
 
-const RISING_COLOUR = "#d9480f";
-
 function periodOf(row) {
   const { starts } = data.periods; // the last is where the last period ends
   const day = data.days[row];
@@ -23,11 +21,11 @@ class Timeline {
     this.totals = totals;
 
     const rising = [...risingByName.values()].map((entry) => this.risingChart(entry, rows.filter((row) => entry.rows.has(row))));
-    const parent = groupById.get(view.group.length === 1 ? view.group[0] : subgroupById.get(view.sub[0])?.group);
+    const parent = groups.group.get(view.group.length === 1 ? view.group[0] : groups.sub.get(view.sub[0])?.group);
     const subgroups = parent?.subgroups.length > 1 ? parent.subgroups : [];
-    const members = { group: Map.groupBy(rows, (row) => data.group[row]), sub: Map.groupBy(rows, (row) => data.sub[row]) };
+    const members = { group: Map.groupBy(rows, (row) => groups.of(row).id), sub: Map.groupBy(rows, (row) => data.sub[row]) };
     const chartOf = (level) => (group) => this.groupChart(level, group, members[level].get(group.id) ?? []);
-    const others = parent ? [chartOf("group")(parent), ...subgroups.map(chartOf("sub"))] : data.groups.map(chartOf("group"));
+    const others = parent ? [chartOf("group")(parent), ...subgroups.map(chartOf("sub"))] : groups.largestFirst.map(chartOf("group"));
     this.charts.replaceChildren(...rising, ...others);
 
     const order = rising.length ? "rising topics first" : "nothing is rising more than chance explains";
@@ -40,14 +38,16 @@ class Timeline {
     return counts;
   }
 
-  risingChart({ name, recent, expected, since }, rows) {
+  risingChart({ name, recent, expected, since, oneAuthor }, rows) {
     const chosen = view.rising === name;
     const choose = () => change({ rising: chosen ? "" : name, group: [], sub: [] });
     const note = element("span", "note", `▲ ${number(recent)} since ${since}, ${expected < 1 ? "<1" : number(Math.round(expected))} expected`);
-    const node = button("chart rising", `rising ${name}`, choose, isolated(name, "name"), note, ...this.bars(rows));
-    node.style.setProperty("--colour", RISING_COLOUR);
+    const caveat = oneAuthor ? element("span", "note", `One author filed ${number(oneAuthor)} of them`) : "";
+    const title = groups.newNames.get(name) ?? name;
+    const node = button("chart rising", `rising ${name}`, choose, isolated(title, "name"), note, caveat, ...this.bars(rows));
+    node.style.setProperty("--colour", oneAuthor ? "var(--soft)" : "var(--no)");
     node.setAttribute("aria-pressed", chosen);
-    return Object.assign(node, { title: name });
+    return Object.assign(node, { title });
   }
 
   groupChart(level, { id, name, group = id }, rows) {

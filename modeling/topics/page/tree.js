@@ -10,10 +10,9 @@ function chooseGroup(level, id, event) {
 }
 
 class Tree {
-  constructor(list) {
-    this.entries = [];
-    this.branches = new Map();
-    list.append(...data.groups.map((group) => this.branch(group)));
+  // `onEdit` is told the level and the group or sub-group whose pencil was pressed.
+  constructor(list, { onEdit }) {
+    Object.assign(this, { list, onEdit, expanded: new Set() });
     byId("outliers").hidden = !outliers.size;
     byId("outliers").addEventListener("click", () => change({ outliers: view.outliers ? "" : "only" }));
     byId("changes").hidden = !data.changes.length;
@@ -21,14 +20,23 @@ class Tree {
     byId("changes").querySelector("ul").append(...data.changes.map((line) => element("li", "", line)));
   }
 
-  entry(level, { id, name, size, example, summary = [] }) {
+  build() {
+    Object.assign(this, { entries: [], branches: new Map(), builtFrom: groups });
+    this.list.replaceChildren(...groups.largestFirst.map((group) => this.branch(group)));
+  }
+
+  entry(level, part) {
+    const { id, name, size, example, summary = [] } = part;
     const title = element("span", "name", element("span", "id", `${id} `), isolated(name));
     const node = button(level, `${level} ${id}`, (event) => chooseGroup(level, id, event), title, element("span", "size"), element("span", "bar"));
     const lines = summary.length ? summary.map((line) => ["example sentence", line]) : example ? [["example", example]] : [];
     node.append(...lines.map(([kind, line]) => Object.assign(element("span", kind, line), { dir: "auto" })));
     node.title = "Click to show this group alone. Hold Shift to add it.";
     this.entries.push({ level, id, size, node });
-    return node;
+    const pencil = button("pencil", `edit ${level} ${id}`, () => this.onEdit(level, part), "✎");
+    pencil.title = level === "group" ? "Rename or merge" : "Rename";
+    pencil.ariaLabel = `${pencil.title} ${name}`;
+    return element("div", "entry", node, pencil);
   }
 
   branch(group) {
@@ -36,17 +44,19 @@ class Tree {
     const toggle = button("toggle", `toggle ${group.id}`, () => expand(children.hidden), "▸");
     const expand = (open) => {
       children.hidden = !open;
+      this.expanded[open ? "add" : "delete"](group.id);
       toggle.setAttribute("aria-expanded", open);
     };
     toggle.setAttribute("aria-label", `Sub-groups of ${group.name}`);
     toggle.disabled = group.subgroups.length < 2;
-    expand(false);
+    expand(this.expanded.has(group.id) && !toggle.disabled);
     this.branches.set(group, expand);
     return coloured(element("li", "branch", toggle, this.entry("group", group), children), group.id);
   }
 
   show(rows) {
-    const counts = { group: tally(rows.map((row) => data.group[row])), sub: tally(rows.map((row) => data.sub[row])) };
+    if (this.builtFrom !== groups) this.build();
+    const counts = { group: tally(rows.map((row) => groups.of(row).id)), sub: tally(rows.map((row) => data.sub[row])) };
     const largest = Math.max(1, ...counts.group.values());
     for (const { level, id, size, node } of this.entries) {
       const count = counts[level].get(id) ?? 0;

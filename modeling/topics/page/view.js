@@ -2,7 +2,7 @@
 // What the reader has chosen. It lives in the address, so that a link or a reload restores it.
 
 const NO_FILTERS = { q: "", tagged: "", tag: [], group: [], sub: [], rising: "", from: "", to: "", where: [], outliers: "" };
-const FIRST_VIEW = { ...NO_FILTERS, by: "", doc: "", map: "" };
+const FIRST_VIEW = { ...NO_FILTERS, by: "", doc: "", map: "", edit: [] };
 const view = {};
 
 function readAddress() {
