@@ -23,7 +23,7 @@ from sentence_transformers import SentenceTransformer
 
 from keygen2vec import UserError, load_documents, load_model, train, train_facets, using_device
 from keygen2vec.benchmarking.baselines.method import Setup
-from keygen2vec.training.keygen.task import KeyGenTask
+from keygen2vec.training.keygen_task import KeyGenTask
 
 DOCUMENTS, STEPS = 2000, 12
 SHORT = {"training": {"max_steps": STEPS}}

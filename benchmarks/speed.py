@@ -31,10 +31,10 @@ from keygen2vec.benchmarking.baselines.sentence_encoders import FineTunedEncoder
 from keygen2vec.benchmarking.baselines.taggers import FASTTEXT_SETTINGS, as_line, write_examples
 from keygen2vec.data.pairs import count_tags, expand_pairs
 from keygen2vec.evaluation.clustering import score_clustering
-from keygen2vec.training.batching import epoch_batches
-from keygen2vec.training.keygen.presets import keygen_settings
-from keygen2vec.training.keygen.start import new_model
-from keygen2vec.training.keygen.task import KeyGenTask
+from keygen2vec.training.choices import keygen_settings
+from keygen2vec.training.keygen_task import KeyGenTask
+from keygen2vec.training.loop import epoch_batches
+from keygen2vec.training.recipes import new_model
 from keygen2vec.utils.backbone import Backbone
 
 TRANSFORMER_TEXTS = 500
@@ -144,10 +144,10 @@ def compare_onnx(best: Path, test: dict[str, list], folder: Path) -> None:
         )
 
 
-def compare_paper(documents: Dataset) -> None:
+def compare_paper(documents: Corpus) -> None:
     """The same updates on the same batches, with each document encoded once, or once for each of its tags."""
     settings = keygen_settings("paper")
-    model = new_model(settings.model, list(count_tags(documents)), documents).train()
+    model = new_model(settings.model, list(count_tags(documents.tags)), documents.texts).train()
     pairs = expand_pairs(documents, model.tokenize, model.config.tags)
     task, optimizer = (
         KeyGenTask(model, pairs, pairs, settings.keywords),
@@ -191,7 +191,7 @@ def main() -> None:
         if "best" in parts:
             compare_best(documents, test[:SCORED_TEXTS], Path(name))
     if "paper" in parts:
-        compare_paper(documents)
+        compare_paper(Corpus.of(documents))
 
 
 if __name__ == "__main__":

@@ -16,16 +16,16 @@ from unittest import mock
 
 import numpy as np
 
-from keygen2vec import Corpus, KeyGen2VecModel, load_documents, report_tags, train
+from keygen2vec import Corpus, KeyGen2VecModel, report_tags, train
 from keygen2vec.benchmarking.baselines.method import Setup
 from keygen2vec.benchmarking.baselines.registry import methods
-from keygen2vec.data import usable_for_training
+from keygen2vec.data.selection import usable_for_training
 from keygen2vec.evaluation.tagging import calibration_error, score_tagging
 from keygen2vec.tagging.fitting import SuggesterFit
 from keygen2vec.tagging.trust import Record
-from keygen2vec.training.keygen import trainer
+from keygen2vec.training import trainer
 
-TAGGING_STEPS = [(trainer, "catch_up"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "refit"))]
+TAGGING_STEPS = [(trainer, "refit"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "refit"))]
 
 
 @contextmanager
@@ -67,8 +67,8 @@ def micro_f1(model: KeyGen2VecModel, suggested: list[list[tuple[str, float]]], t
 
 
 def measure(data: Path, preset: str, peers: list[str], folder: Path) -> None:
-    test = usable_for_training(load_documents(data, split="test"))[:]
-    texts, tags = test["text"], test["keywords"]
+    test = usable_for_training(Corpus.of(data, split="test"))
+    texts, tags = test.texts, test.tags
     if preset != "none":
         start, steps = time.process_time(), list[float]()
         with timing_steps(steps):
@@ -87,7 +87,7 @@ def measure(data: Path, preset: str, peers: list[str], folder: Path) -> None:
     for name in peers:
         with TemporaryDirectory() as own:
             peer = methods()[name].make(Setup(Path(own)))
-            peer.fit(Corpus.of(usable_for_training(load_documents(data, split="train"))))
+            peer.fit(usable_for_training(Corpus.of(data, split="train")))
             right = first_right(peer.generate_keywords(texts), tags)
         print(f"{data.name}, {name}: first tag right {right:.3f}", flush=True)
 

@@ -65,7 +65,7 @@ from .topics.records import ClusterChange as ClusterChange
 from .topics.records import RisingTopic as RisingTopic
 from .topics.records import Subcluster as Subcluster
 from .topics.result import Clustering as Clustering
-from .training.keygen.trainer import train as train
+from .training.trainer import train as train
 from .triage.answer import Triage as Triage
 from .triage.answer import triage_texts as triage_texts
 from .utils.hardware import using_device as using_device

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(tickets: Path, out: Path) -> "KeyGen2VecModel":
-    from ..training.keygen.trainer import train
+    from ..training.trainer import train
     from ..utils.backbone import BackboneUnavailable
 
     try:

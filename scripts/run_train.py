@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..training.keygen.trainer import train
+    from ..training.trainer import train
 
     with published(args):
         train(

@@ -26,7 +26,7 @@ import keygen2vec
 from keygen2vec.scripts import cli
 from keygen2vec.topics.edits import read_edits
 from keygen2vec.training import settings
-from keygen2vec.training.keygen.presets import keygen_settings
+from keygen2vec.training.choices import keygen_settings
 
 ROOT = Path(__file__).parents[1]
 TICKETS = Path("modeling/data/demo_tickets.jsonl")

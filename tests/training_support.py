@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 from support import PRESET_CHANGES
 
 from keygen2vec import load_model
-from keygen2vec.training.keygen.task import KeyGenTask
+from keygen2vec.training.keygen_task import KeyGenTask
 
 
 def tiny(preset="paper", **sections):

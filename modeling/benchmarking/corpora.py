@@ -15,13 +15,14 @@ from sklearn.feature_selection import chi2
 
 from .. import data
 from ..data.corpus import Corpus, DataSource
+from ..data.selection import hold_out, usable_for_training
 from ..data.sources import Source
 from ..errors import UserError, option
 from ..hub.card import public_name
 from ..text.languages import choose_backbone, foreign_shares
 from ..text.words import find_stop_words, split_words
 from ..utils.linalg import sample_rows
-from .baselines.method import as_dataset, peer_library
+from .baselines.method import peer_library
 from .baselines.registry import LDA_TOPIC_COUNTS
 
 logger = logging.getLogger(__name__)
@@ -73,9 +74,8 @@ def load_splits(source: Source, columns: data.Columns, duplicate_of: str | None 
     if is_split:
         train, test = (DataSource(source, columns, name, topic="optional").load() for name in ("train", "test"))
     else:
-        numbered = as_dataset(whole).add_column("row", range(len(whole)))
-        train, test = (whole.select(part["row"]) for part in data.hold_out(numbered, fraction=0.2, limit=len(whole)))
-    train = train.select(data.usable_for_training(as_dataset(train).add_column("row", range(len(train))))["row"])
+        train, test = hold_out(whole, fraction=0.2, limit=len(whole))
+    train = usable_for_training(train)
     splits = Splits(public_name(source), train, having(test, test.texts), linked, column)
     if not splits.has_topics:
         if not any(splits.test.tags):

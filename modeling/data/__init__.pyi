@@ -1,8 +1,5 @@
 from .columns import Columns as Columns
-from .extraction import extract_keywords as extract_keywords
 from .inspection import inspect_documents as inspect_documents
-from .selection import hold_out as hold_out
-from .selection import usable_for_training as usable_for_training
 from .sources import list_splits as list_splits
 from .tags import split_keywords as split_keywords
 from .views import iter_documents as iter_documents

@@ -2,59 +2,31 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..errors import UserError, option
-from ..models.boilerplate import Boilerplate
-from ..text.boilerplate import find_boilerplate
-from ..text.words import OPENING_CHARACTERS, find_stop_words, split_as_released, split_words
-from .storage import TEXTS, to_dataset
-
-if TYPE_CHECKING:
-    from datasets import Dataset
+from ..text.words import OPENING_CHARACTERS, find_stop_words, split_words
 
 logger = logging.getLogger(__name__)
 SAMPLE_DOCUMENTS = 50_000  # the vocabulary and its weights come from this many
 MOST_WORDS = 20_000
 LARGEST_SHARE = 0.4  # a word in more of the documents tells them apart too little
-BATCH_ROWS = 2048
 
 
-def extract_keywords(documents: "Dataset", *, per_document: int = 3, keep_boilerplate: bool = False) -> "Dataset":
-    """Replace `keywords` with up to `per_document` words of each text that other documents share. Needs no labels.
-
-    Args:
-        documents: as `load_documents` gives them.
-        per_document: the most words for one text.
-        keep_boilerplate: take words from forms, signatures and quoted replies too.
-    """
-    if per_document < 1:
-        raise UserError(f"per_document must be 1 or more, not {per_document}.")
-    return _extract(documents, per_document, keep_boilerplate, split_words, find_stop_words)
-
-
-def extract_as_released(documents: "Dataset") -> "Dataset":
-    """The keywords of release 0.1, without which its checkpoints could not be resumed."""
-    return _extract(documents, 3, True, split_as_released, partial(find_stop_words, witnesses=1))
-
-
-def _extract(
-    documents: "Dataset",
-    per_document: int,
-    keep_boilerplate: bool,
-    split: Callable[[str], list[str]],
-    stop_words_of: Callable[[Counter[str]], set[str]],
-) -> "Dataset":
+def extract_keywords(
+    texts: list[str],
+    per_document: int = 3,
+    split: Callable[[str], list[str]] = split_words,
+    stop_words_of: Callable[[Counter[str]], set[str]] = find_stop_words,
+) -> list[list[str]]:
+    """For each text, up to `per_document` of its words that other texts share. Strip their boilerplate first."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    texts = documents.select_columns("text")
-    sample = texts[np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS].tolist()]["text"]
-    strip = (Boilerplate() if keep_boilerplate else find_boilerplate([text for text in sample if text])).strip
-    sample = list(dict.fromkeys(strip(text)[:OPENING_CHARACTERS] for text in sample if text))
+    drawn = (texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:SAMPLE_DOCUMENTS])
+    sample = list(dict.fromkeys(text[:OPENING_CHARACTERS] for text in drawn if text))
     stop_words = stop_words_of(Counter(word for text in sample[:5000] for word in split(text)))
     fewest = 2 if len(sample) < 500 else 3 if len(sample) < 5000 else 5
     vectorizer = CountVectorizer(
@@ -72,21 +44,13 @@ def _extract(
             f"Add documents, or name the text's column with {option('text')}."
         ) from error
     words, weights = vectorizer.get_feature_names_out(), _topicality(sample_counts)
-    uses: Counter[str] = Counter()
-
-    def batches() -> Iterator[dict[str, list[Any]]]:
-        for batch in documents.with_format(None).iter(BATCH_ROWS):
-            counts = vectorizer.transform([strip(text or "") for text in batch["text"]])
-            scores = (1 + np.log(counts.data)) * weights[counts.indices]
-            batch["keywords"] = [
-                words[counts.indices[start:end][np.argsort(-scores[start:end], kind="stable")[:per_document]]].tolist()
-                for start, end in zip(counts.indptr, counts.indptr[1:], strict=False)
-            ]
-            uses.update(word for keywords in batch["keywords"] for word in keywords)
-            yield batch
-
-    fields = {field.name: field.type for field in documents.features.arrow_schema} | {"keywords": TEXTS}
-    extracted = to_dataset(batches(), fields)
+    counts = vectorizer.transform(texts)
+    scores = (1 + np.log(counts.data)) * weights[counts.indices]
+    extracted = [
+        words[counts.indices[start:end][np.argsort(-scores[start:end], kind="stable")[:per_document]]].tolist()
+        for start, end in zip(counts.indptr, counts.indptr[1:], strict=False)
+    ]
+    uses = Counter(word for keywords in extracted for word in keywords)
     commonest = ", ".join(word for word, _ in uses.most_common(8))
     logger.info(f"Derived {len(uses):,} keywords from the texts. The commonest: {commonest}.")
     return extracted

@@ -1,27 +1,25 @@
 """The paper's one-to-one reformulation: a document with n tags is n (document, tag) training pairs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from datasets import Dataset, Features, List, Value
 
+from .corpus import Corpus
 from .tags import merge_cases
 
 PAIR_FEATURES = Features({"input_ids": List(Value("int32")), "labels": List(Value("int32")), "length": Value("int32")})
 TEACHER_COLUMN = "teacher"
 
 
-def count_tags(documents: Dataset) -> Counter[str]:
+def count_tags(keywords: Iterable[Iterable[str]]) -> Counter[str]:
     """How many documents carry each tag, commonest first. Spellings that differ in case join under the usual one."""
-    spellings: Counter[str] = Counter()
-    for rows in documents.select_columns("keywords").iter(10_000):
-        spellings.update(tag for tags in rows["keywords"] for tag in tags)
-    return merge_cases(spellings)
+    return merge_cases(Counter(tag for tags in keywords for tag in tags))
 
 
 def expand_pairs(
-    documents: Dataset,
+    corpus: Corpus,
     tokenize: Callable[[list[str]], list[list[int]]],
     tags: list[str],
     teacher: Callable[[list[str]], np.ndarray] | None = None,
@@ -33,10 +31,12 @@ def expand_pairs(
     """
     numbers = {tag.casefold(): number for number, tag in enumerate(tags)}
 
-    def expand(rows: dict[str, list]) -> dict[str, list]:
-        labels = [sorted({numbers[t] for t in map(str.casefold, row) if t in numbers}) for row in rows["keywords"]]
-        kept = [row for row, known in enumerate(labels) if known]
-        texts = [rows["text"][row] for row in kept]
+    def expand(rows: list[int]) -> dict[str, list]:
+        labels = {
+            row: sorted({numbers[t] for t in map(str.casefold, corpus.tags[row]) if t in numbers}) for row in rows
+        }
+        kept = [row for row in rows if labels[row]]
+        texts = [corpus.texts[row] for row in kept]
         ids = tokenize(texts)
         pairs: dict[str, list] = {
             "input_ids": ids,
@@ -47,12 +47,14 @@ def expand_pairs(
             pairs[TEACHER_COLUMN] = [vector.tobytes() for vector in teacher(texts).astype(np.float16)]
         return pairs
 
-    if not len(documents):
+    if not len(corpus):
         return Dataset.from_dict({name: [] for name in PAIR_FEATURES}, features=PAIR_FEATURES)
-    return documents.map(
+    rows = Dataset.from_dict({"row": np.arange(len(corpus))})  # the texts stay where they are
+    return rows.map(
         expand,
         batched=True,
-        remove_columns=documents.column_names,
+        input_columns="row",
+        remove_columns="row",
         features=Features(PAIR_FEATURES | ({TEACHER_COLUMN: Value("binary")} if teacher else {})),
         keep_in_memory=True,
         load_from_cache_file=False,

@@ -2,30 +2,34 @@
 
 import logging
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import UserError, option
+from .corpus import Corpus
 from .inspection import Misreading
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 logger = logging.getLogger(__name__)
 FEWEST_DOCUMENTS = 4
-BATCH_ROWS = 8192
+MOST_HELD_OUT = 2000
+ENOUGH_HELD_OUT = 1000  # to calibrate on, where the documents have no dates
+LEAST_HELD_OUT_SHARE, MOST_HELD_OUT_SHARE = 0.05, 0.2
 
 
-def usable_for_training(documents: "Dataset") -> "Dataset":
-    """The rows that have both a text and tags. Warnings count the others, and name signs of misreading."""
-    import pyarrow.compute as pc
+def tagged_rows(corpus: Corpus) -> np.ndarray:
+    """The rows that have both a text and tags."""
+    return np.flatnonzero([bool(text and tags) for text, tags in zip(corpus.texts, corpus.tags, strict=True)])
 
-    has_text, has_tags = np.zeros((2, len(documents)), bool)
-    for number, batch in enumerate(documents.with_format("arrow").iter(BATCH_ROWS)):
-        rows = slice(number * BATCH_ROWS, (number + 1) * BATCH_ROWS)
-        has_text[rows] = pc.binary_length(batch["text"]).to_numpy() > 0
-        has_tags[rows] = pc.list_value_length(batch["keywords"]).to_numpy() > 0
+
+def usable_for_training(corpus: Corpus) -> Corpus:
+    """The documents that have both a text and tags, after `check_trainable`."""
+    check_trainable(corpus)
+    return corpus.select(tagged_rows(corpus))
+
+
+def check_trainable(corpus: Corpus) -> None:
+    """Refuse a corpus with too few tagged texts. Warnings count the other rows, and name signs of misreading."""
+    has_text, has_tags = (np.array(list(map(bool, cells)), bool) for cells in (corpus.texts, corpus.tags))
     usable = has_text & has_tags
     counts = {"no text": (~has_text).sum(), "no tags": (has_text & ~has_tags).sum()}
     reasons = " and ".join(f"{count:,} with {lack}" for lack, count in counts.items() if count)
@@ -41,21 +45,18 @@ def usable_for_training(documents: "Dataset") -> "Dataset":
             f"Training needs at least {FEWEST_DOCUMENTS} rows with both a text and tags, and found {usable.sum()}"
             f"{f' (besides {reasons})' if reasons else ''}. Add more tagged documents."
         )
-    _check_tags(documents)
-    if usable.all():
-        return documents
-    logger.warning(f"Skipped {(~usable).sum():,} of {len(documents):,} rows for training: {reasons}.")
-    return documents.select(np.flatnonzero(usable), keep_in_memory=True)
+    _check_tags(corpus)
+    if not usable.all():
+        logger.warning(f"Skipped {(~usable).sum():,} of {len(corpus):,} rows for training: {reasons}.")
 
 
-def _check_tags(documents: "Dataset") -> None:
+def _check_tags(corpus: Corpus) -> None:
     signs, first, differ = Misreading(), frozenset[str](), False
-    for batch in documents.select_columns(["text", "keywords"]).iter(BATCH_ROWS):
-        for text, tags in zip(batch["text"], batch["keywords"], strict=True):
-            signs.add(text, tags)
-            if text and tags and not differ:
-                first = first or frozenset(map(str.casefold, tags))
-                differ = first != frozenset(map(str.casefold, tags))
+    for text, tags in zip(corpus.texts, corpus.tags, strict=True):
+        signs.add(text, tags)
+        if text and tags and not differ:
+            first = first or frozenset(map(str.casefold, tags))
+            differ = first != frozenset(map(str.casefold, tags))
     for warning in signs.warnings():
         logger.warning(warning)
     if len(first) > 1 and not differ:  # one tag alone may be a new one for a trained model, so the trainer judges that
@@ -65,32 +66,49 @@ def _check_tags(documents: "Dataset") -> None:
         )
 
 
-def hold_out(
-    documents: "Dataset", *, fraction: float = 0.05, limit: int = 2000, seed: int = 0
-) -> tuple["Dataset", "Dataset"]:
-    """Split into (train, dev), each in the given order. Dev gets `fraction` of the rows, but at most `limit`.
+def calibration_rows(corpus: Corpus) -> tuple[np.ndarray, bool]:
+    """The tagged rows to hold out, and whether they are the newest.
 
-    Texts that are equal, case and spacing aside, stay on one side. The choice does not depend on the rows' order.
+    They are if the documents have dates, since it is the future that gets tagged.
     """
-    if not 0 <= fraction < 1 or limit < 0:
-        raise UserError(
-            f"The held-out fraction must be from 0 to below 1, and its limit 0 or more, not {fraction} and {limit}."
-        )
-    texts = (text for batch in documents.with_format("arrow").iter(BATCH_ROWS) for text in batch["text"].to_pylist())
-    keys = np.fromiter((text_key(text, seed) for text in texts), np.uint64, len(documents))
+    rows = tagged_rows(corpus)
+    most = max(1, min(MOST_HELD_OUT, round(MOST_HELD_OUT_SHARE * len(rows))))
+    if corpus.dates is not None:
+        dates = corpus.dates[rows]
+        order = np.argsort(dates.astype(np.int64), kind="stable")  # undated rows first
+        # One date for nearly all, such as that of the export, tells no order.
+        if dates[order[-most]] > dates[order[len(order) // 2]]:
+            return np.sort(rows[order[-most:]]), True
+    limit = min(most, max(ENOUGH_HELD_OUT, round(LEAST_HELD_OUT_SHARE * len(rows))))
+    return rows[is_held_out([corpus.texts[row] for row in rows], MOST_HELD_OUT_SHARE, limit)], False
+
+
+def hold_out(
+    corpus: Corpus, *, fraction: float = LEAST_HELD_OUT_SHARE, limit: int = MOST_HELD_OUT, seed: int = 0
+) -> tuple[Corpus, Corpus]:
+    """Split into (train, dev), each in the given order, as `is_held_out` chooses."""
+    held = is_held_out(corpus.texts, fraction, limit, seed)
+    return corpus.select(np.flatnonzero(~held)), corpus.select(np.flatnonzero(held))
+
+
+def is_held_out(texts: list[str], fraction: float, limit: int, seed: int = 0) -> np.ndarray:
+    """True for `fraction` of the texts, but at most `limit`.
+
+    Texts that are equal, case and spacing aside, stay on one side. The choice does not depend on their order.
+    """
+    keys = np.fromiter((text_key(text, seed) for text in texts), np.uint64, len(texts))
     _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     held = np.zeros(len(sizes), bool)
     if fraction and limit:
         if len(sizes) < 2:
             raise UserError(f"Every row has the same text, so none can be held out. Check {option('text')}.")
-        room = max(sizes.min(), min(limit, round(fraction * len(documents)), len(documents) - 1))
+        room = max(sizes.min(), min(limit, round(fraction * len(texts)), len(texts) - 1))
         for group, size in enumerate(sizes):
             if size <= room:
                 held[group], room = True, room - size
             if not room:
                 break
-    train, dev = (documents.select(np.flatnonzero(side), keep_in_memory=True) for side in (~held[groups], held[groups]))
-    return train, dev
+    return held[groups]
 
 
 def text_key(text: str, seed: int = 0) -> int:

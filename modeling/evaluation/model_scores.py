@@ -4,8 +4,8 @@ import logging
 
 from ..data import Columns, list_splits
 from ..data.corpus import Corpus, DataSource
+from ..data.hidden_tag_changes import apply_tag_changes
 from ..data.sources import Source
-from ..data.tag_changes import change_tags
 from ..errors import UserError, option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..text.coverage import report_unread
@@ -42,7 +42,7 @@ def evaluate_model(
     if labelled := _labelled(corpus, corpus.topics or [], "topic"):
         scores |= score_clustering(model.encode(labelled.texts), labelled.topics or [], seed=seed)
     if isinstance(model, KeyGen2VecModel) and model.config.tags and (tagged := _labelled(corpus, corpus.tags, "tags")):
-        scores |= score_tagging(model.suggest_tags(tagged.texts), change_tags(tagged.tags, model.config.tag_changes))
+        scores |= score_tagging(model.suggest_tags(tagged.texts), apply_tag_changes(model, tagged.tags))
     if not scores:
         raise UserError(
             "The documents have nothing to score this model against. "

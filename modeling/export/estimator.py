@@ -16,8 +16,8 @@ from ..data import split_keywords
 from ..errors import UserError
 from ..evaluation.tagging import score_tagging
 from ..models.text_model import as_texts
-from ..training.keygen.trainer import train
 from ..training.settings import Config
+from ..training.trainer import train
 
 
 class KeyGen2Vec(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

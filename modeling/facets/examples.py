@@ -15,11 +15,13 @@ from datasets import Dataset, Features, List, Value
 from datasets.fingerprint import generate_random_fingerprint
 from transformers import PreTrainedTokenizerBase
 
-from ..data import hold_out
+from ..data.corpus import Corpus
+from ..data.selection import hold_out
 from ..data.stream import Stream
 from ..errors import UserError, option
 from ..models.word_space import WordSpace
 from ..training.task import StreamedExamples
+from .prose import as_sentences
 from .settings import ContextSettings
 
 logger = logging.getLogger(__name__)
@@ -149,19 +151,19 @@ def split_examples(documents: Dataset, cutter: ContextCutter) -> tuple[Dataset, 
 
 
 def streamed_examples(
-    survey: Stream, cutter: ContextCutter, to_sentences: Callable[[Any], Dataset]
+    survey: Stream, cutter: ContextCutter, split: Callable[[str], list[str]]
 ) -> tuple[Dataset, Dataset, StreamedExamples]:
     """The same for a stream, where whole documents are held out so that each window can leave them out."""
 
-    def cut(documents: Dataset) -> Dataset:
-        return cutter.cut(to_sentences(documents.iter(256)))
+    def cut(documents: Corpus) -> Dataset:
+        return cutter.cut(as_sentences([documents], split))
 
     kept, held = hold_out(survey.sample, limit=MAX_DEV_EXAMPLES)
     train, dev = cut(kept), cut(held).shuffle(seed=0, keep_in_memory=True)
     _require_examples(len(train), cutter.settings)
     dev = dev if len(dev) > 1 else train  # the model's common directions are fitted to these
     estimate = len(train) * (survey.rows - len(held)) // len(kept)
-    return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held[:]["text"], cut, estimate)
+    return train, dev.take(min(len(dev), MAX_DEV_EXAMPLES)), StreamedExamples(survey, held.texts, cut, estimate)
 
 
 def _require_examples(count: int, contexts: ContextSettings) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from datasets import Dataset
 
 from ..data.columns import DEFAULT_COLUMNS, Columns
+from ..data.corpus import Corpus
 from ..data.sources import Source, list_splits
 from ..data.splits import NO_SPLIT, USUAL_SPLITS, canonical_split, is_bookkeeping, is_data_file
 from ..data.storage import TEXTS, to_dataset
@@ -17,6 +18,7 @@ from ..data.views import iter_documents
 from ..errors import UserError, first_line, option
 from ..text.sentences import split_sentences
 
+BATCH_TEXTS = 256
 TEXT_SUFFIXES = (".txt", ".txt.gz", ".md", ".text")
 
 
@@ -37,15 +39,18 @@ def decode_text(content: bytes, name: str, encoding: str | None = None) -> str:
 
 def iter_prose(
     sources: Sequence[Source], *, columns: Columns = DEFAULT_COLUMNS, split: str | None = None
-) -> Iterator[dict[str, list]]:
-    """Batches with a `text` for each text file and each row of a table, and no `keywords`."""
+) -> Iterator[Corpus]:
+    """Batches with a text for each text file and each row of a table, and no ids or tags."""
     for source in sources:
         for texts in _texts(source, columns, split):
-            yield {"text": texts, "keywords": [[]] * len(texts)}
+            yield Corpus([""] * len(texts), texts, [[]] * len(texts), has_ids=False)
 
 
-def as_sentences(batches: Iterable[dict[str, list]], split: Callable[[str], list[str]] = split_sentences) -> Dataset:
-    documents = ({"sentences": list(filter(None, map(split, batch["text"])))} for batch in batches)
+def as_sentences(batches: Iterable[Corpus], split: Callable[[str], list[str]] = split_sentences) -> Dataset:
+    parts = (
+        batch.texts[start : start + BATCH_TEXTS] for batch in batches for start in range(0, len(batch), BATCH_TEXTS)
+    )
+    documents = ({"sentences": list(filter(None, map(split, texts)))} for texts in parts)
     return to_dataset(documents, {"sentences": TEXTS})
 
 
@@ -55,7 +60,7 @@ def _texts(source: Source, columns: Columns, split: str | None) -> Iterator[list
         yield [read_text(path, columns.encoding)]
     if has_tables or not text_files:
         split = split or ("train" if "train" in list_splits(source) else None)  # a test split is not read unasked
-        for batch in iter_documents(source, columns, split=split, keywords="ignored", batch_size=256):
+        for batch in iter_documents(source, columns, split=split, keywords="ignored", batch_size=BATCH_TEXTS):
             yield batch["text"]
 
 

@@ -4,16 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from ..training.settings import Amount, Count, Dropout, PositiveCount, Section, Sections, Settings, Share, Text
+from ..training.settings import Amount, Count, Dropout, PositiveCount, Section, Settings, Share, Text
 
 MIN_WORDS = 20
-# What release 0.1 did, in the settings that it lacked.
-AS_RELEASED: Sections = {
-    "model": {"encoder_share": 0, "word_share": 0, "sums_importance": False},
-    "word_space": {"whitening": 1, "centred": True},
-    "contexts": {"lone_sentences": False},
-    "loss": {"teacher": 0},
-}
 
 
 class FacetModelSettings(Section):

@@ -10,11 +10,12 @@ import torch
 from datasets import Dataset
 
 from ..data import Columns
+from ..data.corpus import Corpus
 from ..data.sources import Source
-from ..data.stream import Batch, Stream
+from ..data.stream import DataDigest, Stream
 from ..errors import UserError, option
 from ..hub.card import as_results, public_name, render_card
-from ..migrations.released_sentences import split_as_released
+from ..migrations.checkpoints import recover_facet_plan
 from ..models.configuration_multifacet import MultiFacetConfig
 from ..models.facet_layers import BackboneEncoder, WordEncoder
 from ..models.facet_scores import average_words, common_direction
@@ -22,22 +23,25 @@ from ..models.modeling_multifacet import MultiFacetModel, weighed_words
 from ..models.word_space import WordSpace
 from ..text.languages import FOREIGN_SHARE, SAMPLE_TEXTS, choose_backbone, foreign_shares
 from ..text.sentences import split_sentences
+from ..text.vocabulary import tokenizer_from_dict
 from ..training.loop import fit
 from ..training.presets import FACETS, facet_presets, read_preset
-from ..training.run import Run, began_with, claim_run
-from ..training.settings import Config, Sections, given
+from ..training.run import Checkpoint, Run, claim_run, read_checkpoint
+from ..training.settings import Config, Sections, as_begun, given
+from ..training.task import StreamedExamples
 from ..utils.backbone import Backbone
 from ..utils.linalg import sample_rows
 from .diagnostics import distinct_meanings, foresight
-from .examples import ContextCutter, sample_documents, split_examples, streamed_examples
+from .examples import FEATURES, ContextCutter, sample_documents, split_examples, streamed_examples
 from .prose import as_sentences, iter_prose
-from .settings import AS_RELEASED, FacetModelSettings, FacetSettings
+from .settings import FacetModelSettings, FacetSettings
 from .task import FacetTask, Teacher
 from .word_spaces import WordSpaceMaker, align
 
 logger = logging.getLogger(__name__)
 
 AUTO = "auto"
+Splitter = Callable[[str], list[str]]  # of a text into sentences
 
 
 def train_facets(
@@ -82,51 +86,61 @@ def train_facets(
         backbone={"name": backbone},
         training={"seed": seed, "epochs": epochs},
     )
-    began = began_with(Path(out)) if resume else {}
-    as_released = bool(began) and "loss.teacher" not in began
-    settings = _settings(preset, [*(_released_settings(began) if as_released else []), config], arguments)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     read = partial(iter_prose, sources, columns=columns or Columns(), split=split)
     with claim_run(Path(out), resume):
-        options = {"resume": resume, "stream": stream, "as_released": as_released}
-        return _train(read, public_name(sources[0]), Path(out), preset, settings, **options)
+        checkpoint = read_checkpoint(Path(out), resume)
+        settings = _settings(preset, config, arguments, checkpoint["identity"] if checkpoint else {})
+        return _train(read, public_name(sources[0]), Path(out), preset, settings, checkpoint, stream=stream)
 
 
 def _train(
-    read: Callable[[], Iterator[Batch]],
+    read: Callable[[], Iterator[Corpus]],
     name: str,
     out: Path,
     preset: str,
     settings: FacetSettings,
+    checkpoint: Checkpoint | None,
     *,
-    resume: bool,
     stream: bool,
-    as_released: bool,
 ) -> MultiFacetModel:
     seed, contexts, pretrained = settings.training.seed, settings.contexts, settings.backbone
-    to_sentences = partial(as_sentences, split=split_as_released if as_released else split_sentences)
     # An encoder that the user names is opened first, so that a wrong name is refused before the corpus is read.
     maker = WordSpaceMaker(settings.word_space, seed) if settings.word_space.source != AUTO else None
     encoder = _load_backbone(pretrained.name) if pretrained and pretrained.name != AUTO else None
     survey = Stream(read) if stream else None
-    documents = to_sentences(survey.sample.iter(256) if survey else read())
-    languages = {} if as_released else _settle_languages(documents, settings)
+    windows, digest = survey if survey and not survey.fits_in_sample else None, DataDigest(survey)
+    documents = as_sentences([survey.sample] if survey else map(digest.add, read()))
+    languages = _settle_languages(documents, settings)
     maker = maker or WordSpaceMaker(settings.word_space, seed)
     encoder = encoder or (_load_backbone(pretrained.name) if pretrained else None)
     teaching = maker.encoder if settings.loss.teacher and not pretrained else None
-    sample = sample_documents(documents, contexts, 0 if stream else contexts.max_sentences, seed)
+    most_sentences = 0 if stream else contexts.max_sentences
+    sample = sample_documents(documents, contexts, most_sentences, seed)
+    build = partial(new_model, settings.model, backbone=encoder, is_taught=teaching is not None)
 
-    run = Run(out, settings, resume=resume)
-    with run.accelerator.main_process_first():
-        space = maker.make(documents, [language for language, share in languages.items() if share > FOREIGN_SHARE])
-        model = new_model(settings.model, space, encoder, is_taught=teaching is not None)
-    del maker, encoder
-    cutter = ContextCutter(model.word_space, contexts, model.tokenizer if model.config.backbone else None, seed)
-    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), contexts.unit)
-    if survey and not survey.fits_in_sample:
-        train, dev, streamed = streamed_examples(survey, cutter, to_sentences)
+    def cut(model: MultiFacetModel, split: Splitter) -> tuple[Dataset, Dataset, StreamedExamples | None]:
+        cutter = ContextCutter(model.word_space, contexts, model.tokenizer if model.config.backbone else None, seed)
+        if windows:
+            return streamed_examples(windows, cutter, split)
+        if split is split_sentences:
+            return *split_examples(sample, cutter), None
+        again = as_sentences([survey.sample] if survey else read(), split)
+        return *split_examples(sample_documents(again, contexts, most_sentences, seed), cutter), None
+
+    run = Run(out, settings, checkpoint, preset=preset, data=str(digest))
+    if checkpoint is None:
+        with run.accelerator.main_process_first():
+            model = build(maker.make(documents, [name for name, share in languages.items() if share > FOREIGN_SHARE]))
     else:
-        (train, dev), streamed = split_examples(sample, cutter), None
+        recover_facet_plan(checkpoint, windows, build, cut)
+        model = _model_of(checkpoint)
+    del maker, encoder, build
+    logger.info("Cutting %d documents into %ss and their contexts.", len(sample), contexts.unit)
+    train, dev, streamed = cut(model, split_sentences)
+    if checkpoint is not None:
+        dev = Dataset.from_dict(checkpoint["plan"]["held_out"], FEATURES)
+    run.begin(model, {"held_out": dev[:]})
     size = f"about {streamed.estimate:,}" if streamed else f"{len(train):,}"
     logger.info("Training %s on %s %ss; %d are held out.", preset, size, contexts.unit, len(dev))
     task = FacetTask(model, train, dev, settings.loss, pretrained.learning_rate if pretrained else 0.0)
@@ -145,7 +159,7 @@ def _train(
         backbone=pretrained.name if pretrained else None,
         trained_on=f"{size} {contexts.unit}s",
     )
-    run.publish(model, card)
+    run.publish(model, {"README.md": card})
     return model
 
 
@@ -153,7 +167,7 @@ def _load_backbone(name: str) -> Backbone:
     return Backbone.load(name, f"or give {option('backbone')} a folder")
 
 
-def _settings(preset: str, configs: list[Config], arguments: Sections) -> FacetSettings:
+def _settings(preset: str, config: Config, arguments: Sections, began: dict[str, Any]) -> FacetSettings:
     if preset not in facet_presets():
         raise UserError(f"Unknown preset {preset!r}. Choose from {', '.join(facet_presets())}.")
     if arguments["backbone"] and "backbone" not in read_preset(FACETS + preset):
@@ -161,15 +175,18 @@ def _settings(preset: str, configs: list[Config], arguments: Sections) -> FacetS
             f"{option('backbone')} needs {option('preset', 'pretrained')}. "
             f"To take only word vectors from it, use {option('word_space')}."
         )
-    settings = FacetSettings.load(FACETS + preset, *configs, arguments)
+    settings = FacetSettings.load(FACETS + preset, as_begun(began, FACETS + preset), config, arguments)
     if settings.backbone and not settings.word_space.source:
         settings.word_space.source = settings.backbone.name
     return settings
 
 
-def _released_settings(began: dict[str, Any]) -> list[Config]:
-    """A run that release 0.1 began goes on with the preset as it was."""
-    return [{name: value for name, value in began.items() if name != "data"}, AS_RELEASED]
+def _model_of(checkpoint: Checkpoint) -> MultiFacetModel:
+    """With the word space that the run began with, which is among the weights."""
+    model = MultiFacetModel(MultiFacetConfig(**checkpoint["config"]))
+    model.set_tokenizer(tokenizer_from_dict(checkpoint["tokenizer"]))
+    model.load_state_dict(checkpoint["model"], strict=False)
+    return model
 
 
 def _settle_languages(documents: Dataset, settings: FacetSettings) -> dict[str, float]:

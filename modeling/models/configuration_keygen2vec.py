@@ -42,7 +42,8 @@ class KeyGen2VecConfig(TextModelConfig):
         topic_map: the `trust` that the tags got in the vector, from 0 to 1, and the numbers of `documents` and `tokens`
             behind the map. None for a model whose vector is what its tag head reads.
         added_tags: the tags from `add_tags`, with their descriptions.
-        tag_changes: the tags that training renamed, or dropped (None), by their names without case.
+        changed_tags: how many tags training renamed or dropped. Their old names are in no shared file.
+        tag_changes: those names with their new ones (None if dropped), in a model of release 0.2 only.
         backbone_name: the Hub encoder that training started from, unless that was a local folder.
         columns: the names of the columns that the model was trained from, by role.
     """
@@ -62,6 +63,7 @@ class KeyGen2VecConfig(TextModelConfig):
     suggester: dict[str, Any] | None = None
     topic_map: dict[str, int | float] | None = None
     added_tags: dict[str, str] = field(default_factory=dict)
+    changed_tags: int = 0
     tag_changes: dict[str, str | None] = field(default_factory=dict)
     backbone_name: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)

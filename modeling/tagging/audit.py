@@ -70,7 +70,7 @@ def audit_tags(
         raise UserError("Only a model from `keygen2vec train` knows tags, so only such a model can audit them.")
     if not 0 <= threshold <= 1:
         raise UserError(f"The threshold must lie between 0 and 1, not {threshold}.")
-    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model.config)
+    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model)
     if not len(corpus):
         raise UserError(f"No document has tags to audit. Name the tags' column with {option('keywords')}.")
     tags, suspects = (_by_folds if _needs_folds(model, corpus) else _by_model)(model, corpus)

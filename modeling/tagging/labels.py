@@ -76,7 +76,7 @@ def review_labels(
         columns: which columns to read, if not the usual ones or those that the model remembers.
         split: the split to read. None reads all.
     """
-    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model.config)
+    corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model)
     if not len(corpus):
         raise UserError(f"No document has a text and tags to review. Name the tags' column with {option('keywords')}.")
     uses, vectors = count_uses(corpus.tags), model.encode_contexts(corpus.texts).cpu().numpy()

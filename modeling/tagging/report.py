@@ -86,7 +86,7 @@ def report_tags(
     record, measured_on = Record.held_out(model, top_k), "held-out documents"
     thresholds = choose_thresholds(record, checked_precision(precision))
     if documents is not None:
-        corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model.config)
+        corpus = tagged_documents(Corpus.of(documents, columns, split, model=model), model)
         if not len(corpus):
             logger.info("The documents have no tags to measure against, so the report is from training.")
         elif has_learnt(model, corpus.texts):

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from ..data.corpus import Corpus
+from ..data.hidden_tag_changes import apply_tag_changes
 from ..data.selection import text_key
-from ..data.tag_changes import change_tags
 from ..data.tags import merge_cases
-from ..models.configuration_keygen2vec import KeyGen2VecConfig
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 
 FOLDS = 5
 
@@ -30,9 +30,9 @@ def count_uses(tags: Iterable[Iterable[str]]) -> Counter[str]:
     return merge_cases(Counter(tag for own in tags for tag in own))
 
 
-def tagged_documents(corpus: Corpus, config: KeyGen2VecConfig) -> Corpus:
+def tagged_documents(corpus: Corpus, model: KeyGen2VecModel) -> Corpus:
     """The documents that have a text and tags, once those are renamed and dropped as in the model's training."""
-    corpus = replace(corpus, tags=change_tags(corpus.tags, config.tag_changes))
+    corpus = replace(corpus, tags=apply_tag_changes(model, corpus.tags))
     return corpus.select(row for row, text in enumerate(corpus.texts) if text.strip() and corpus.tags[row])
 
 

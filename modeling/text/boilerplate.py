@@ -80,18 +80,29 @@ def find_boilerplate(texts: Sequence[str]) -> Boilerplate:
     return find_recurring_lines(texts).boilerplate
 
 
-def find_recurring_lines(texts: Sequence[str]) -> RecurringLines:
-    """The boilerplate of `texts` in readable form. Copies of a whole text count once, as they are duplicates."""
+def find_recurring_lines(texts: Sequence[str], fewest_texts: int = 0) -> RecurringLines:
+    """The boilerplate of `texts` in readable form. Copies of a whole text count once, as they are duplicates.
+
+    With `fewest_texts`, not even a signature is found unless that many texts hold it.
+    """
     sample = list(dict.fromkeys(map(opening_lines, sample_texts(texts, SAMPLE_TEXTS))))
     quoted = Counter(mail[1].strip() for text in sample if "\n" in text and (mail := appended_mail(text)))
-    senders = {line: count / len(sample) for line, count in quoted.items() if count >= _fewest(sample)}
+    senders = {
+        line: count / len(sample) for line, count in quoted.items() if count >= max(_fewest(sample), fewest_texts)
+    }
     usual_senders = set(map(hash_line, senders))
-    found = count_lines(sample, [without_replies(text, usual_senders) for text in sample], _TRACE.search)
+    found = count_lines(sample, [without_replies(text, usual_senders) for text in sample], _TRACE.search, fewest_texts)
     shares = found.shares | senders if found.quoting_share else found.shares
-    return replace(found, shares=dict(sorted(shares.items(), key=lambda line: -line[1])), openings=_openings(texts))
+    return replace(
+        found,
+        shares=dict(sorted(shares.items(), key=lambda line: -line[1])),
+        openings=_openings(texts, max(FEWEST_OPENINGS, fewest_texts)),
+    )
 
 
-def count_lines(sample: list[str], unquoted: list[str], is_trace: Callable[[str], object]) -> RecurringLines:
+def count_lines(
+    sample: list[str], unquoted: list[str], is_trace: Callable[[str], object], fewest_texts: int = 0
+) -> RecurringLines:
     """The recurring lines of distinct texts, given each without its quoted mail too. A rare trace is content."""
     fewest = _fewest(sample)
     quoting = sum(own != text for own, text in zip(unquoted, sample, strict=True))
@@ -106,6 +117,7 @@ def count_lines(sample: list[str], unquoted: list[str], is_trace: Callable[[str]
         line: counts[line]
         for line in spellings
         if (counts[line] >= fewest or signatures[line] >= FEWEST_SIGNATURES)
+        and counts[line] >= fewest_texts
         and content[line] <= counts[line] / 2
         and not (counts[line] < NOTICE_SHARE * len(documents) and is_trace(line))
     }
@@ -174,7 +186,7 @@ def _notices(documents: list[tuple[str, ...]], recurring: dict[str, int], spelli
     return {sentence: count * len(documents) // len(sample) for sentence, count in counts.items() if count >= fewest}
 
 
-def _openings(texts: Sequence[str]) -> dict[str, float]:
+def _openings(texts: Sequence[str], fewest: int) -> dict[str, float]:
     """The long notices with which a few first lines begin. All the texts are searched, as few need share one."""
     alike = defaultdict(set)
     for text in texts:
@@ -183,7 +195,7 @@ def _openings(texts: Sequence[str]) -> dict[str, float]:
             alike[hash_line(line[:NOTICE_START])].add(line[:LONGEST_OPENING])
     openings = {}
     for lines in alike.values():
-        shared = _WHOLE_SENTENCES.match(commonprefix(list(lines))) if len(lines) >= FEWEST_OPENINGS else None
+        shared = _WHOLE_SENTENCES.match(commonprefix(list(lines))) if len(lines) >= fewest else None
         # One text that is the notice alone shows that it is a message, which the others repeat and add to.
         if shared and NOTICE_START <= shared.end() < min(map(len, lines)):
             openings[shared[0]] = len(lines) / len(texts)

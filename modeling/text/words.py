@@ -40,14 +40,6 @@ def split_words(text: str, limit: int | None = OPENING_CHARACTERS) -> list[str]:
     return [word for word in words if len(word) <= LONGEST_WORD]
 
 
-def split_as_released(text: str) -> list[str]:
-    """Release 0.1 gave overlapping runs of letters for scripts without spaces."""
-    text = _NOT_PROSE.sub(" ", text[:OPENING_CHARACTERS].lower())
-    words = [word for word in regex.findall(_SPACED + r"|[\p{Katakana}ー]{2,}", text) if len(word) <= LONGEST_WORD]
-    runs = r"\p{Han}{2}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}](?<!\p{M})\p{M}*+){3}"
-    return words + regex.findall(runs, text, overlapped=True)
-
-
 def space_words(text: str) -> str:
     """`text` with spaces around each word of a script that has none, for tools that split at spaces."""
     return text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(_dictionary_words(run[0]))} ", text)
@@ -83,10 +75,10 @@ def _dictionary_words(run: str) -> list[str]:
     return list(WordBreaker(run, "und"))
 
 
-def find_stop_words(counts: Counter[str], witnesses: int = 2) -> set[str]:
+def find_stop_words(counts: Counter[str]) -> set[str]:
     """The stop words of each language that the corpus seems to hold.
 
-    A product's name can be some language's stop word, so any but English must do without its `witnesses - 1` commonest.
+    A product's name can be some language's stop word, so any but English must do without its commonest.
     """
     import stopwordsiso
 
@@ -95,7 +87,7 @@ def find_stop_words(counts: Counter[str], witnesses: int = 2) -> set[str]:
     chosen: set[str] = set()
 
     def newly_covered(words: set[str]) -> int:
-        doubted = 0 if words == english else witnesses - 1
+        doubted = 0 if words == english else 1
         return sum(sorted((counts[word] for word in words - chosen), reverse=True)[doubted:])
 
     while newly_covered(best := max(lists, key=newly_covered)) > LANGUAGE_SHARE * counts.total():

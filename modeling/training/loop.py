@@ -2,6 +2,7 @@
 
 Every process plans the same batches and takes its own share of each, weighted by its size. So the number of processes
 and of accumulation steps changes the speed, the memory and the draws of dropout and sampling, and nothing else.
+Batches and draws follow from the seed and the step alone, so a resumed run sees the same.
 """
 
 import logging
@@ -24,11 +25,12 @@ from tqdm.auto import tqdm
 
 from ..errors import UserError, option
 from ..utils.hardware import repeatable_kernels
-from .batching import batches_from, epoch_batches
 from .run import Run
 from .task import StreamedExamples, Task
 
 logger = logging.getLogger(__name__)
+
+BATCHES_PER_POOL = 50
 
 
 @dataclass
@@ -43,9 +45,26 @@ class Progress:
 
 def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> None:
     """Train `task.model` in place, and leave it in evaluation mode."""
-    run.bind_data([task.train, task.dev], streamed.stream.digests if streamed else [])
     with repeatable_kernels():
         _Loop(task, run, streamed).train()
+
+
+def epoch_batches(lengths: np.ndarray, batch_size: int, seed: int, epoch: int) -> list[np.ndarray]:
+    """Every row once. Rows are sorted by length within shuffled pools, so that a batch needs little padding."""
+    random = np.random.default_rng([seed, epoch])
+    pool_size = batch_size * BATCHES_PER_POOL
+    batches = []
+    for pool in np.split(random.permutation(len(lengths)), range(pool_size, len(lengths), pool_size)):
+        batches += np.split(pool[np.argsort(lengths[pool], kind="stable")], range(batch_size, len(pool), batch_size))
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def batches_from(step: int, lengths: np.ndarray, batch_size: int, seed: int) -> Iterator[np.ndarray]:
+    """The endless run of batches, starting after `step` of them."""
+    epoch, done = divmod(step, -(-len(lengths) // batch_size))
+    while True:
+        yield from epoch_batches(lengths, batch_size, seed, epoch)[done:]
+        epoch, done = epoch + 1, 0
 
 
 class _Loop:
@@ -59,8 +78,7 @@ class _Loop:
         self.best_weights: dict[str, torch.Tensor] = {}
 
         task.model.to(self.accelerator.device)
-        if run.checkpoint is None:
-            task.start()
+        task.start()
         groups = task.parameter_groups(settings.learning_rate)
         task.model.requires_grad_(False)
         for group in groups:
@@ -78,7 +96,8 @@ class _Loop:
         broadcast(list(task.model.buffers()))  # once, as other hardware may have rounded them differently
         if run.checkpoint is not None:
             self.restore(run.checkpoint)
-            run.checkpoint = None  # frees its tensors
+            run.checkpoint.clear()  # frees its tensors, whoever holds it
+            run.checkpoint = None
 
     def train(self) -> None:
         settings, progress = self.settings, self.progress
@@ -209,20 +228,29 @@ class _Loop:
                 "Start anew with a lower training.learning_rate, or with mixed_precision: no in config and launcher."
             )
 
+    def trained_names(self) -> list[str]:
+        """The names of the optimiser's parameters, in the order by which it numbers them."""
+        names = {parameter: name for name, parameter in self.task.model.named_parameters()}
+        return [names[parameter] for group in self.optimizer.param_groups for parameter in group["params"]]
+
     def state(self) -> dict[str, Any]:
+        names = self.trained_names()
         return {
             "model": self.task.model.state_dict(),
             "task": dict(self.task.state),
-            "optimizer": self.optimizer.state_dict(),
+            "moments": {names[number]: own for number, own in self.optimizer.state_dict()["state"].items()},
             "scaler": self.accelerator.scaler.state_dict() if self.accelerator.scaler else None,
             "best_weights": self.best_weights,
             "progress": asdict(self.progress),
         }
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
-        self.task.model.load_state_dict(checkpoint["model"])
-        self.task.state = checkpoint["task"]
-        self.optimizer.load_state_dict(checkpoint["optimizer"])
+        """All goes by name, so a weight that a later release adds starts as in a new run."""
+        self.task.model.load_state_dict(checkpoint["model"], strict=False)
+        self.task.state = {**self.task.state, **checkpoint["task"]}
+        saved = checkpoint["moments"]
+        moments = {number: saved[name] for number, name in enumerate(self.trained_names()) if name in saved}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
         self.best_weights, self.progress = checkpoint["best_weights"], Progress(**checkpoint["progress"])

@@ -1,23 +1,33 @@
-"""A training run's processes and its output folder: the checkpoint while it trains, and the model at the end."""
+"""A training run's processes and its output folder: the checkpoint while it trains, and the model at the end.
 
-import hashlib
+A checkpoint is one dict:
+
+- `identity`: the settings, the options and a digest of the data. A resumed run must match them.
+- `config`, `tokenizer` and `plan`: all that the run worked out from the data before its first step, such as the tags,
+  the boilerplate and the held-out rows. A resumed run takes these as they are, whatever today's code would find.
+- the loop's state: the weights, the optimiser's moments and the progress.
+"""
+
+import json
 import logging
 import os
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import patch_environment, set_seed
-from datasets import Dataset
 
-from ..data.pairs import TEACHER_COLUMN
 from ..errors import UserError, option
+from ..migrations.checkpoints import upgrade_checkpoint
+from ..models.text_model import TextModel
+from ..text.vocabulary import tokenizer_to_dict
 from ..utils.hardware import enter_own_device, has_fast_bfloat16, own_device
 from ..utils.outputs import CannotWrite, check_output_folder, clear_staging, lock_folder, staged_file, staged_folder
 from ..utils.processes import LONGEST_WAIT, is_main
@@ -26,26 +36,31 @@ from .settings import Settings, TrainingSettings
 
 logger = logging.getLogger(__name__)
 
+Checkpoint = dict[str, Any]
 CHECKPOINT = "checkpoint.pt"
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 LOGS = "logs"
 # These change how a run is carried out, not what it learns, so a resumed run may differ in them.
 FREE_SETTINGS = {"training.accumulation_steps", "training.checkpoint_seconds", "training.trackers"}
 
 
 class Run:
-    """Make one before any slow work: it refuses a wrong `out` at once, and seeds everything."""
+    """Make one before any slow work: it refuses a checkpoint of other data or settings, and seeds everything.
 
-    def __init__(self, out: str | Path, settings: Settings, *, resume: bool = False) -> None:
-        self.out = Path(out)
-        self.settings = settings.training
-        self.identity = {
-            name: value
-            for section, values in settings.sections().items()
-            for key, value in values.items()
-            if (name := f"{section}.{key}") not in FREE_SETTINGS
-        }
-        self.checkpoint = self._open(resume)
+    Args:
+        out: the folder, which the caller holds by `claim_run`.
+        settings: all of the model's sections.
+        checkpoint: from `read_checkpoint`, to resume.
+        facts: what else a resumed run must match. `data` is a digest of the documents.
+    """
+
+    def __init__(self, out: str | Path, settings: Settings, checkpoint: Checkpoint | None = None, **facts: Any) -> None:
+        self.out, self.settings, self.checkpoint = Path(out), settings.training, checkpoint
+        self._sections, self._facts, self._is_saved = settings, facts, True
+        self._beginning: dict[str, Any] = {}
+        if checkpoint is not None:
+            self._refuse_changes(checkpoint["identity"])
+        self.out.mkdir(parents=True, exist_ok=True)
         self.accelerator = _make_accelerator(self.settings, self.out / LOGS)
         self.accelerator.wait_for_everyone()  # all have looked at the folder before one writes to it
         set_seed(self.settings.seed)
@@ -54,70 +69,76 @@ class Run:
     def is_main(self) -> bool:
         return self.accelerator.is_main_process
 
-    def bind_data(self, datasets: Iterable[Dataset], window_digests: Iterable[str]) -> None:
-        """Tie the run to its examples, and refuse a checkpoint that other data or settings made."""
-        self.identity["data"] = _hash_rows(datasets, window_digests)
-        if self.checkpoint is None:
-            return
-        before = self.checkpoint["identity"]
-        changes = [
-            f"{name} was {before[name]} and is now {value}"
-            for name, value in self.identity.items()
-            if name != "data" and before.get(name, value) != value
-        ]
-        if changes or before["data"] != self.identity["data"]:
-            difference = "; ".join(changes[:4]) or "the data differs from what the run began with"
-            raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or give another {option('out')}.")
-        self.identity = before  # what it lacks tells the next resume, too, that an earlier release began the run
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings as they are now, and so with the backbone that was picked in place of `auto`."""
+        return self._facts | {
+            name: value
+            for section, values in self._sections.model_dump(exclude_none=True).items()
+            for key, value in values.items()
+            if (name := f"{section}.{key}") not in FREE_SETTINGS
+        }
+
+    def begin(self, model: TextModel, plan: Mapping[str, Any]) -> None:
+        """Put the model's config and tokenizer, and the `plan`, into each checkpoint from now on."""
+        config = json.loads(model.config.to_json_string(use_diff=False))
+        self._beginning = {"config": config, "tokenizer": tokenizer_to_dict(model.tokenizer), "plan": dict(plan)}
+
+    def follow_on(self, **settings: Any) -> Self:
+        """A second run of the loop, with other `settings`, which is neither saved nor tracked."""
+        second = copy(self)
+        second.settings, second._is_saved = self.settings.model_copy(update=settings), False
+        self.accelerator.log_with, self.accelerator.trackers = [], []
+        return second
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""
-        if self.is_main:
+        if self.is_main and self._is_saved:
+            checkpoint = {"format_version": CHECKPOINT_FORMAT, "identity": self.identity, **self._beginning, **state}
             with _resumable(), staged_file(self.out / CHECKPOINT) as path, path.open("wb") as file:
-                torch.save({"format_version": CHECKPOINT_FORMAT, "identity": self.identity, **state}, file)
+                torch.save(checkpoint, file)
 
-    def publish(self, model: Any, card: str) -> None:
-        """Write the model and its card, then drop the checkpoint. The folder loads only once all of it is there."""
+    def publish(self, model: TextModel, files: Mapping[str, str]) -> None:
+        """Write the model and text `files`, then drop the checkpoint. The folder loads only once all of it is there."""
         if self.is_main:
             with _resumable(), staged_folder(self.out, last="config.json") as staging, without_progress_bars():
                 model.save_pretrained(staging)
-                (staging / "README.md").write_text(card, encoding="utf-8")
+                for name, text in files.items():
+                    (staging / name).write_text(text, encoding="utf-8")
             (self.out / CHECKPOINT).unlink(missing_ok=True)
             clear_staging(self.out, claimed=True)
         self.accelerator.wait_for_everyone()
 
-    def _open(self, resume: bool) -> dict[str, Any] | None:
-        check_run_folder(self.out, resume)
-        self.out.mkdir(parents=True, exist_ok=True)
-        checkpoint = _read_checkpoint(self.out, "cpu")
-        if resume and checkpoint is None:
-            logger.info("%s holds no checkpoint, so training starts from the beginning.", self.out)
-        return checkpoint
+    def _refuse_changes(self, before: dict[str, Any]) -> None:
+        """A setting that only one of the two has was added or dropped by a release, and is not the user's change."""
+        changed = {name: value for name, value in self.identity.items() if before.get(name, value) != value}
+        named = [f"{name} was {before[name]} and is now {value}" for name, value in changed.items() if name != "data"]
+        if changed:
+            difference = "; ".join(named[:4]) or "the data differs from what the run began with"
+            raise UserError(f"Cannot resume {self.out}: {difference}. Change it back, or give another {option('out')}.")
 
 
-def began_with(out: Path) -> dict[str, Any]:
-    """The identity of the unfinished run in `out`, if any. What a run chose for itself, it must choose again."""
-    return (_read_checkpoint(out, "meta") or {}).get("identity", {})
-
-
-def _read_checkpoint(out: Path, device: str) -> dict[str, Any] | None:
+def read_checkpoint(out: Path, resume: bool) -> Checkpoint | None:
+    """The unfinished run in `out`, in today's format, if there is one."""
     if not (path := out / CHECKPOINT).exists():
+        if resume:
+            logger.info("%s holds no checkpoint, so training starts from the beginning.", out)
         return None
     try:
-        checkpoint = torch.load(path, map_location=device, weights_only=True)
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         version = checkpoint["format_version"]
     except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
         raise UserError(f"{path} is damaged, or not ours. Start anew in another {option('out')}.") from error
     if version > CHECKPOINT_FORMAT:
         raise UserError(f"{path} has format {version}, from a newer release. Upgrade keygen2vec.")
-    return checkpoint
+    return upgrade_checkpoint(checkpoint)
 
 
 @contextmanager
 def claim_run(out: Path, resume: bool) -> Iterator[None]:
     """Check `out`, and keep other runs from it while the block lasts. The first process holds it for all."""
     with lock_folder(out) if is_main() else nullcontext():
-        check_run_folder(out, resume)
+        _check_run_folder(out, resume)
         yield
 
 
@@ -129,7 +150,7 @@ def _resumable() -> Iterator[None]:
         raise CannotWrite(f"{error} Then go on with {option('resume', True)}.") from error
 
 
-def check_run_folder(out: Path, resume: bool) -> None:
+def _check_run_folder(out: Path, resume: bool) -> None:
     """`out` must be new or empty, or with `resume` hold an unfinished run."""
     if (out / CHECKPOINT).exists():
         if not resume:
@@ -140,15 +161,6 @@ def check_run_folder(out: Path, resume: bool) -> None:
         raise UserError(f"{out} already holds a finished model. Give {option('out')} a new or empty folder.")
     else:
         check_output_folder(out, [LOGS] if resume else [])
-
-
-def _hash_rows(datasets: Iterable[Dataset], window_digests: Iterable[str]) -> str:
-    digest = hashlib.sha256("".join(window_digests).encode())
-    for dataset in datasets:
-        for rows in dataset.iter(4096):
-            rows.pop(TEACHER_COLUMN, None)  # its last bits depend on the hardware
-            digest.update(repr(sorted(rows.items())).encode())
-    return digest.hexdigest()
 
 
 def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
@@ -163,6 +175,7 @@ def _make_accelerator(settings: TrainingSettings, logs: Path) -> Accelerator:
         precision = "bf16" if has_fast_bfloat16() else "no"
     launched = int(os.environ.get("WORLD_SIZE", "1"))
     # The state is a singleton, and would hold a second run to the first one's precision and device.
+    # Accelerate has no public way to clear it.
     AcceleratorState._reset_state(reset_partial_state=launched == 1)
     with patch_environment(accelerate_torch_device=enter_own_device()):
         accelerator = Accelerator(

@@ -1,4 +1,4 @@
-"""Typed settings, from a preset and the user's changes to it."""
+"""Typed settings, from a preset and the user's changes to it. The YAML files in configs/ explain each key."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from ..errors import UserError
 from .presets import read_preset
@@ -24,6 +24,7 @@ def _as_number(value: Any) -> Any:
 
 Count = Annotated[int, Field(ge=0), BeforeValidator(_as_number)]
 PositiveCount = Annotated[Count, Field(ge=1)]
+Size = Annotated[Count, Field(ge=4)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_as_number)]
 Share = Annotated[Amount, Field(le=1)]
 Dropout = Annotated[Amount, Field(lt=1)]
@@ -76,8 +77,50 @@ class Settings(Section):
             raise UserError(f"The setting {found}{cause}.") from error
 
     def sections(self) -> Sections:
-        """The preset's keys and their values, as checkpoints and cards keep them."""
+        """The preset's keys and their values, as a card shows them."""
         return self.model_dump(exclude_unset=True)
+
+
+class ModelSettings(Section):
+    """KeyGen2Vec's sizes. Here and below, a key with a default is not in every preset."""
+
+    encoder: Text
+    backbone: Text = ""
+    head: Literal["decoder", "softmax"]
+    hidden_size: Size = 256
+    attention_size: Size
+    decoder_size: Size
+    dropout: Dropout
+    logit_scale: Amount
+    max_tokens: Size
+    started_from: str = ""  # a hash of that model's weights, which a resumed run must match
+
+
+class KeywordSettings(Section):
+    max_tags: Annotated[Count, Field(ge=2)]
+    sampled_tags: Count = 0
+    encoder_learning_rate: Amount
+    frozen_share: Share = 0.0
+    keep_start: Count = 0
+    sampling_decay: Amount
+    topic_pull: Amount = 0.0
+    topic_steps: Count = 0
+    topic_map: StrictBool = False
+    teacher_pull: Amount = 0.0
+    teacher: str = ""  # a hash of the teacher's weights, likewise
+
+
+class KeyGenSettings(Settings):
+    model: ModelSettings
+    keywords: KeywordSettings
+
+
+class BiGRUModelSettings(ModelSettings):
+    hidden_size: Annotated[Size, Field(multiple_of=2)]  # half for each direction
+
+
+class BiGRUSettings(KeyGenSettings):
+    model: BiGRUModelSettings
 
 
 def load_settings(preset: str, *changes: Config) -> Sections:
@@ -100,6 +143,12 @@ def load_settings(preset: str, *changes: Config) -> Sections:
         if "training.epochs" in change and "training.min_steps" not in change:
             settings["training"]["min_steps"] = 0  # who asks for two epochs wants two
     return settings
+
+
+def as_begun(began: Mapping[str, Any], preset: str) -> dict[str, Any]:
+    """An unfinished run's settings, as a change to `preset`. So it resumes even if a release has changed a default."""
+    known = _flatten(load_settings(preset))
+    return {name: value for name, value in began.items() if name in known}
 
 
 def given(**sections: dict[str, Any]) -> Sections:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from datasets import Dataset
 
+from ..data.corpus import Corpus
 from ..data.stream import Stream
 
 
@@ -18,7 +19,7 @@ class StreamedExamples:
 
     stream: Stream
     held_out: list[str]
-    make: Callable[[Dataset], Dataset]
+    make: Callable[[Corpus], Dataset]
     estimate: int  # of the examples in one epoch
 
     def windows_from(self, start: int) -> Iterator[Dataset]:
@@ -34,7 +35,7 @@ class Task(ABC):
     state: Mapping[str, torch.Tensor] = MappingProxyType({})  # what `start` worked out; checkpoints keep it
 
     def start(self) -> None:  # noqa: B027
-        """Initialise weights from the data. A resumed run skips this, so it may change only them and `state`."""
+        """Initialise weights from the data. A resumed run then puts the checkpoint's weights and `state` over them."""
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         """Adam's parameter groups. Whatever is in none of them stays frozen."""

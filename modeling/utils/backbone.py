@@ -52,9 +52,13 @@ class Backbone:
         # RoBERTa and MPNet keep two of their positions for padding.
         return min(self.tokenizer.model_max_length, getattr(self.model.config, "max_position_embeddings", 514) - 2)
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, *, dropout: bool = True) -> dict[str, Any]:
         """What `build_backbone` needs to make this encoder again, without the path that it came from."""
-        return {key: value for key, value in self.model.config.to_dict().items() if not key.startswith("_")}
+        return {
+            key: 0.0 if not dropout and "dropout" in key and isinstance(value, float) else value
+            for key, value in self.model.config.to_dict().items()
+            if not key.startswith("_")
+        }
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Mean-pooled vectors, not normalised: (texts, hidden)."""

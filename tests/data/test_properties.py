@@ -6,14 +6,13 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import torch
-from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keygen2vec import UserError, load_model, split_sentences
 from keygen2vec.facets.word_vectors import read_word_vectors
-from keygen2vec.training.keygen.presets import keygen_settings
-from keygen2vec.training.keygen.start import new_model
+from keygen2vec.training.choices import keygen_settings
+from keygen2vec.training.recipes import new_model
 
 seeded = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 
@@ -31,7 +30,10 @@ def soup(*pieces):
 def test_any_tags_and_words_survive_saving(tmp_path_factory, tags, texts, head):
     torch.manual_seed(0)
     sizes = keygen_settings("paper", {"model": {"hidden_size": 8, "decoder_size": 8, "head": head}}).model
-    model, folder = new_model(sizes, tags, Dataset.from_dict({"text": texts * 2})), tmp_path_factory.mktemp("saved")
+    model, folder = (
+        new_model(sizes, tags, [f"{text} {copy}" for text in texts for copy in range(9)]),
+        tmp_path_factory.mktemp("saved"),
+    )
     model.save_pretrained(folder)
     loaded = load_model(folder)
     assert loaded.config.tags == tags and loaded.generate_keywords(texts) == model.generate_keywords(texts)

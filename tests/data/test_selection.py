@@ -3,17 +3,18 @@ import itertools
 import pandas as pd
 import pytest
 
-from keygen2vec import UserError
-from keygen2vec.data import extract_keywords, hold_out, load_documents, usable_for_training
+from keygen2vec import Corpus, UserError
+from keygen2vec.data.extraction import extract_keywords
+from keygen2vec.data.selection import hold_out, usable_for_training
 
 
-def documents(texts, keywords="a", **others):
-    return load_documents(pd.DataFrame({"text": texts, "keywords": keywords, **others}), topic="optional")
+def documents(texts, keywords="a"):
+    return Corpus.of(pd.DataFrame({"text": texts, "keywords": keywords}))
 
 
 def test_unusable_rows_are_dropped_and_counted(caplog):
     usable = usable_for_training(documents(["a", " ", "c", "d", "e", "f", "g"], ["x", "x", "", "x", "x", "", "x"]))
-    assert usable["id"][:] == ["0", "3", "4", "6"]
+    assert usable.ids == ["0", "3", "4", "6"]
     assert "Skipped 3 of 7 rows for training: 1 with no text and 2 with no tags" in caplog.text
 
 
@@ -30,11 +31,9 @@ def test_hold_out_is_seeded_and_keeps_equal_texts_together():
     corpus = documents([f"{start} {number}" for number in range(100) for start in ("text", "Text ")])
     train, dev = hold_out(corpus, fraction=0.1)
     assert len(dev) == 20
-    assert sorted(map(int, train["id"][:] + dev["id"][:])) == list(range(200))
-    assert not {text.split()[1] for text in train["text"]} & {text.split()[1] for text in dev["text"]}
-    assert (
-        dev["id"][:] == hold_out(corpus, fraction=0.1)[1]["id"][:] != hold_out(corpus, fraction=0.1, seed=1)[1]["id"][:]
-    )
+    assert sorted(map(int, train.ids + dev.ids)) == list(range(200))
+    assert not {text.split()[1] for text in train.texts} & {text.split()[1] for text in dev.texts}
+    assert dev.ids == hold_out(corpus, fraction=0.1)[1].ids != hold_out(corpus, fraction=0.1, seed=1)[1].ids
     assert len(hold_out(corpus, fraction=0.5, limit=6)[1]) == 6
     assert len(hold_out(corpus, fraction=0)[1]) == 0
 
@@ -58,25 +57,24 @@ def test_a_much_repeated_text_never_takes_over_the_held_out_side():
 )
 def test_extracted_keywords_are_the_topical_words(pattern, topics):
     pairs = [pair for topic in topics for pair in itertools.permutations(topic.split(), 2)]
-    extracted = extract_keywords(documents([pattern.format(*pair) for pair in pairs] + [""]))
-    assert [set(keywords) for keywords in extracted["keywords"]] == [*map(set, pairs), set()]
+    extracted = extract_keywords([pattern.format(*pair) for pair in pairs] + [""])
+    assert [set(keywords) for keywords in extracted] == [*map(set, pairs), set()]
 
 
-def test_extraction_prefers_words_that_go_with_others_and_ignores_topics():
+def test_extraction_prefers_words_that_go_with_others():
     texts = [
         f"{' '.join(words)} urgent{number % 5} unique{number}{words[0]}"
         for topic in ("espresso grinder beans roast", "python compiler linker header", "saddle chain brake wheel")
         for number, words in enumerate(itertools.permutations(topic.split(), 3))
     ]
-    extracted = extract_keywords(documents(texts, topic="t"), per_document=2)
-    assert all(len(row["keywords"]) == 2 and set(row["keywords"]) < set(row["text"].split()[:3]) for row in extracted)
-    assert extracted["topic"][:] == ["t"] * len(texts)
+    extracted = extract_keywords(texts, per_document=2)
+    assert all(len(own) == 2 and set(own) < set(text.split()[:3]) for text, own in zip(texts, extracted, strict=True))
     with pytest.raises(UserError, match="No word is shared by 2 of the 2 texts"):
-        extract_keywords(documents(["espresso", "compiler"]))
+        extract_keywords(["espresso", "compiler"])
 
 
 def tagged(cells):
-    return load_documents({"text": [f"text {row}" for row in range(len(cells))], "keywords": cells})
+    return Corpus.of({"text": [f"text {row}" for row in range(len(cells))], "keywords": cells})
 
 
 def test_rows_that_all_have_the_same_tags_are_refused():

@@ -57,7 +57,7 @@ def test_text_files_of_other_splits_are_not_read(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(name)
     for split, names in [(None, ["train/a.txt"]), ("test+dev", ["test/a.txt", "valid.txt"])]:
-        read = [text for batch in iter_prose([tmp_path], split=split) for text in batch["text"]]
+        read = [text for batch in iter_prose([tmp_path], split=split) for text in batch.texts]
         assert read == ["A test flight.txt", *names]
 
 

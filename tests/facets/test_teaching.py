@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from facet_support import THEMES, context_settings, facet_model_folder, glove_file, make_articles, prose_file, tiny
 
-from keygen2vec import UserError, load_model, split_sentences, train_facets
+from keygen2vec import Corpus, UserError, load_model, split_sentences, train_facets
 from keygen2vec.facets.diagnostics import foresight
 from keygen2vec.facets.examples import ContextCutter
 from keygen2vec.facets.prose import as_sentences
@@ -45,7 +45,7 @@ def test_a_products_name_is_in_the_word_space(tiny_backbone, tmp_path):
 
 def test_foresight_is_high_only_for_a_texts_own_context():
     model = load_model(facet_model_folder())
-    examples = ContextCutter(model.word_space, context_settings()).cut(as_sentences([{"text": make_articles(3)}]))
+    examples = ContextCutter(model.word_space, context_settings()).cut(as_sentences([Corpus.of(make_articles(3))]))
     scores = foresight(model, examples)
     assert scores["foresight"] > 0.9 and scores["foresight_of_own_words"] == 1
     contexts = examples[:]["context_ids"]

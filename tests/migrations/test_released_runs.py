@@ -64,9 +64,10 @@ def assert_is_the_model_that_was_begun(folder, saved):
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4)
     assert not np.allclose(vectors[0], vectors[1], atol=1e-4)
     if "tags" in saved:
-        assert (model.config.encoder, list(model.config.tags)) == (saved["encoder"], saved["tags"])
+        tags = model.config.tags  # those that only the held-out documents have come last
+        assert (model.config.encoder, tags[: len(saved["tags"])]) == (saved["encoder"], saved["tags"])
         for suggested in model.suggest_tags(saved["texts"][:3], 2):
-            assert len(suggested) == 2 and all(tag in saved["tags"] and 0 <= chance <= 1 for tag, chance in suggested)
+            assert len(suggested) == 2 and all(tag in tags and 0 <= chance <= 1 for tag, chance in suggested)
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "last-step" not in name])

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from datasets import Dataset
 from support import PRESET_CHANGES, make_documents, write_jsonl
 
 from keygen2vec import load_model
 from keygen2vec.scripts.cli import main
-from keygen2vec.training.keygen.presets import CHARACTERS_READ, CPU_CHARACTERS, choose_preset, keygen_settings
+from keygen2vec.training.choices import CHARACTERS_READ, CPU_CHARACTERS, choose_preset, keygen_settings
 from keygen2vec.training.settings import load_settings
 
 
@@ -103,12 +102,12 @@ def test_train_counts_skipped_rows_and_says_what_auto_picked(run, tiny_backbone,
 
 
 def test_auto_weighs_the_data_against_the_hardware(monkeypatch):
-    large = Dataset.from_dict({"text": ["x" * CHARACTERS_READ] * (CPU_CHARACTERS // CHARACTERS_READ + 1)})
-    for has_gpu, documents, preset in [(False, large, "fast"), (False, large.take(9), "best"), (True, large, "best")]:
+    large = ["x" * CHARACTERS_READ] * (CPU_CHARACTERS // CHARACTERS_READ + 1)
+    for has_gpu, documents, preset in [(False, large, "fast"), (False, large[:9], "best"), (True, large, "best")]:
         monkeypatch.setattr(torch.cuda, "is_available", lambda has_gpu=has_gpu: has_gpu)
         assert choose_preset(documents) == preset
     monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
-    assert choose_preset(large.take(9), total=len(large)) == "fast"  # a stream's sample
+    assert choose_preset(large[:9], total=len(large)) == "fast"  # a stream's sample
 
 
 def test_train_can_derive_its_own_keywords(run, tiny_backbone, tmp_path):

@@ -2,7 +2,8 @@ import csv
 
 import pytest
 
-from keygen2vec.data import extract_keywords, inspect_documents, load_documents
+from keygen2vec.data import inspect_documents
+from keygen2vec.data.extraction import extract_keywords
 from keygen2vec.scripts.cli import main
 from keygen2vec.text.languages import MULTILINGUAL_BACKBONE, foreign_shares
 from keygen2vec.text.sampling import TextSample
@@ -35,7 +36,7 @@ def test_inspect_lists_the_boilerplate_and_shows_what_is_left(tmp_path, capsys):
 
 
 def test_keywords_of_a_script_without_spaces_are_real_words():
-    keywords = {word for row in extract_keywords(load_documents(THAI))["keywords"] for word in row}
+    keywords = {word for row in extract_keywords(THAI) for word in row}
     assert {"กระดาษ", "บัญชี", "ปัญหา"} <= keywords
 
 

@@ -10,7 +10,7 @@ from training_support import tiny
 from transformers import AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
-from keygen2vec.training.keygen.anchors import tag_matrix, topic_anchors, topicality
+from keygen2vec.training.anchors import tag_matrix, topic_anchors, topicality
 
 TOPIC_COUNT = 12
 URGENT = 3 * TOPIC_COUNT

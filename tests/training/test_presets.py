@@ -7,7 +7,7 @@ from keygen2vec import UserError, load_model
 from keygen2vec.facets.settings import FacetSettings
 from keygen2vec.scripts.cli import main
 from keygen2vec.training import presets
-from keygen2vec.training.keygen.presets import keygen_settings
+from keygen2vec.training.choices import keygen_settings
 
 
 def test_a_second_preset_for_an_encoder_is_one_file(corpus, tiny_backbone, tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ from training_support import assert_same_weights, tiny
 
 from keygen2vec import UserError, load_model, train
 from keygen2vec.text.languages import ENGLISH_BACKBONE, MULTILINGUAL_BACKBONE
-from keygen2vec.training.keygen.reading import GPU_BACKBONE
-from keygen2vec.training.keygen.token_table import add_contexts
+from keygen2vec.training.choices import GPU_BACKBONE
+from keygen2vec.training.token_table import add_contexts
 from keygen2vec.utils.backbone import Backbone
 
 NOTICE = "Zanzibar gateway scanned this mail for viruses"
@@ -75,7 +75,7 @@ def test_the_backbone_is_picked_by_language_even_for_a_minority(german, backbone
 def test_only_english_fine_tuning_on_a_gpu_takes_the_larger_backbone(
     preset, has_gpu, text, backbone, asked, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("keygen2vec.training.keygen.reading.has_cuda", lambda: has_gpu)
+    monkeypatch.setattr("keygen2vec.training.choices.has_cuda", lambda: has_gpu)
     model = train(documents_of(map(text.format, range(30))), tmp_path, preset=preset, config=FEW_STEPS)
     assert asked == [backbone] == [model.config.backbone_name]
 
@@ -137,7 +137,7 @@ def test_training_further_keeps_the_earlier_boilerplate(mail_model, tmp_path):
 def test_training_only_the_used_rows_changes_nothing(corpus, tiny_backbone, tmp_path, monkeypatch):
     arguments = {"preset": "fast", "backbone": tiny_backbone, "config": tiny("fast", **QUICK)}
     train(corpus, tmp_path / "used", **arguments)
-    monkeypatch.setattr("keygen2vec.training.keygen.trainer.training_used_rows", lambda *_: nullcontext())
+    monkeypatch.setattr("keygen2vec.training.trainer.training_used_rows", lambda *_: nullcontext())
     train(corpus, tmp_path / "all", **arguments)
     assert_same_weights(tmp_path / "used", tmp_path / "all", 1e-5)
 
@@ -152,7 +152,7 @@ def test_tokens_that_share_texts_move_together_and_unused_ones_stay():
 
 def test_a_large_vocabulary_trains_from_its_estimated_table(corpus, tiny_backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("keygen2vec.utils.token_vectors.SPREAD_TOKENS", 10)
-    for module in ("token_vectors", "training.keygen.token_table"):
+    for module in ("token_vectors", "training.token_table"):
         monkeypatch.setattr(f"keygen2vec.{module}.WHOLE_VOCABULARY", 20)
     model = train(corpus, tmp_path, preset="fast", backbone=tiny_backbone, config=tiny("fast"))
     bread, stew, code, *unseen = model.encode(["dough yeast", "stew broth", "template pointer", "x", "z"])

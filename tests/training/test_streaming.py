@@ -10,7 +10,7 @@ from facet_support import tiny as tiny_facets
 from support import make_documents, write_jsonl
 from training_support import Killed, assert_same_weights, kill, on_step, tiny
 
-from keygen2vec import UserError, evaluate_model, iter_documents, load_documents, train, train_facets
+from keygen2vec import Corpus, UserError, evaluate_model, iter_documents, load_documents, train, train_facets
 from keygen2vec.data import stream
 from keygen2vec.facets.task import FacetTask
 
@@ -21,17 +21,17 @@ def small_windows(monkeypatch):
 
 
 def batches(texts):
-    return lambda: ({"text": [text], "keywords": [["tag"]]} for text in texts)
+    return lambda: (Corpus([text], [text], [["tag"]]) for text in texts)
 
 
 def test_the_sample_is_bounded_and_spread_and_windows_hold_each_row_once(small_windows):
     texts = [f"{number:04}" for number in range(2000)]
     survey = stream.Stream(batches(texts))
     assert survey.rows == 2000 and len(survey.sample) == 16_000 // 204
-    assert min(Counter(int(text) // 500 for text in survey.sample["text"]).values()) > 10
-    windows = [window[:]["text"] for window in islice(survey.windows_from(0, ["0007"]), 2 * len(survey.digests))]
+    assert min(Counter(int(text) // 500 for text in survey.sample.texts).values()) > 10
+    windows = [window.texts for window in islice(survey.windows_from(0, ["0007"]), 2 * len(survey.digests))]
     assert sum(windows, []) == [text for text in texts if text != "0007"] * 2
-    assert next(survey.windows_from(len(survey.digests) + 3, []))[:]["text"] == windows[3]
+    assert next(survey.windows_from(len(survey.digests) + 3, [])).texts == windows[3]
 
 
 @pytest.mark.parametrize("change", [list.pop, list.reverse, lambda texts: texts.extend("x" * 200)])

@@ -17,10 +17,10 @@ from safetensors.torch import load_file
 from support import make_documents, write_jsonl
 from training_support import Killed, assert_same_weights, kill, names_in, on_step, tiny
 
-from keygen2vec import UserError, evaluate_model, load_model, train, train_facets
+from keygen2vec import Corpus, UserError, evaluate_model, load_model, train, train_facets
 from keygen2vec.data.pairs import count_tags, expand_pairs
-from keygen2vec.training.batching import batches_from, epoch_batches
-from keygen2vec.training.keygen.task import teacher_forcing
+from keygen2vec.training.keygen_task import teacher_forcing
+from keygen2vec.training.loop import batches_from, epoch_batches
 from keygen2vec.training.run import Run
 
 # With a validation split of its own, a run has ten steps an epoch and no second run for the held-out documents.
@@ -36,6 +36,7 @@ def assert_two_processes_match_one(words, config, tmp_path):
     assert_same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
 
 
+@pytest.mark.slow
 def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     data = tmp_path / "data"
     data.mkdir()
@@ -48,6 +49,7 @@ def test_two_processes_and_accumulation_make_the_same_updates(tmp_path):
     assert_two_processes_match_one(["train", "data", "--preset", "paper"], config, tmp_path)
 
 
+@pytest.mark.slow
 def test_two_processes_make_the_same_updates_to_facets(tmp_path):
     config = tiny_facets(6, training={"batch_size": 15, "adam_epsilon": 0.1, "learning_rate": 0.05})
     train_facets(prose_file(), tmp_path / "one", word_space=glove_file(), config=config)
@@ -81,10 +83,26 @@ def test_ctrl_c_saves_and_a_resume_must_match(corpus, tmp_path, monkeypatch):
         train(corpus, out, **options)
     with pytest.raises(UserError, match="training.seed was 0 and is now 1"):
         train(corpus, out, resume=True, seed=1, **options)
+    with pytest.raises(UserError, match="keep_boilerplate was False and is now True"):
+        train(corpus, out, resume=True, keep_boilerplate=True, **options)
     with pytest.raises(UserError, match="the data differs"):
         train(corpus, out, resume=True, split="test", **options)
     with pytest.raises(UserError, match="unfinished run"):
         load_model(out)
+
+
+def test_a_resumed_run_keeps_what_it_began_with_whatever_would_be_found_today(tmp_path, monkeypatch):
+    mails = [f"Scanned by the Zanzibar gateway for viruses\n{row['text']}\nBest regards," for row in make_documents()]
+    options = {"preset": "paper", "extract_keywords": True}
+    train(mails, tmp_path / "whole", config=tiny(), epochs=2, **options)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        on_step(patch, lambda step: step == 2 and signal.raise_signal(signal.SIGINT))
+        train(mails, tmp_path / "broken", config=tiny(), epochs=2, **options)
+    for name in ("find_recurring_lines", "extract_keywords", "calibration_rows", "new_model"):
+        monkeypatch.setattr(f"keygen2vec.training.plan.{name}", kill)
+    # The preset's own values stand for defaults that a release has changed.
+    assert train(mails, tmp_path / "broken", resume=True, **options).reader.boilerplate.hashes
+    assert_same_weights(tmp_path / "whole", tmp_path / "broken")
 
 
 def test_a_full_disk_leaves_the_checkpoint_and_no_model(tmp_path, monkeypatch):
@@ -189,7 +207,7 @@ def test_an_epoch_has_each_row_once_and_can_start_anywhere(lengths, size, step):
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.lists(st.sets(st.sampled_from(["a", "B", "c d", "rare"])), min_size=1, max_size=8))
 def test_expansion_makes_exactly_the_pairs_with_known_tags(keywords):
-    documents = Dataset.from_dict({"text": list(map(str, range(len(keywords)))), "keywords": list(map(list, keywords))})
+    documents = Corpus(numbers := list(map(str, range(len(keywords)))), numbers, list(map(list, keywords)))
     tags = ["c d", "b", "a"]
     rows = expand_pairs(documents, lambda texts: [[int(text)] for text in texts], tags)
     pairs = sorted((row["input_ids"][0], tags[label]) for row in rows for label in row["labels"])
@@ -197,4 +215,4 @@ def test_expansion_makes_exactly_the_pairs_with_known_tags(keywords):
 
 
 def test_a_tag_takes_its_usual_spelling():
-    assert count_tags(Dataset.from_dict({"keywords": [["ios"], ["iOS", "x"], ["iOS"]]})) == {"iOS": 3, "x": 1}
+    assert count_tags([["ios"], ["iOS", "x"], ["iOS"]]) == {"iOS": 3, "x": 1}

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from datasets import Dataset
 from scipy import sparse
 
 from ...data.corpus import Corpus
@@ -90,8 +89,3 @@ class Vocabulary:
 
     def ids(self, text: str) -> list[int]:
         return [self.numbers[word] for word in self.known(text)]
-
-
-def as_dataset(documents: Corpus) -> Dataset:
-    dates = {} if documents.dates is None else {"date": [document.date for document in documents]}
-    return Dataset.from_dict({"text": documents.texts, "keywords": documents.tags} | dates)

@@ -10,19 +10,19 @@ from datasets import Dataset
 from torch import nn
 from torch.nn import functional as F
 
-from ...data import hold_out
 from ...data.corpus import Corpus
 from ...data.pairs import count_tags, expand_pairs
+from ...data.selection import hold_out
 from ...models.text_model import pad
-from ...training.keygen.presets import keygen_settings
-from ...training.keygen.start import new_model
-from ...training.keygen.task import KeyGenTask
-from ...training.keygen.trainer import train
+from ...training.choices import keygen_settings
+from ...training.keygen_task import KeyGenTask
 from ...training.loop import fit
+from ...training.recipes import new_model
 from ...training.run import Run
 from ...training.settings import Settings
 from ...training.task import Task
-from .method import Method, Suggestions, Vocabulary, as_dataset, top_labels
+from ...training.trainer import train
+from .method import Method, Suggestions, Vocabulary, top_labels
 
 WIDTH = 100
 CLASSIFIER_TRAINING = {"epochs": 12, "min_steps": 300, "batch_size": 256, "learning_rate": 1e-2, "patience": 2}
@@ -39,7 +39,7 @@ class Preset(Method):
 
     def fit(self, documents: Corpus) -> None:
         self.model = train(
-            as_dataset(documents),
+            documents,
             self.setup.folder,
             preset=self.preset,
             backbone=None if self.preset == "paper" else self.setup.backbone,
@@ -100,10 +100,10 @@ class Classifier(Method):
             documents = replace(documents, tags=[[topic] for topic in documents.topics or []])
         settings = Settings.load("training", {"training": CLASSIFIER_TRAINING | {"seed": self.setup.seed}})
         run = Run(self.setup.folder, settings)
-        self.vocabulary, counts = Vocabulary(documents.texts), count_tags(as_dataset(documents))
+        self.vocabulary, counts = Vocabulary(documents.texts), count_tags(documents.tags)
         self.labels = list(counts)
         self.network = BagNetwork(len(self.vocabulary.words), torch.tensor(list(counts.values())) / len(documents))
-        train, dev = (expand_pairs(part, self._tokenize, self.labels) for part in hold_out(as_dataset(documents)))
+        train, dev = (expand_pairs(part, self._tokenize, self.labels) for part in hold_out(documents))
         fit(ClassifierTask(self.network, train, dev, self.target == "sigmoid"), run)
         self.network.cpu()
 
@@ -134,8 +134,8 @@ class Autoencoder(Method):
         documents = replace(documents, tags=openings)
         settings = keygen_settings("paper", {"training": AUTOENCODER_TRAINING | {"seed": self.setup.seed}})
         run = Run(self.setup.folder, settings)
-        self.model = new_model(settings.model, list(count_tags(as_dataset(documents))), as_dataset(documents))
-        pairs = expand_pairs(as_dataset(documents), self.model.tokenize, self.model.config.tags)
+        self.model = new_model(settings.model, list(count_tags(documents.tags)), documents.texts)
+        pairs = expand_pairs(documents, self.model.tokenize, self.model.config.tags)
         fit(KeyGenTask(self.model, pairs, pairs.take(1), settings.keywords), run)
 
     def encode(self, texts: list[str]) -> np.ndarray:

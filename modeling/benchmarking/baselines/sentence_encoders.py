@@ -11,7 +11,7 @@ from ...data.corpus import Corpus
 from ...data.pairs import count_tags
 from ...models.tag_trie import tag_words
 from ...utils.hardware import has_cuda, has_fast_bfloat16
-from .method import Method, Suggestions, as_dataset, passes, peer_library, threads, top_labels
+from .method import Method, Suggestions, passes, peer_library, threads, top_labels
 
 MAX_TOKENS = 128  # for fine-tuning, as `best` reads
 FINE_TUNING = {"per_device_train_batch_size": 64, "learning_rate": 1e-4, "warmup_steps": 0.1}
@@ -46,7 +46,7 @@ class FineTunedEncoder(SentenceEncoder):
         self.model.max_seq_length = min(self.model.max_seq_length, MAX_TOKENS)
         library = peer_library("sentence_transformers")
         losses = peer_library("sentence_transformers.sentence_transformer.losses")
-        self.tags = list(count_tags(as_dataset(documents)))
+        self.tags = list(count_tags(documents.tags))
         pairs = {"anchor": documents.texts, "positive": [", ".join(map(_spoken, tags)) for tags in documents.tags]}
         arguments = library.SentenceTransformerTrainingArguments(
             output_dir=str(self.setup.folder),

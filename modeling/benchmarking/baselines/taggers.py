@@ -14,7 +14,7 @@ from ...data.corpus import Corpus
 from ...data.pairs import count_tags
 from ...tagging.tag_matrix import tag_matrix
 from ...text.words import split_words
-from .method import SUGGESTIONS, Method, Suggestions, Vocabulary, as_dataset, passes, peer_library, threads, top_labels
+from .method import SUGGESTIONS, Method, Suggestions, Vocabulary, passes, peer_library, threads, top_labels
 
 LABEL = "__label__"
 FASTTEXT_SETTINGS = {"loss": "hs", "dim": 100, "lr": 0.25, "minCountLabel": 3}
@@ -31,7 +31,7 @@ def as_line(text: str) -> str:
 
 def write_examples(documents: Corpus, path: Path) -> list[str]:
     """Write fastText's training file, and return the tags. Its labels are their numbers, as a tag may hold spaces."""
-    known = list(count_tags(as_dataset(documents)))
+    known = list(count_tags(documents.tags))
     labels = {tag.casefold(): f"{LABEL}{number}" for number, tag in enumerate(known)}
     with path.open("w", encoding="utf-8") as file:
         for text, tags in zip(documents.texts, documents.tags, strict=True):
@@ -67,7 +67,7 @@ class OneVsRest(Method):
     """A linear SVM on TF-IDF for each tag."""
 
     def fit(self, documents: Corpus) -> None:
-        counts = count_tags(as_dataset(documents))
+        counts = count_tags(documents.tags)
         self.tags = [tag for tag, count in counts.most_common(MOST_CLASSIFIERS) if count >= FEWEST_EXAMPLES]
         self.vectorizer = TfidfVectorizer(analyzer=Vocabulary(documents.texts).known, sublinear_tf=True)
         self.classifier = OneVsRestClassifier(LinearSVC(C=0.5, dual=True, tol=0.1, random_state=self.setup.seed))
@@ -81,7 +81,7 @@ class LabelTree(Method):
     """napkinXC's probabilistic label tree with its own defaults, on the TF-IDF that the SVM gets."""
 
     def fit(self, documents: Corpus) -> None:
-        self.tags, vocabulary = list(count_tags(as_dataset(documents))), Vocabulary(documents.texts)
+        self.tags, vocabulary = list(count_tags(documents.tags)), Vocabulary(documents.texts)
         self.vectorizer = TfidfVectorizer(analyzer=vocabulary.known, sublinear_tf=True, dtype=np.float32)
         features = sparse.csr_matrix(self.vectorizer.fit_transform(documents.texts))
         self.tree = peer_library("napkinxc.models").PLT(str(self.setup.folder), seed=self.setup.seed, threads=threads())
@@ -96,7 +96,7 @@ class SetFit(Method):
     """The backbone, tuned on pairs of documents that share a tag or none, with a logistic regression for each tag."""
 
     def fit(self, documents: Corpus) -> None:
-        setfit, self.tags = peer_library("setfit"), list(count_tags(as_dataset(documents)))
+        setfit, self.tags = peer_library("setfit"), list(count_tags(documents.tags))
         self.model = setfit.SetFitModel.from_pretrained(self.setup.backbone, multi_target_strategy="one-vs-rest")
         arguments = setfit.TrainingArguments(
             output_dir=str(self.setup.folder),

@@ -8,15 +8,14 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ...data.corpus import Corpus
-from ...errors import option
-from ...models.encoders import StaticEncoder
-from ...models.modeling_keygen2vec import KeyGen2VecModel
-from ...models.topic_map import SHIFT_WIDTH, TopicMap
-from ...tagging.tag_matrix import tag_matrix
-from ...utils.backbone import Backbone
-from ...utils.linalg import principal_components, procrustes_ridge, ridge, token_ridge
-from .documents import TrainingDocuments, as_corpus
+from ..data.corpus import Corpus
+from ..errors import option
+from ..models.encoders import StaticEncoder
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.topic_map import SHIFT_WIDTH, TopicMap
+from ..tagging.tag_matrix import tag_matrix
+from ..utils.backbone import Backbone
+from ..utils.linalg import principal_components, procrustes_ridge, ridge, token_ridge
 from .settings import KeyGenSettings
 from .token_table import token_contexts
 from .topic_targets import centred, tag_worth, topic_targets
@@ -26,8 +25,9 @@ logger = logging.getLogger(__name__)
 FEWEST_DOCUMENTS = 300
 MOST_DOCUMENTS = {"static": 24_000, "transformer": 4000}
 MOST_TOKENS = {"static": 1_500_000, "transformer": 300_000}
+MOST_UNTAGGED = 50_000
 HALF_TRUST_DOCUMENTS = 500
-LOW_TRUST = 0.8  # under this, a static model's untaught view counts for enough to be worth the backbone's time
+LOW_TRUST = 0.8  # under this, a static model's pretrained view counts for enough to be worth the backbone's time
 BACKBONE_TOKENS, BACKBONE_CHARACTERS, BACKBONE_WIDTH = 40_000, 600, 96
 CONTEXT_WEIGHT = 2.0
 MAP_RIDGE = {"static": 0.5, "transformer": 0.02}  # with no shifts, all must come from the context's faint directions
@@ -40,16 +40,18 @@ class TopicFit:
     def __init__(
         self,
         model: KeyGen2VecModel,
-        documents: TrainingDocuments,
+        tagged: Corpus,
+        untagged: list[str],
         settings: KeyGenSettings,
         earlier: KeyGen2VecModel | None,
     ) -> None:
-        self.earlier, self.untaught = earlier, np.empty((0, 0), np.float32)
+        self.earlier, self.pretrained = earlier, np.empty((0, 0), np.float32)
         if not settings.keywords.topic_map or settings.keywords.teacher:
             self.earlier = None
             return
-        examples, tagged_count = _sample(model, documents), len(documents.tagged or documents.train)
-        self.texts, self.documents = examples.texts, tagged_count + len(documents.untagged)
+        untagged = list(filter(None, untagged[:: len(untagged) // MOST_UNTAGGED + 1]))
+        self.texts, tags = _sample(model, tagged.texts + untagged, tagged.tags + [[]] * len(untagged))
+        self.documents = len(tagged) + len(untagged)
         learnt = (earlier.config.topic_map or {}).get("documents", 0) if earlier else 0
         if self.documents < learnt / 2 or (learnt and len(self.texts) < FEWEST_DOCUMENTS):
             return
@@ -57,16 +59,18 @@ class TopicFit:
             logger.info(f"Under {FEWEST_DOCUMENTS} documents are too few to tell which tags mark topics, so all count.")
             return
         is_static = isinstance(model.encoder, StaticEncoder) and earlier is None
-        self.untaught = _from_table(model, self.texts) if is_static else centred((earlier or model).encode(self.texts))
-        worth = tag_worth(tag_matrix(examples.tags, model.config.tags), self.untaught)
-        self.trust = worth * tagged_count / (tagged_count + HALF_TRUST_DOCUMENTS)
+        self.pretrained = (
+            _from_table(model, self.texts) if is_static else centred((earlier or model).encode(self.texts))
+        )
+        worth = tag_worth(tag_matrix(tags, model.config.tags), self.pretrained)
+        self.trust = worth * len(tagged) / (len(tagged) + HALF_TRUST_DOCUMENTS)
         _tell(self.trust, worth)
         if is_static and self.trust < LOW_TRUST:
-            self.untaught = _from_backbone(model, Backbone.load(settings.model.backbone), self.texts, self.untaught)
+            self.pretrained = _from_backbone(model, Backbone.load(settings.model.backbone), self.texts, self.pretrained)
 
     def finish(self, model: KeyGen2VecModel) -> None:
         """Give the trained `model` its map. One that went on from a far larger corpus keeps the earlier map."""
-        if not len(self.untaught):
+        if not len(self.pretrained):
             if self.earlier is not None and self.earlier.topic_map is not None:
                 model.config.topic_map = deepcopy(self.earlier.config.topic_map)
                 model.topic_map = deepcopy(self.earlier.topic_map).to(model.device)
@@ -79,7 +83,7 @@ class TopicFit:
             contexts = normalize(contexts)
         else:
             contexts = model.encode(self.texts)
-        targets = topic_targets(contexts, self.untaught, self.trust)
+        targets = topic_targets(contexts, self.pretrained, self.trust)
         weight = procrustes_ridge(contexts, targets, MAP_RIDGE[model.config.encoder])
 
         model.config.topic_map = {"trust": round(self.trust, 2), "documents": self.documents, "tokens": len(tokens)}
@@ -92,15 +96,15 @@ class TopicFit:
         model.topic_map = fitted.to(model.device)
 
 
-def _sample(model: KeyGen2VecModel, documents: TrainingDocuments) -> Corpus:
+def _sample(model: KeyGen2VecModel, texts: list[str], tags: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     """Readable documents in a random order. Those with no tags show where the topics lie as well as any."""
-    everything = as_corpus(documents.tagged or documents.train)
-    everything += Corpus([""] * len(documents.untagged), documents.untagged, [[]] * len(documents.untagged))
     kind = model.config.encoder
-    examples = everything.select(np.random.default_rng(0).permutation(len(everything))[: MOST_DOCUMENTS[kind]])
-    ids = model.tokenize(examples.texts)
+    rows = np.random.default_rng(0).permutation(len(texts))[: MOST_DOCUMENTS[kind]]
+    drawn = [texts[row] for row in rows]
+    ids = model.tokenize(drawn)
     affordable = np.cumsum(list(map(len, ids))) <= MOST_TOKENS[kind]
-    return examples.select(np.flatnonzero(affordable & ~model.unreadable(examples.texts, ids)))
+    rows = rows[affordable & ~model.unreadable(drawn, ids)]
+    return [texts[row] for row in rows], [tags[row] for row in rows]
 
 
 def _tell(trust: float, worth: float) -> None:

@@ -10,16 +10,16 @@ import torch
 from datasets import Dataset
 from torch.nn import functional as F
 
-from ...data.pairs import count_tags
-from ...models.modeling_keygen2vec import KeyGen2VecModel
-from ...models.tag_heads import TagSoftmax
-from ..loop import fit
-from ..run import Run
+from ..data.corpus import Corpus
+from ..data.pairs import count_tags
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.tag_heads import TagSoftmax
 from .anchors import tag_matrix
-from .documents import TrainingDocuments
-from .start import keeping_start, with_more_tags
-from .task import KeyGenTask, contexts_of
-from .used_rows import training_used_rows
+from .keygen_task import KeyGenTask, contexts_of, keeping_start
+from .loop import fit
+from .recipes import with_more_tags
+from .run import Run
+from .token_table import training_used_rows
 
 logger = logging.getLogger(__name__)
 
@@ -31,21 +31,8 @@ FEWEST_STEPS = 6
 HEAD_RATE_SHARE, ENCODER_RATE_SHARE = 0.1, 0.5
 
 
-class _Unsaved(Run):
-    """The first run's last checkpoint stays, so a resumed run does all of the catching up again."""
-
-    def __init__(self, run: Run) -> None:
-        vars(self).update(vars(run), identity={}, checkpoint=None)
-        changes = {"epochs": 1, "min_steps": FEWEST_STEPS, "patience": 0, "schedule": "linear", "warmup": 0.2}
-        self.settings = run.settings.model_copy(update=changes)
-        self.accelerator.log_with, self.accelerator.trackers = [], []
-
-    def save_checkpoint(self, state: dict[str, Any]) -> None:
-        pass
-
-
 @dataclass
-class _CatchUpTask(KeyGenTask):
+class _RefitTask(KeyGenTask):
     first_state: dict[str, torch.Tensor] = field(default_factory=dict)
     earlier_ids: list[list[int]] = field(default_factory=list)  # some of the first run's documents
     fair_uses: torch.Tensor = field(default_factory=lambda: torch.zeros(0))  # each tag's, among as many as those
@@ -57,10 +44,10 @@ class _CatchUpTask(KeyGenTask):
             self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(self.model.config.tags) - len(anchors)))
 
         if isinstance(self.model.head, TagSoftmax):
-            self.quieten_new_tags(self.model.head)
+            self.lower_new_biases(self.model.head)
 
     @torch.no_grad()
-    def quieten_new_tags(self, head: TagSoftmax) -> None:
+    def lower_new_biases(self, head: TagSoftmax) -> None:
         """A new tag starts right on its documents, far nearer than trained tags lie, and would win their whole topic.
 
         This run is too short to correct that, so lower its bias until it claims no more than its share of the others.
@@ -81,22 +68,18 @@ class _CatchUpTask(KeyGenTask):
         return [head, *(group | {"lr": ENCODER_RATE_SHARE * group["lr"]} for group in encoder)]
 
 
-def catch_up(
-    task: KeyGenTask,
-    run: Run,
-    documents: TrainingDocuments,
-    expand: Callable[[KeyGen2VecModel, Dataset], Dataset],
-    count: int,
+def refit(
+    task: KeyGenTask, run: Run, dev: Corpus, expand: Callable[[KeyGen2VecModel, Corpus], Dataset], count: int
 ) -> KeyGen2VecModel:
-    """The task's model with the held-out documents' tags, trained on them and on as many earlier ones.
+    """The task's model with the tags of the held-out `dev`, trained on it and on as many earlier documents.
 
-    The first run learnt from `count` documents.
+    The first run learnt from `count` documents. Its last checkpoint stays, so a resumed run does all of this again.
     """
     earlier, settings = task.model, run.settings
     known = {tag.casefold() for tag in earlier.config.tags}
-    new = [tag for tag in count_tags(documents.dev) if tag.casefold() not in known]
-    model = with_more_tags(earlier, new[: max(0, task.settings.max_tags - len(known))], documents.dev)
-    held_out = expand(model, documents.dev)
+    new = [tag for tag in count_tags(dev.tags) if tag.casefold() not in known]
+    model = with_more_tags(earlier, new[: max(0, task.settings.max_tags - len(known))], dev.texts)
+    held_out = expand(model, dev)
     if not len(held_out):
         return earlier
     epochs = max(settings.epochs, settings.min_steps * settings.batch_size / count)
@@ -112,10 +95,10 @@ def catch_up(
     sample = rows["input_ids"][: min(BIAS_SAMPLE, len(task.train))]
     uses = tag_matrix(held_out[:]["labels"], len(model.config.tags)).sum(0)
     fair_uses = torch.from_numpy(uses) * len(sample) / (count + len(held_out))
-    second = _CatchUpTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state), sample, fair_uses)
+    second = _RefitTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state), sample, fair_uses)
     with (
         keeping_start(model.encoder, task.settings.keep_start / (task.settings.keep_start + count)),
-        training_used_rows(model, pairs, None),
+        training_used_rows(model.encoder, pairs),
     ):
-        fit(second, _Unsaved(run))
+        fit(second, run.follow_on(epochs=1, min_steps=FEWEST_STEPS, patience=0, schedule="linear", warmup=0.2))
     return model

@@ -1,6 +1,8 @@
 """Training KeyGen2Vec to generate tags."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +12,14 @@ from datasets import Dataset
 from scipy import sparse
 from torch.nn import functional as F
 
-from ...data.pairs import TEACHER_COLUMN
-from ...models.modeling_keygen2vec import KeyGen2VecModel
-from ...models.tag_trie import tag_words
-from ...models.text_model import batches_by_length, pad
-from ..task import Task
+from ..data.pairs import TEACHER_COLUMN
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.tag_trie import tag_words
+from ..models.text_model import batches_by_length, pad
 from .anchors import tag_matrix, topic_anchors, topicality
 from .recipes import RECIPES
 from .settings import KeywordSettings
+from .task import Task
 
 EXAMPLES_PER_TAG = 3
 SPREAD_EXAMPLES = 1000  # more, from all over the corpus, to judge the common tags by
@@ -124,6 +126,16 @@ class KeyGenTask(Task):
 def teacher_forcing(step: int, decay: float) -> float:
     """The inverse sigmoid k / (k + exp(step / k)) of Bengio et al. (2015). k = 0 always feeds the true word."""
     return decay / (decay + math.exp(min(step / decay, 50))) if decay else 1.0
+
+
+@contextmanager
+def keeping_start(encoder: torch.nn.Module, share: float) -> Iterator[None]:
+    """Afterwards, move the weights back toward where they began (Wortsman et al., 2022). A few tags mislead them."""
+    starts = [parameter.detach().clone() for parameter in encoder.parameters()] if share else []
+    yield
+    with torch.no_grad():
+        for parameter, start in zip(encoder.parameters(), starts, strict=False):
+            parameter.lerp_(start.to(parameter.device), share)
 
 
 def _teacher_vectors(rows: dict[str, list]) -> torch.Tensor:

@@ -1,1 +1,0 @@
-"""What KeyGen2Vec adds to the training loop."""

@@ -1,0 +1,121 @@
+"""What a KeyGen2Vec run works out from its documents before the first step: the split, and the untrained model."""
+
+import logging
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..data.corpus import Corpus
+from ..data.extraction import extract_keywords
+from ..data.hidden_tag_changes import HiddenTagChanges
+from ..data.pairs import count_tags
+from ..data.selection import calibration_rows, check_trainable, tagged_rows
+from ..errors import UserError, option
+from ..models.boilerplate import Boilerplate
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.modeling_multifacet import MultiFacetModel
+from ..tagging.word_model import FEWEST_DOCUMENTS
+from ..text.boilerplate import find_recurring_lines
+from ..text.coverage import SAMPLE_TEXTS, report_unread
+from ..text.languages import MULTILINGUAL_BACKBONE
+from ..text.sampling import sample_texts
+from .choices import AUTO, pick_backbone
+from .recipes import ONLY_MARKUP, new_model, with_more_tags
+from .settings import KeyGenSettings
+
+logger = logging.getLogger(__name__)
+
+MOST_UNREADABLE = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked of `train` besides the data and the settings, with models and files opened."""
+
+    earlier: KeyGen2VecModel | None  # to go on from
+    teacher: KeyGen2VecModel | MultiFacetModel | None
+    tag_changes: HiddenTagChanges
+    extract_keywords: bool
+    keep_boilerplate: bool
+
+
+@dataclass
+class Plan:
+    """Checkpoints keep this, so it holds only plain data.
+
+    Args:
+        held_out: rows of the corpus. Empty if there is a validation split.
+        held_out_is_newest: whether they were chosen by date.
+        derived_tags: each row's tags, if they were extracted from the texts.
+    """
+
+    held_out: list[int] = field(default_factory=list)
+    held_out_is_newest: bool = False
+    derived_tags: list[list[str]] | None = None
+
+    def with_tags(self, corpus: Corpus) -> Corpus:
+        return corpus if self.derived_tags is None else replace(corpus, tags=self.derived_tags)
+
+    def training_part(self, corpus: Corpus) -> Corpus:
+        corpus = self.with_tags(corpus)
+        return corpus.select(np.setdiff1d(tagged_rows(corpus), self.held_out))
+
+
+def plan_run(
+    corpus: Corpus, settings: KeyGenSettings, options: Options, *, holds_out: bool
+) -> tuple[Plan, KeyGen2VecModel]:
+    """The plan of a new run, and its untrained model. A backbone of `auto` in `settings` is replaced."""
+    plan, boilerplate = Plan(), _learn_boilerplate(corpus.texts, options)
+    if options.extract_keywords:
+        plan.derived_tags = options.tag_changes.apply(extract_keywords(list(map(boilerplate.strip, corpus.texts))))
+        check_trainable(plan.with_tags(corpus))
+    if holds_out:
+        rows, plan.held_out_is_newest = calibration_rows(plan.with_tags(corpus))
+        plan.held_out = rows.tolist()
+    train = plan.training_part(corpus)
+    tags = _commonest_tags(train, settings.keywords.max_tags)
+    if options.earlier is not None:
+        model = with_more_tags(options.earlier, tags, train.texts, boilerplate)
+    elif len(tags) < 2:
+        raise UserError(
+            f"Every document has the same one tag, {tags[0]!r}. "
+            f"Check {option('keywords')}, or try {option('extract_keywords', True)}."
+        )
+    else:
+        if settings.model.backbone == AUTO:
+            settings.model.backbone = pick_backbone(train.texts, boilerplate, settings.model.encoder)
+        model = new_model(settings.model, tags, train.texts, boilerplate)
+    _check_readable(model, train.texts)
+    return plan, model
+
+
+def _learn_boilerplate(texts: list[str], options: Options) -> Boilerplate:
+    if options.keep_boilerplate:
+        return ONLY_MARKUP
+    # The model keeps the lines' hashes, which could confirm a guess at a line that only a few texts hold.
+    found = find_recurring_lines(texts, fewest_texts=FEWEST_DOCUMENTS)
+    if found.boilerplate.drops_lines:
+        logger.info(
+            f"Dropping {found.describe()} from the texts. `keygen2vec inspect` lists the lines, and "
+            f"{option('keep_boilerplate', True)} leaves them in."
+        )
+    return found.boilerplate if options.earlier is None else found.boilerplate | options.earlier.reader.boilerplate
+
+
+def _commonest_tags(train: Corpus, most: int) -> list[str]:
+    tags = list(count_tags(train.tags))
+    if len(tags) > most:
+        logger.warning("Learning the %d commonest of %d tags (keywords.max_tags).", most, len(tags))
+    return tags[:most]
+
+
+def _check_readable(model: KeyGen2VecModel, texts: list[str]) -> None:
+    """Refuse texts that are mostly unknown tokens, and warn of lesser losses."""
+    texts = sample_texts(texts, SAMPLE_TEXTS)
+    if model.config.encoder != "bigru" and (share := model.unreadable(texts).mean()) > MOST_UNREADABLE:
+        raise UserError(
+            f"The backbone cannot read {share:.0%} of the texts. Train a new model with "
+            f"{option('backbone', MULTILINGUAL_BACKBONE)}, which reads most languages, or with "
+            f"{option('preset', 'paper')}, which learns its words from the texts."
+        )
+    report_unread(model, texts)
