@@ -5,20 +5,21 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from shutil import copytree
 from typing import Any
 
 from ..data import Columns
 from ..data.sources import Source
 from ..errors import UserError, option
 from ..hub.card import public_name
-from ..utils.outputs import check_output_folder, lock_folder, staged_file
+from ..utils.outputs import check_output_folder, claim_output, staged_folder
 from .baselines.method import Setup, peer_library
 from .baselines.registry import TAGGERS
 from .baselines.registry import methods as known_methods
 from .baselines.word_models import TRAINED_TABLES
 from .corpora import FEW_SHOT, LDA_STEPS, NOISE_LEVELS, Splits, load_splits
 from .page import render_page
-from .plots import STYLE, draw_pictures, draw_studies, draw_trade_off
+from .plots import draw_all
 from .retrieval import DUPLICATES, RETRIEVERS
 from .scores import Result, Scores
 from .trials import Trial, run_trial, saved_results
@@ -30,7 +31,6 @@ DRAWN_STUDIES = {"noise", "lda", "pictures"}
 NOISE_METHODS = ("fast", "paper", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "lda", "tfidf", "avg-w2v50")
 CROSS_CUTTING_METHODS = ("best", "fast", "fasttext")
 FEW_SHOT_METHODS = ("best", "fast", "setfit", "napkinxc", "tfidf-ovr")
-OWN_FILES = ("inputs.json", "trials", "results.json", "results.md", "plots")
 
 
 def benchmark(
@@ -66,13 +66,14 @@ def benchmark(
     chosen = list(methods or [name for name, entry in known.items() if entry.by_default])
     _check_names("method", chosen, list(known | RETRIEVERS))
     _check_names("study", studies, STUDIES)
-    check_output_folder(out, OWN_FILES if (out / "inputs.json").exists() else ())
     if DRAWN_STUDIES & set(studies):
         peer_library("matplotlib")
-    corpora = [load_splits(source, columns or Columns(), duplicate_of) for source in sources]
-    if len({corpus.name for corpus in corpora}) < len(corpora):
-        raise UserError("Two corpora have the same name. Rename one, or leave it out.")
-    with lock_folder(out):
+    if not (out / "inputs.json").exists():
+        check_output_folder(out)  # a folder named trials would be someone else's
+    with claim_output(out, "benchmark", folder=True, unchecked=["trials"], inputs=sources):
+        corpora = [load_splits(source, columns or Columns(), duplicate_of) for source in sources]
+        if len({corpus.name for corpus in corpora}) < len(corpora):
+            raise UserError("Two corpora have the same name. Rename one, or leave it out.")
         _bind_inputs(out, corpora, backbone, tables)
         for corpus in corpora:
             encoder = backbone or corpus.backbone()
@@ -105,16 +106,16 @@ def _plan(corpus: Splits, methods: Sequence[str], studies: Sequence[str], seeds:
 def _report(out: Path, corpora: list[Splits], studies: Sequence[str], order: list[str]) -> list[Result]:
     results = saved_results(out)
     results.sort(key=lambda result: order.index(result["method"]) if result["method"] in order else len(order))
-    if DRAWN_STUDIES & set(studies):
-        with peer_library("matplotlib").rc_context(STYLE):
-            draw_studies(Scores(results), out)
-            draw_trade_off(Scores(results), out)
-            for corpus in corpora if "pictures" in studies else ():
-                draw_pictures(corpus, out)
     inputs = json.loads((out / "inputs.json").read_bytes())
-    lines = ",\n".join(json.dumps(result) for result in results)
-    _write(out / "results.json", f"[\n{lines}\n]\n")
-    _write(out / "results.md", render_page(results, inputs, sorted(path.name for path in out.glob("plots/*.png"))))
+    with staged_folder(out) as staging:
+        if (out / "plots").exists():  # those of earlier studies stay
+            copytree(out / "plots", staging / "plots")
+        if DRAWN_STUDIES & set(studies):
+            draw_all(Scores(results), corpora if "pictures" in studies else [], out, staging / "plots")
+        lines = ",\n".join(json.dumps(result) for result in results)
+        page = render_page(results, inputs, sorted(path.name for path in staging.glob("plots/*.png")))
+        (staging / "results.json").write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+        (staging / "results.md").write_text(page, encoding="utf-8")
     return results
 
 
@@ -131,7 +132,8 @@ def _bind_inputs(out: Path, corpora: list[Splits], backbone: str | None, tables:
             if now[kind].get(name, value) != value:
                 raise UserError(f"{out} holds results for another {kind} ({name}). Give {option('out')} a new folder.")
         now[kind] = before | now[kind]
-    _write(path, json.dumps(now, indent=1))
+    with staged_folder(out) as staging:
+        (staging / path.name).write_text(json.dumps(now, indent=1), encoding="utf-8")
 
 
 def _check_tables(word_vectors: Mapping[str, str | Path]) -> dict[str, Path]:
@@ -146,8 +148,3 @@ def _check_tables(word_vectors: Mapping[str, str | Path]) -> dict[str, Path]:
 def _check_names(kind: str, given: Sequence[str], known: Sequence[str]) -> None:
     if unknown := [name for name in given if name not in known]:
         raise UserError(f"Unknown {kind} {unknown[0]!r}. Choose from {', '.join(known)}.")
-
-
-def _write(path: Path, text: str) -> None:
-    with staged_file(path) as staged:
-        staged.write_text(text, encoding="utf-8")

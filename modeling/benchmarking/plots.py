@@ -13,7 +13,6 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, silhouette_samples
 
 from ..evaluation.clustering import papers_kmeans
-from ..utils.outputs import staged_file
 from .baselines.method import peer_library
 from .corpora import LDA_STEPS, NOISE_LEVELS, Splits, sample, topics_of, with_topics
 from .scores import PRESETS, Scores
@@ -34,7 +33,17 @@ GRAPH_DOCUMENTS, NAMED_TAGS, NAMED_TOPICS = 300, 15, 20
 STYLE = {"font.size": 8, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
-def draw_trade_off(scores: Scores, out: Path) -> None:
+def draw_all(scores: Scores, pictured: list[Splits], out: Path, plots: Path) -> None:
+    """Write to the folder `plots`. The vectors of the `pictured` corpora come from the trials in `out`."""
+    plots.mkdir(exist_ok=True)
+    with peer_library("matplotlib").rc_context(STYLE):
+        draw_studies(scores, plots)
+        draw_trade_off(scores, plots)
+        for corpus in pictured:
+            draw_pictures(corpus, out, plots)
+
+
+def draw_trade_off(scores: Scores, plots: Path) -> None:
     """Quality against speed, on the corpora where the first method ran."""
     panels = [(panel, found) for panel in PANELS if (found := _points(scores, panel[1], panel[3]))]
     if not panels:
@@ -47,8 +56,7 @@ def draw_trade_off(scores: Scores, out: Path) -> None:
         axis.xaxis.set_major_formatter("{x:g}")  # the usual labels are TeX, which our style does not parse
         axis.tick_params(which="minor", labelbottom=False)
         axis.set_xlabel(f"{time}, as a multiple of {scores.pacesetter}'s")
-    with staged_file(out / "plots" / TRADE_OFF) as path:
-        figure.savefig(path, dpi=110)
+    figure.savefig(plots / TRADE_OFF, dpi=110)
 
 
 def _points(scores: Scores, figure: str, work: str) -> tuple[int, dict[str, tuple[float, float]]] | None:
@@ -76,7 +84,7 @@ def _scatter(axis: "Axes", points: dict[str, tuple[float, float]]) -> None:
     axis.margins(0.25, 0.12)
 
 
-def draw_studies(scores: Scores, out: Path) -> None:
+def draw_studies(scores: Scores, plots: Path) -> None:
     for corpus in scores.corpora:
         noisy = scores.methods(corpus, f"chi2-{NOISE_LEVELS[0]}")
         steps = {label: nmi for label, (m, v) in LDA_STEPS.items() if (nmi := scores.mean(corpus, m, variant=v))}
@@ -97,10 +105,10 @@ def draw_studies(scores: Scores, out: Path) -> None:
             bars = next(axes)
             bars.barh(list(steps)[::-1], list(steps.values())[::-1])
             bars.set(title=f"{corpus}: LDA", xlabel="test NMI")
-        _save(figure, out, corpus, "studies")
+        _save(figure, plots, corpus, "studies")
 
 
-def draw_pictures(corpus: Splits, out: Path) -> None:
+def draw_pictures(corpus: Splits, out: Path, plots: Path) -> None:
     paths = {method: Trial(corpus.name, method).folder(out) / "pictured.npz" for method in PICTURED_METHODS}
     found = {method: np.load(path) for method, path in paths.items() if path.exists()}
     if found:
@@ -110,9 +118,9 @@ def draw_pictures(corpus: Splits, out: Path) -> None:
             _draw_clusters(axes, method, saved["vectors"], topics)
         _name_topics(figure, list(names))
         figure.suptitle(f"{corpus.name}: t-SNE of test documents by topic and by matched cluster, and silhouettes")
-        _save(figure, out, corpus.name, "clusters")
+        _save(figure, plots, corpus.name, "clusters")
     if corpus.has_topics:
-        _draw_graph(corpus, out)
+        _draw_graph(corpus, plots)
 
 
 def matched_clusters(vectors: np.ndarray, topics: np.ndarray) -> np.ndarray:
@@ -136,7 +144,7 @@ def _draw_clusters(axes: Sequence["Axes"], method: str, vectors: np.ndarray, top
         axes[2].set(title=f"silhouette {silhouettes.mean():.2f}", xlim=(-0.2, 1), yticks=[])
 
 
-def _draw_graph(corpus: Splits, out: Path) -> None:
+def _draw_graph(corpus: Splits, plots: Path) -> None:
     networkx = peer_library("networkx")
     rows = sample(with_topics(corpus.train), GRAPH_DOCUMENTS)
     if not rows:
@@ -158,7 +166,7 @@ def _draw_graph(corpus: Splits, out: Path) -> None:
             axis.annotate(tag[:30], places[tag], ha="center", zorder=5)
     _name_topics(figure, list(names))
     axis.set_title(f"{corpus.name}: {len(rows)} documents (dots), their shared tags (grey) and their topics (stars)")
-    _save(figure, out, corpus.name, "graph")
+    _save(figure, plots, corpus.name, "graph")
 
 
 def _name_topics(figure: "Figure", names: list[str]) -> None:
@@ -177,6 +185,5 @@ def _figure(width: float, height: float) -> "Figure":
     return peer_library("matplotlib.figure").Figure((width, height), layout="constrained")
 
 
-def _save(figure: "Figure", out: Path, corpus: str, kind: str) -> None:
-    with staged_file(out / "plots" / f"{quote(corpus, safe='')}-{kind}.png") as path:
-        figure.savefig(path, dpi=90)
+def _save(figure: "Figure", plots: Path, corpus: str, kind: str) -> None:
+    figure.savefig(plots / f"{quote(corpus, safe='')}-{kind}.png", dpi=90)

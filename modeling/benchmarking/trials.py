@@ -3,6 +3,7 @@
 import json
 import logging
 import multiprocessing
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ ALL_ROWS = 5000  # the All column scores a sample of train and test together
 PICTURED_ROWS = 1500
 LIBRARIES = {"keygen2vec", "torch", "transformers", "scikit-learn", "gensim", "fasttext", "model2vec", "bertopic"}
 LIBRARIES |= {"sentence-transformers", "umap-learn", "napkinxc", "setfit"}
+_FOLDERS = re.compile(r"(?<![\w/:])(?:/[^/'\"\n]+)+/")  # an absolute path, up to its last part
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,11 @@ def run_trial(trial: Trial, corpus: Splits, out: Path, backbone: str, word_vecto
             result = process.submit(measure, trial, corpus, setup).result()
         result |= {"backbone": public_name(backbone), "processor": _processor()}
     except Exception as error:
-        result = {"error": first_line(error)}
-        logger.warning("%s failed on %s: %s", trial.method, trial.corpus, result["error"])
+        result = {"error": _FOLDERS.sub("", first_line(error))}  # the results are made to be shared
+        logger.warning("%s failed on %s: %s", trial.method, trial.corpus, first_line(error))
+    finally:
+        for made in ("model", "index"):  # these can hold whole documents
+            rmtree(folder / made, ignore_errors=True)
     with staged_file(path) as staged:
         staged.write_text(json.dumps(asdict(trial) | result, indent=1), encoding="utf-8")
 

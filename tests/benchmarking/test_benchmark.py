@@ -103,6 +103,10 @@ def test_a_run_resumes_outlives_a_failure_and_draws(corpus, tmp_path, capsys):
     assert main([*command, "--methods", "minilm,tfidf", "--seeds", "2"]) == 0
     page = capsys.readouterr().out
     assert "- minilm on corpus" in page and "| tfidf | **" in page and "±" in page.split("## Topics")[1]
+    assert (
+        str(tmp_path) not in page + (tmp_path / "results.json").read_text() and "absent" in page.split("## Failed")[1]
+    )
+    assert {path.name for path in tmp_path.glob("trials/*/*/*")} == {"result.json"}
     first = [row for row in json.loads((tmp_path / "results.json").read_bytes()) if row["method"] == "tfidf"]
     assert [row["seed"] for row in first] == [0, 1] and first[0]["peak_gb"] > 0 and "torch" in first[0]["versions"]
 
@@ -112,6 +116,11 @@ def test_a_run_resumes_outlives_a_failure_and_draws(corpus, tmp_path, capsys):
     assert {path.stem.split("-")[-1] for path in tmp_path.glob("plots/*.png")} == {"clusters", "graph", "speed"}
     with pytest.raises(UserError, match="holds results for another corpus"):
         benchmark([corpus], tmp_path, columns=Columns(text=("id",)), **options)
+    benchmark([corpus], tmp_path, **options)
+    assert "plots/corpus" in (tmp_path / "results.md").read_text()
+    (tmp_path / "results.md").write_text("My notes")
+    with pytest.raises(UserError, match="was edited"):
+        benchmark([corpus], tmp_path, **options)
 
 
 @pytest.mark.parametrize(
