@@ -67,7 +67,7 @@ class Describer:
             for sentence in split_sentences(title_of(self.documents.texts[member]))[:1]
         }
         fitting = [text for text in owners if len(text.encode(errors="replace")) in FITTING_BYTES]
-        sentences = fitting if len(fitting) >= SUMMARY_SENTENCES else owners
+        sentences = fitting if len(fitting) >= SUMMARY_SENTENCES else list(owners)
         chosen = facets.summarize(sentences, SUMMARY_SENTENCES, use_position=False, varied=True)
         return [{"id": owners[text], "text": text} for text in chosen]
 
