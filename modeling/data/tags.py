@@ -34,6 +34,7 @@ _NAME_FIELD = re.compile(rf"""["']name["']:\s*+({_QUOTED})""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))")
 _ESCAPED_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _MISSING_ITEMS = {"None", "nan", "NaN", "null", "NULL"}  # only when unquoted inside a written list
+_NO_TAGS = {"-", "---", "n/a", "#n/a"}  # as a whole cell. `null` and `nan` are real tags of programmers
 _NAME_KEYS = ("name", "tag", "label", "title", "value")
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _LIST_KEYS = ("nodes", "edges", "node")  # GraphQL's wrappers
@@ -56,6 +57,8 @@ def split_keywords(cell: Any, separator: str | None = None) -> list[str]:
     >>> split_keywords("['c#' '.net']")
     ['c#', '.net']
     """
+    if isinstance(cell, str) and cell.strip().casefold() in _NO_TAGS:
+        return []
     if isinstance(cell, list) and set(map(type, cell)) <= {str}:
         items = cell
     elif separator and isinstance(cell, str) and not cell.startswith(("['", '["', "[]")):

@@ -121,3 +121,7 @@ def test_long_and_deep_tags_are_refused():
         cell = [cell]
     with pytest.raises(UserError, match="nested over 32"):
         split_keywords(cell)
+
+
+def test_a_cell_that_says_none_has_no_tags():
+    assert [split_keywords(cell) for cell in ("N/A", " #N/A", "-", "null")] == [[], [], [], ["null"]]
