@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import asdict, astuple, dataclass, field
 from hashlib import blake2b
+from itertools import dropwhile
 from operator import or_
 from typing import Any
 
@@ -12,6 +13,7 @@ from .markup import is_one_plain_line, without_embedded_files, without_html, wit
 READ_CHARACTERS = 100_000  # of a text, so that a pasted log costs little
 NOTICE_START = 200  # characters, by which a notice is known
 FEWEST_OWN_BYTES = 16  # a shorter note above a mail only hands it on
+FEWEST_NOTE_BYTES = 8  # beside words such as "FYI" and "see below"
 
 # A bare ">" also quotes error messages in Markdown, so only a quote that a mail program introduced counts.
 _QUOTED_REPLY = re.compile(
@@ -32,6 +34,17 @@ _FORWARD = re.compile(
     r"^(?:fwd?|wg|tr|rv) ?:|forward(?:ed|ing)|\bfyi\b|see below|weitergeleitet|transféré|reenviad|encaminhad|inoltrat"
     r"|doorgestuurd|пересыл|пересланн|转发|転送|전달",
     re.IGNORECASE | re.MULTILINE,
+)
+# The envelope of a forwarded mail: a banner, and a block of fields of which only the subject says anything.
+_SUBJECT = re.compile(
+    r"\n[>* ]*(?:subject|betreff|objet|asunto|assunto|oggetto|onderwerp|ämne|temat|тема|主题|件名|제목)\** ?[:：][* ]*",
+    re.IGNORECASE,
+)
+_ADDRESSING = re.compile(
+    r"[>* ]*(?:from|to|cc|reply-to|date|sent|von|an|datum|gesendet|de|à|envoyé|para|fecha|enviad[oa](?: el| em)?|da|a"
+    r"|data|inviato|van|aan|verzonden|от|кому|дата|отправлено|发件人|收件人|发送时间|日期|差出人|宛先|送信日時)\** ?[:：].*"
+    r"|[> ]*(?:-{3,}[^-]{5,40}-{3,}|_{10,}|begin forwarded message:)?\s*",
+    re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
 
@@ -89,6 +102,24 @@ def _without_quotes(text: str) -> str:
     return _QUOTED_REPLY.sub(unless_content, text)
 
 
+def without_envelope(text: str) -> str:
+    """`text` with a forwarded mail's subject and body, but not its addresses and date, which all mail has alike.
+
+    A note that only hands the mail on goes too, so that the subject becomes the title.
+    """
+    subject = _SUBJECT.search(text)
+    if subject is None:
+        return text
+    above, (title, *below) = text[: subject.start()].splitlines(), text[subject.end() :].split("\n")
+    note = list(dropwhile(_ADDRESSING.fullmatch, reversed(above)))[::-1]
+    if not any(map(str.strip, above[len(note) :])):
+        return text
+    own_words = _FORWARD.sub("", " ".join(note)).strip(" ,.:")
+    if _FORWARD.search(" ".join(note)) and len(own_words.encode(errors="replace")) < FEWEST_NOTE_BYTES:
+        note = []
+    return "\n".join([*note, title, *dropwhile(_ADDRESSING.fullmatch, below)])
+
+
 def without_any_mail(text: str) -> str:
     """`text` less all earlier mail, forwarded or answered, as a model with no `markup` reads it."""
     own = _ORIGINAL_MESSAGE.sub("", _QUOTED_REPLY.sub("", text) if "\n>" in text else text)
@@ -144,7 +175,7 @@ class Boilerplate:
         if is_one_plain_line(text):
             return self._own_lines(text[:READ_CHARACTERS])
         # Forms are known by their lines as typed, in which headings still show.
-        seen = without_light_markup(self._own_lines(opening_lines(text)))
+        seen = without_light_markup(without_envelope(self._own_lines(opening_lines(text))))
         return seen if seen.strip() else text[:READ_CHARACTERS]
 
     def _own_lines(self, text: str) -> str:

@@ -126,3 +126,22 @@ def test_a_long_notice_that_opens_only_three_texts_goes():
 def test_what_was_stored_without_markup_strips_as_it_did():
     stored = Boilerplate.from_dict({"hashes": [], "quoted_replies": True, "within_lines": False})
     assert stored.strip("<b>Hi</b> " + FORWARDS[1]) == "<b>Hi</b> Could one of you take this, please?"
+
+
+ENVELOPES = [
+    "---------- Forwarded message ---------\nFrom: A <a@example.org>\nDate: 3 Jun 2024 at 10:00\nSubject: {}\nTo: Desk",
+    "Begin forwarded message:\n\n> From: A\n> Subject: {}\n> Date: 3 June 2024\n> To: Desk\n>",
+    "________________________________\nVon: A\nGesendet: 3. Mai 2024 10:02\nAn: Desk\nBetreff: {}",
+]
+
+
+@pytest.mark.parametrize("envelope", ENVELOPES)
+def test_a_forwarded_mail_is_read_as_its_subject_and_body(envelope):
+    strip, mail = Boilerplate(markup=True).strip, f"{envelope.format('VPN down')}\n\nNobody can connect."
+    assert strip(f"FYI, see below\n\n{mail}") == "VPN down\nNobody can connect."
+    assert strip(f"FYI, Oslo again\n\n{mail}") == "FYI, Oslo again\nVPN down\nNobody can connect."
+
+
+def test_a_form_with_a_subject_is_no_mail():
+    form = "Contact form\nProduct: router\nSubject: slow\nDate: since May\nMessage: it stalls at 10:00"
+    assert Boilerplate(markup=True).strip(form) == form
