@@ -37,12 +37,14 @@ _FORWARD = re.compile(
 )
 # The envelope of a forwarded mail: a banner, and a block of fields of which only the subject says anything.
 _SUBJECT = re.compile(
-    r"\n[>* ]*(?:subject|betreff|objet|asunto|assunto|oggetto|onderwerp|ämne|temat|тема|主题|件名|제목)\** ?[:：][* ]*",
+    r"\n[>* ]*(?:subject|betreff|objet|asunto|assunto|oggetto|onderwerp|ämne|temat|тема|主题|件名|제목)"
+    r"\** ?[:：][* ]*",
     re.IGNORECASE,
 )
 _ADDRESSING = re.compile(
     r"[>* ]*(?:from|to|cc|reply-to|date|sent|von|an|datum|gesendet|de|à|envoyé|para|fecha|enviad[oa](?: el| em)?|da|a"
-    r"|data|inviato|van|aan|verzonden|от|кому|дата|отправлено|发件人|收件人|发送时间|日期|差出人|宛先|送信日時)\** ?[:：].*"
+    r"|data|inviato|van|aan|verzonden|от|кому|дата|отправлено"
+    r"|发件人|收件人|发送时间|日期|差出人|宛先|送信日時)\** ?[:：].*"
     r"|[> ]*(?:-{3,}[^-]{5,40}-{3,}|_{10,}|begin forwarded message:)?\s*",
     re.IGNORECASE,
 )

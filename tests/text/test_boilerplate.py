@@ -129,7 +129,7 @@ def test_what_was_stored_without_markup_strips_as_it_did():
 
 
 ENVELOPES = [
-    "---------- Forwarded message ---------\nFrom: A <a@example.org>\nDate: 3 Jun 2024 at 10:00\nSubject: {}\nTo: Desk",
+    "---------- Forwarded message ---------\nFrom: A <a@example.org>\nDate: 3 Jun, 10:00\nSubject: {}\nTo: Desk",
     "Begin forwarded message:\n\n> From: A\n> Subject: {}\n> Date: 3 June 2024\n> To: Desk\n>",
     "________________________________\nVon: A\nGesendet: 3. Mai 2024 10:02\nAn: Desk\nBetreff: {}",
 ]
