@@ -14,6 +14,7 @@ from ..text.boilerplate import SAMPLE_TEXTS, find_recurring_lines
 from ..text.languages import choose_backbone, foreign_shares
 from ..text.sampling import TextSample
 from .columns import DEFAULT_COLUMNS, ROLES, Columns
+from .limits import FEWEST_DOCUMENTS
 from .loader import Cells, Loader
 from .sources import Source
 from .tags import merge_cases
@@ -146,7 +147,7 @@ def inspect_documents(
 
 def _describe_texts(sample: list[str], examples: list[dict[str, Any]]) -> dict[str, Any]:
     """The boilerplate that training would leave out, and the languages of the rest."""
-    found = find_recurring_lines(sample)
+    found = find_recurring_lines(sample, fewest_texts=FEWEST_DOCUMENTS)
     strip = found.boilerplate.strip
     own = list(map(strip, sample))
     seen = sum(map(len, map(Boilerplate(markup=True).strip, sample)))

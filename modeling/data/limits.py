@@ -13,6 +13,8 @@ COLUMNS = 20_000
 NESTING = 32
 TAGS_PER_DOCUMENT = 1_000
 TAG_CHARACTERS = 1_000
+# A model stores a word, a pair of words, a line, an author or a pair of tags only if this many documents have it.
+FEWEST_DOCUMENTS = 6
 
 BLOCK_CHARACTERS = 1 << 14
 

@@ -5,8 +5,8 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-# A word, a pair of words, an author or a pair of tags is stored only if this many different documents have it.
-FEWEST_DOCUMENTS = 6
+from ..data.limits import FEWEST_DOCUMENTS as FEWEST_DOCUMENTS
+
 BANDS, BAND_WIDTH = 4, 8
 
 

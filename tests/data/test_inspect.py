@@ -84,3 +84,10 @@ def test_inspect_loads_no_heavy_library(export):
         "datasets",
         "sklearn",
     }
+
+
+@pytest.mark.parametrize(("holders", "lines"), [(5, []), (6, ["Sent from the help desk's portal"])])
+def test_the_lines_shown_are_those_that_training_would_drop(holders, lines):
+    texts = [f"Printer {row} jams in its tray" for row in range(8)]
+    texts[:holders] = [f"{text}\nSent from the help desk's portal" for text in texts[:holders]]
+    assert list(inspect_documents(texts)["boilerplate"]["lines"]) == lines
