@@ -125,8 +125,8 @@ def _parse_all(cells: Collection[str], order: DateOrder | None, beside: Sequence
     for cell, text in written.items():
         with suppress(ValueError, ArithmeticError, OSError):
             if _COMPACT.fullmatch(text) and not (counts_seconds and len(text) == 10):
-                found = datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2])
-                parsed[cell] = _moment(found, has_time=len(text) > 8)
+                compact = datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2])
+                parsed[cell] = _moment(compact, has_time=len(text) > 8)
             elif _NUMBER.fullmatch(text):
                 parsed[cell] = _from_number(float(text))
             else:

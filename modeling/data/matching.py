@@ -159,7 +159,7 @@ class MatchedPart:
     def _match(self, columns: Columns) -> Columns:
         """The table's own spelling of each column to read, with None for those that it lacks or that go unread."""
         names = self._listed(columns.text)
-        remembered = self._listed(columns.remembered and columns.remembered.text)
+        remembered = self._listed(columns.remembered.text if columns.remembered else None)
         if not names and remembered and all(map(self._find, remembered)):
             names = remembered
         elif not names:
@@ -185,7 +185,7 @@ class MatchedPart:
             return None
         if named := getattr(columns, role):
             return ",".join(self._all_found(parts(named), role))
-        remembered = columns.remembered and getattr(columns.remembered, role)
+        remembered = getattr(columns.remembered, role) if columns.remembered else None
         for choice in filter(None, [remembered, *(name for name in usual if name not in self._unlikely)]):
             if all(map(self._find, parts(choice))):
                 return ",".join(self._all_found(parts(choice), role))

@@ -75,7 +75,9 @@ def load_documents(
         other_columns: carry the source's other columns too, untouched. One whose name is taken gains " (input)".
     """
     loader = Loader(source, columns, split, keywords, topic, other_columns, stream=False)
-    filed, closed, other_rows = [], [], []
+    filed: list[str] = []
+    closed: list[str] = []
+    other_rows: list[Row] = []
 
     def stored(rows: list[Cells]) -> dict[str, list[Any]]:
         filed.extend(row.date for row in rows)

@@ -187,7 +187,7 @@ def html_lines(html: str) -> str:
 class _Page(HTMLParser):
     """Collects what is seen. It is fed only whole tags of known elements, which every Python version parses alike."""
 
-    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment]
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment, misc, unused-ignore]
 
     def __init__(self) -> None:
         super().__init__()

@@ -80,7 +80,7 @@ def _warnings(model: TextModel, texts: list[str], cuts: bool) -> Iterator[str]:
 def _knows_only_english(model: TextModel) -> bool:
     def knows(word: str) -> bool:
         backend = model.reader.backend
-        return any(backend.id_to_token(token).endswith(word) for token in backend.encode(f" {word}").ids)
+        return any((backend.id_to_token(token) or "").endswith(word) for token in backend.encode(f" {word}").ids)
 
     return knows(ENGLISH_WORD) and not any(map(knows, FOREIGN_WORDS))
 
