@@ -103,6 +103,7 @@ setup(
         "facets": FACETS,
         "benchmark": BENCHMARK,
         "onnx": ONNX,
+        "sentence-transformers": ["sentence-transformers>=6.3"],
         "serve": SERVE,
         "dev": FACETS + BENCHMARK + ONNX + SERVE + DEV,
     },

@@ -13,6 +13,7 @@ from .evaluation.model_scores import evaluate_model as evaluate_model
 from .export.embedding_files import embed_documents as embed_documents
 from .export.estimator import KeyGen2Vec as KeyGen2Vec
 from .export.onnx_graph import export_onnx as export_onnx
+from .export.sentence_transformer import export_sentence_transformers as export_sentence_transformers
 from .export.static_model import export_model2vec as export_model2vec
 from .facets.evaluation import evaluate_facets as evaluate_facets
 from .facets.page import save_facet_page as save_facet_page

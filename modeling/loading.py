@@ -1,10 +1,11 @@
 """Opening a trained model, or an ONNX export of one, with the installed code. No code from its folder is run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, overload
 
 import torch
 from safetensors import SafetensorError
+from tokenizers import normalizers
 from transformers import PreTrainedConfig
 from transformers.utils import cached_file
 
@@ -13,7 +14,7 @@ from .models.configuration_keygen2vec import KeyGen2VecConfig
 from .models.encoders import Encoded, TokenEncoder
 from .models.modeling_keygen2vec import KeyGen2VecModel
 from .models.modeling_multifacet import MultiFacetModel
-from .models.text_model import TextModel
+from .models.text_model import TextModel, VectorTask
 from .text.quick_reader import with_quick_reader
 from .utils.hardware import own_device
 from .utils.progress import without_progress_bars
@@ -28,7 +29,6 @@ GRAPH = "model.onnx"
 # Not model.safetensors, or transformers would load the folder with an untrained encoder.
 TAG_WEIGHTS = "model.tags.safetensors"
 INPUTS = ["input_ids", "attention_mask"]
-OUTPUTS = ["sentence_embedding", "logits", "context"]
 
 
 @overload
@@ -65,6 +65,16 @@ def load_model(name: str | Path, kind: str | None = None) -> KeyGen2VecModel | M
     return with_quick_reader(model).to(own_device())
 
 
+def check_task(model: object, task: VectorTask) -> None:
+    """Refuse a vector that the model lacks, before the work starts."""
+    if task not in get_args(VectorTask):
+        raise UserError(f"{option('task')} must be topic or search, not {task!r}.")
+    if task == "search" and not (isinstance(model, KeyGen2VecModel) and model.has_search_vector):
+        raise UserError(
+            f"This model has no search vector. Drop {option('task')}, or train a `fast` or `best` one anew."
+        )
+
+
 def _saved_config(name: str | Path) -> dict[str, Any]:
     path = Path(name)
     if path.exists() and not (path / "config.json").is_file():
@@ -98,16 +108,19 @@ class OnnxEncoder(TokenEncoder):
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__()
-        self.session = open_session(str(cached_file(str(config.name_or_path), GRAPH)))
-        self.options = import_extra("onnxruntime", "onnx").RunOptions()
-        self.options.only_execute_path_to_fetches = True
+        graphs = config.exported_from.get("graphs", {"topic": GRAPH})
+        self.sessions = {
+            task: open_session(str(cached_file(str(config.name_or_path), file))) for task, file in graphs.items()
+        }
 
-    def run(self, output: str, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def run(self, task: VectorTask, output: str, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         inputs = dict(zip(INPUTS, (input_ids.cpu().numpy(), mask.cpu().numpy()), strict=True))
-        return torch.from_numpy(self.session.run([output], inputs, self.options)[0]).to(input_ids.device)
+        options = import_extra("onnxruntime", "onnx").RunOptions()
+        options.only_execute_path_to_fetches = True
+        return torch.from_numpy(self.sessions[task].run([output], inputs, options)[0]).to(input_ids.device)
 
     def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, **further: Any) -> Encoded:
-        states = self.run("context", input_ids, mask)[:, None]
+        states = self.run("topic", "context", input_ids, mask)[:, None]
         return Encoded(states, states.new_zeros(len(states), 1))
 
 
@@ -119,17 +132,31 @@ class OnnxModel(KeyGen2VecModel):
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        return super().from_pretrained(*args, variant="tags", **kwargs)
+        loaded = super().from_pretrained(*args, variant="tags", **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        # Its tokenizer starts with a rough cleaning for other programs. Our reader does that exactly.
+        if rough := model.config.exported_from.get("cleaning_steps"):
+            own = list(model.reader.backend.normalizer)[rough:]
+            model.reader.backend.normalizer = own[0] if len(own) == 1 else normalizers.Sequence(own)
+        return loaded
 
     @property
     def has_topic_map(self) -> bool:
         """It is inside the graph."""
         return bool(self.config.exported_from.get("topic_map"))
 
-    def topic_vectors(
-        self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
+    @property
+    def has_search_vector(self) -> bool:
+        return "search" in self.encoder.sessions
+
+    def vectors(
+        self,
+        input_ids: torch.Tensor,
+        mask: torch.Tensor,
+        task: VectorTask = "topic",
+        context: torch.Tensor | None = None,
     ) -> torch.Tensor:
-        return self.encoder.run("sentence_embedding", input_ids, mask)
+        return self.encoder.run(task, "sentence_embedding", input_ids, mask)
 
     def fingerprint(self) -> str:
         origin = self.config.exported_from
@@ -139,4 +166,6 @@ class OnnxModel(KeyGen2VecModel):
         raise UserError("An ONNX export cannot explain its tags. Use the model that it was exported from.")
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise UserError("An ONNX export cannot be saved again. Use the model that it was exported from.")
+        raise UserError(
+            "An ONNX export cannot be saved again. Use the model that it was made from, or export that anew."
+        )

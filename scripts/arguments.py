@@ -40,6 +40,11 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", metavar="NAME", help="cpu, cuda, cuda:1 or mps (default: a CUDA GPU, or the CPU)")
 
 
+def add_task(parser: argparse.ArgumentParser) -> None:
+    purposes = "the vector for grouping (the default), or the one for finding similar texts"
+    parser.add_argument("--task", choices=["topic", "search"], default="topic", help=purposes)
+
+
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a file, a folder, a Hub data set id, or - for standard input")
     group = parser.add_argument_group("reading DATA")

@@ -1,10 +1,10 @@
-"""Write a model in another library's format."""
+"""Write a model in another library's format, which runs with no code of ours."""
 
 import argparse
 from pathlib import Path
 
 from ..errors import UserError
-from .arguments import add_model
+from .arguments import add_model, add_task
 from .terminal import printable
 
 
@@ -12,10 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument(
         "--format",
-        choices=["model2vec", "onnx"],
+        choices=["sentence-transformers", "model2vec", "onnx"],
         default="model2vec",
-        help="model2vec: a fast model's vectors (the default); onnx: a fast or best model's vectors and tags",
+        help="model2vec (the default) takes only a fast model, and only onnx gives tags and fields too",
     )
+    add_task(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier export")
     parser.add_argument("--quantize", action="store_true", help="with onnx: store the weights as 8-bit integers")
 
@@ -23,13 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.quantize and args.format != "onnx":
         raise UserError("--quantize needs --format onnx.")
-    from .. import export_model2vec, export_onnx, load_model
+    from .. import export_model2vec, export_onnx, export_sentence_transformers, load_model
 
+    model = load_model(args.model, "keygen2vec")
     if args.format == "onnx":
-        cosine = export_onnx(load_model(args.model, "keygen2vec"), args.out, quantize=args.quantize)
-        print(
-            f"Exported to {printable(str(args.out))}. Its vectors have a mean cosine of {cosine:.4f} with the model's."
-        )
+        cosine = export_onnx(model, args.out, task=args.task, quantize=args.quantize)
+    elif args.format == "model2vec":
+        cosine = export_model2vec(model, args.out, task=args.task)
     else:
-        export_model2vec(load_model(args.model), args.out)
-        print(f"Exported to {printable(str(args.out))}")
+        cosine = export_sentence_transformers(model, args.out, task=args.task)
+    where = printable(str(args.out))
+    print(f"Exported the {args.task} vector to {where}. Its mean cosine with the model's is {cosine:.4f}.")

@@ -14,6 +14,9 @@ from ..data.corpus import Corpus, DataSource
 from ..data.sources import Source
 from ..data.writers import check_outside_data
 from ..errors import UserError, option
+from ..loading import check_task
+from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.text_model import VectorTask
 from ..text.coverage import reporting_unread
 from ..utils.outputs import claim_output, staged_file
 from ..utils.processes import ARRAY, is_main, shared_work
@@ -25,7 +28,13 @@ Encoded = Iterator[tuple[list[str], np.ndarray]]
 
 
 def embed_documents(
-    model: Encoder, documents: Source, out: str | Path, *, columns: Columns | None = None, split: str | None = None
+    model: Encoder,
+    documents: Source,
+    out: str | Path,
+    *,
+    task: VectorTask = "topic",
+    columns: Columns | None = None,
+    split: str | None = None,
 ) -> int:
     """Write a vector for each document, in order and in flat memory, and return how many.
 
@@ -35,9 +44,12 @@ def embed_documents(
         model: a trained model of either kind.
         documents: any source that `load_documents` takes.
         out: a `.npy` for a matrix, or a `.parquet` for the columns `id` and `embedding`.
+        task: "topic" for the vector that groups texts, or "search" for the one that finds similar ones.
         columns: which columns to read, if not the usual ones or those that the model remembers.
         split: the split to read. None reads all.
     """
+    check_task(model, task)
+    vectors_of = partial(model.encode, task=task) if isinstance(model, KeyGen2VecModel) else model.encode
     path, columns = Path(out), (columns or Columns()).remembering(model)
     source = DataSource(documents, columns, split, keywords="ignored", other_columns=False)
     if path.suffix.lower() not in (".npy", ".parquet"):
@@ -45,7 +57,7 @@ def embed_documents(
     check_outside_data(path, [documents])
     with shared_work(documents, path, partial(claim_output, path, "vectors", inputs=[documents])) as shared:
         encode = shared.prepare(
-            model.encode, lambda: (batch.texts for batch in source.batches()), model.fingerprint, ARRAY
+            vectors_of, lambda: (batch.texts for batch in source.batches()), lambda: [model.fingerprint(), task], ARRAY
         )
         if not is_main():
             return 0
@@ -53,7 +65,7 @@ def embed_documents(
         encoded = ((batch.ids, encode(batch.texts)) for batch in batches)
         write = _write_npy if path.suffix.lower() == ".npy" else _write_parquet
         with staged_file(path) as staged:
-            return write(encoded, model.encode([]).shape[1], staged)
+            return write(encoded, vectors_of([]).shape[1], staged)
 
 
 def _counting_empty_texts(batches: Iterable[Corpus]) -> Iterator[Corpus]:

@@ -1,101 +1,100 @@
-"""Exporting a `fast` or `best` model to ONNX, checked against torch."""
+"""Exporting a `fast` or `best` model to ONNX: a graph for each of its vectors."""
 
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional as F
+from transformers import PreTrainedModel
 
 from ..errors import UserError, first_line, import_extra, option
-from ..loading import GRAPH, INPUTS, OUTPUTS, TAG_WEIGHTS, open_session
+from ..loading import GRAPH, INPUTS, TAG_WEIGHTS, OnnxModel
 from ..migrations.fingerprints import format_1_fingerprint
-from ..models.encoders import StaticEncoder, TransformerEncoder
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_heads import TagSoftmax
-from ..models.text_model import pad
-from ..utils.outputs import claim_output, staged_folder
-
-logger = logging.getLogger(__name__)
-
-# The least mean cosine with torch's vectors and logits.
-EXACT, QUANTIZED = 0.9999, 0.95
+from ..models.text_model import VectorTask, pad
+from .folders import Encode, check_exportable, write_export, write_mean_pooling
+from .plain_tokenizer import cleaning_steps, for_transformers, plain_tokenizer
 
 
 class Graph(nn.Module):
-    """Right-padded tokens of any length in, unit vectors, tag logits and the unit contexts behind those out."""
+    """Right-padded tokens of any length in, unit vectors out. The topic's graph also gives what the tags need."""
 
-    def __init__(self, model: KeyGen2VecModel) -> None:
+    table: torch.Tensor | None
+
+    def __init__(self, model: KeyGen2VecModel, task: VectorTask) -> None:
         super().__init__()
-        self.encoder, self.attention, self.limit = model.encoder, model.attention, model.config.max_tokens
-        self.topic_map = model.topic_map
+        self.model, self.task, self.limit = model, task, model.config.max_tokens
         self.has_closing_token = bool(model.reader.backend.num_special_tokens_to_add(False))
-        self.output = deepcopy(model.head.output.linear)
-        self.output.weight.data = model.config.logit_scale * F.normalize(self.output.weight.data)
+        self.register_buffer("table", model.token_table(task) if model.config.encoder == "static" else None)
+        self.output_names = ["sentence_embedding"]
+        if task == "topic":
+            self.output_names += ["logits", "context"] if model.config.tags else ["context"]
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        # `cut_to_limit`, with no branch on the length, which a graph cannot hold.
+        model, (ids, mask) = self.model, self.cut_to_limit(input_ids, attention_mask)
+        context = model.attention.read(model.encoder(ids, mask)).context if self.task == "topic" else None
+        if self.table is not None:
+            vectors = F.normalize((F.embedding(ids, self.table) * mask[..., None]).sum(1))
+        else:
+            vectors = model.vectors(ids, mask, self.task, context)
+        if context is None:
+            return (vectors,)
+        return vectors, *([model.head.output(context)] if model.config.tags else []), F.normalize(context)
+
+    def cut_to_limit(self, input_ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """As the model's, with no branch on the length, which a graph cannot hold."""
         positions = torch.arange(torch.sym_min(input_ids.shape[1], self.limit))
-        ids, mask = input_ids.index_select(1, positions), attention_mask.index_select(1, positions)
+        ids = input_ids.index_select(1, positions)
         if self.has_closing_token:
-            closing = input_ids.gather(1, (attention_mask.sum(1, keepdim=True) - 1).clamp(min=0))
+            closing = input_ids.gather(1, (mask.sum(1, keepdim=True) - 1).clamp(min=0))
             ids = torch.where(positions == self.limit - 1, closing, ids)
-        memory = self.attention.read(self.encoder(ids, mask))
-        vectors, contexts = memory.context, F.normalize(memory.context)
-        if (topics := self.topic_map) is not None:
-            weights = (self.attention.first_scores(memory.states) + memory.bias).softmax(-1)
-            vectors = topics(vectors, topics.shift(ids, weights) if topics.has_shifts else None)
-        return F.normalize(vectors), contexts @ self.output.weight.T + self.output.bias, contexts
+        return ids, mask.index_select(1, positions)
 
 
-def export_onnx(model: KeyGen2VecModel, out: str | Path, *, quantize: bool = False) -> float:
+def export_onnx(
+    model: KeyGen2VecModel, out: str | Path, *, task: VectorTask = "topic", quantize: bool = False
+) -> float:
     """Write model.onnx with its tokenizer, in a folder that `load_model` opens too.
 
     Args:
         model: a `fast` or `best` model.
         out: a new or empty folder, or one that holds an earlier export.
+        task: the vector that model.onnx gives. The other's graph lies beside it, as topic.onnx or search.onnx.
         quantize: store the weights as 8-bit integers.
 
     Returns:
-        The mean cosine between the export's vectors and the model's, on texts made of its tags.
+        The mean cosine between the export's vectors and the model's, on the bundled tickets.
     """
-    _check_exportable(model)
+    check_exportable(model, task)
+    if not isinstance(model.head, TagSoftmax):
+        raise UserError("An ONNX export needs the presets' own model.head. Train with that.")
     for library in ("onnxruntime", "onnxscript"):
         import_extra(library, "onnx")
-    with claim_output(Path(out), "onnx", folder=True), staged_folder(Path(out), last="config.json") as staging:
+    tasks: list[VectorTask] = ["topic", "search"] if model.has_search_vector else ["topic"]
+    graphs = {name: GRAPH if name == task else f"{name}.onnx" for name in tasks}
+
+    def write(folder: Path) -> Encode:
         copy = deepcopy(model).to("cpu", torch.float32).eval()
-        with _quietly():
-            _write_graph(copy, staging / GRAPH)
-            if quantize:
-                _quantize(staging / GRAPH)
-        cosine = _compare(copy, staging / GRAPH, QUANTIZED if quantize else EXACT)
-        _write_the_rest(copy, staging, quantize)
-    if model.config.boilerplate:
-        logger.warning(
-            "This model drops boilerplate. So does the export's AutoTokenizer, but not tokenizer.json alone."
-        )
-    return cosine
+        for name, file in graphs.items():
+            _write_graph(Graph(copy, name).eval(), folder / file, quantize)
+        _write_the_rest(copy, folder, {"graphs": graphs, "quantized": quantize})
+        return partial(OnnxModel.from_pretrained(folder).encode, task=task)
 
-
-def _check_exportable(model: KeyGen2VecModel) -> None:
-    if not isinstance(model.encoder, StaticEncoder | TransformerEncoder):
-        raise UserError(
-            "Only a `fast` or `best` model can be exported to ONNX: not `paper`, a facets model or an export. "
-            f"Train with {option('preset', 'fast')}."
-        )
-    if not isinstance(model.head, TagSoftmax) or not model.config.logit_scale:
-        raise UserError("An ONNX export needs the presets' own model.head and model.logit_scale. Train with those.")
+    cure = f"Export it without {option('quantize', True)}." if quantize else "Choose another backbone."
+    return write_export(model, Path(out), "onnx", task, write, cure)
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantizer warn of their own workings, some on the root logger."""
+    """The exporter warns of its own workings, some on the root logger."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -105,72 +104,54 @@ def _quietly() -> Iterator[None]:
         logging.disable(level)
 
 
-def _write_graph(model: KeyGen2VecModel, path: Path) -> None:
-    if isinstance(model.encoder, TransformerEncoder):
-        model.encoder.backbone.set_attn_implementation("eager")
-    example = pad(model.reader.token_ids(["a b", "a", ""]), model.config.pad_token_id)
-    axes = {0: "batch", 1: "tokens"}
+def _write_graph(graph: Graph, path: Path, quantize: bool) -> None:
+    from onnx import save
+
+    from .quantization import quantize_graph
+
+    model = graph.model
+    for part in model.modules():
+        if isinstance(part, PreTrainedModel) and part is not model:
+            part.set_attn_implementation("eager")
+    example, axes = pad(model.reader.token_ids(["a b", "a", ""]), model.config.pad_token_id), {0: "batch", 1: "tokens"}
     try:
-        torch.onnx.export(
-            Graph(model).eval(),
-            example,
-            path,
-            input_names=INPUTS,
-            output_names=OUTPUTS,
-            dynamic_shapes=(axes, axes),
-            external_data=False,
-            verbose=False,
-        )
+        with _quietly():
+            program = torch.onnx.export(
+                graph,
+                example,
+                input_names=INPUTS,
+                output_names=graph.output_names,
+                dynamic_shapes=(axes, axes),
+                verbose=False,
+            )
     except torch.onnx.OnnxExporterError as error:
-        raise UserError(
-            f"This backbone cannot be exported to ONNX ({first_line(error.__cause__ or error)})."
-        ) from error
-    _tidy(path)
+        cause = first_line(error.__cause__ or error)
+        raise UserError(f"This backbone cannot be exported to ONNX ({cause}).") from error
+    assert program is not None
+    saved = program.model_proto
+    for noted in (saved.graph, *saved.graph.node):
+        noted.ClearField("metadata_props")  # the path of each node's source file
+    if quantize:
+        quantize_graph(saved.graph, products=graph.table is None)
+    save(saved, path)
 
 
-def _tidy(path: Path) -> None:
-    """The exporter notes each node's source file, and shapes that the quantizer trips over."""
-    onnx = import_extra("onnx", "onnx")
-    saved = onnx.load(path)
-    for part in (saved.graph, *saved.graph.node):
-        part.ClearField("metadata_props")
-    saved.graph.ClearField("value_info")
-    onnx.save(saved, path)
-
-
-def _quantize(path: Path) -> None:
-    # Seven bits of range, or products overflow on x86 processors without VNNI.
-    import_extra("onnxruntime.quantization", "onnx").quantize_dynamic(path, path, per_channel=True, reduce_range=True)
-
-
-@torch.no_grad()
-def _compare(model: KeyGen2VecModel, path: Path, least: float) -> float:
-    """On batches of other sizes and lengths than the example, one of them past the token limit."""
-    session, names = open_session(path), model.config.tags[:64]
-    phrases = [" ".join(names[start : start + 6]) for start in range(len(names))]
-    cosines = []
-    for texts in (names[:1], phrases, ["", " ".join(phrases[:1] * model.config.max_tokens)]):
-        tokens = model.tokenizer(texts, padding=True, padding_side="right", return_tensors="pt", verbose=False)
-        output, found = model(**tokens), session.run(OUTPUTS[:2], {name: tokens[name].numpy() for name in INPUTS})
-        pairs = zip((output.pooler_output, output.logits), map(torch.from_numpy, found), strict=True)
-        cosines.append(torch.stack([F.cosine_similarity(ours, theirs) for ours, theirs in pairs], 1))
-    vectors, logits = torch.cat(cosines).mean(0).tolist()
-    if not np.minimum(vectors, logits) >= least:
-        cure = f" Export it without {option('quantize', True)}." if least == QUANTIZED else ""
-        raise UserError(f"The export strays from the model: cosine {vectors:.4f}, and {logits:.4f} for tags.{cure}")
-    return vectors
-
-
-def _write_the_rest(model: KeyGen2VecModel, folder: Path, quantized: bool) -> None:
-    """The tokenizer, and what `load_model` needs to give calibrated tags."""
-    model.tokenizer.save_pretrained(folder)
-    model.reader.backend.save(str(folder / "tokenizer.json"), pretty=False)  # with truncation on
-    weights = {
-        name: tensor for name, tensor in model.state_dict().items() if not name.startswith(("encoder.", "topic_map."))
-    }
+def _write_the_rest(model: KeyGen2VecModel, folder: Path, origin: dict[str, object]) -> None:
+    """The tokenizer, and what `load_model` needs to give calibrated tags and fields."""
+    for_transformers(model).save_pretrained(folder)
+    plain_tokenizer(model).save(str(folder / "tokenizer.json"), pretty=False)  # with truncation on
+    in_graphs = ("encoder.", "topic_map.", "search.")
+    weights = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith(in_graphs)}
     save_file(weights, folder / TAG_WEIGHTS, {"format": "pt"})
-    origin = {"fingerprints": [model.fingerprint(), format_1_fingerprint(model)], "quantized": quantized}
-    origin["topic_map"] = model.config.topic_map
-    model.config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "exported_from": origin})
-    vars(model.config).pop("auto_map", None)
-    model.config.to_json_file(folder / "config.json")
+    config = model.config.for_sharing()
+    origin = origin | {"fingerprints": [model.fingerprint(), format_1_fingerprint(model)]}
+    origin["cleaning_steps"] = len(list(cleaning_steps(model.reader.boilerplate)))
+    config.update({"encoder": "onnx", "backbone": None, "topic_map": None, "search": None})
+    config.update({"exported_from": origin | {"topic_map": model.config.topic_map}})
+    # text-embeddings-inference asks for these and for a pooling, and then takes `sentence_embedding`.
+    layers = (model.config.backbone or {}).get("num_hidden_layers", 0)
+    config.update({"max_position_embeddings": config.max_tokens, "num_hidden_layers": layers})
+    write_mean_pooling(folder / "1_Pooling", config.hidden_size)
+    for of_remote_code in ("auto_map", "custom_pipelines"):
+        vars(config).pop(of_remote_code, None)
+    config.to_json_file(folder / "config.json")

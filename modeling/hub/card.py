@@ -4,6 +4,7 @@ import os
 import re
 import string
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from zlib import crc32
 
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from transformers.utils import cached_file
 
 from .. import __version__
 from ..errors import UserError, first_line
@@ -19,20 +21,26 @@ from ..models.text_model import TextModel
 from ..utils.outputs import staged_file
 from ..utils.pages import ENVIRONMENT, render
 
-REQUIREMENTS = ("transformers>=5.27,<6", "torch>=2.13,<3")  # of the code that travels with a model, as in setup.py
+NEEDS = "It needs only `transformers>=5,<6` and `torch`."
 HUB_NAME = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII)  # all that the Hub takes for a data set's type or a base model
-RESULTS = re.compile("<!-- results -->.*<!-- /results -->", re.DOTALL)
-MODEL_IN_SNIPPET = re.compile(r'(?<=from_pretrained\(")[^"\n]*(?=", trust_remote_code)')
+MODEL_IN_SNIPPET = re.compile(r'((?:\.from_pretrained|SentenceTransformer)\(")[^"\n]*')
+FOLDER_IN_SNIPPET = '\n\nfolder = "path/to/this/folder"'
+# What the owner of a model may have written into its card, and what holds for its exports too.
+INHERITED = ("license", "license_name", "license_link", "base_model", "language", "datasets")
+TOPICAL_WEIGHT, CROSS_CUTTING_WEIGHT = 0.5, 0.1
 
 
 def public_name(source: object) -> str:
-    """A Hub id as it is, and of a local path only its last part: cards are published."""
+    """A Hub id as it is, and of a path, a pattern or an address only its last part: cards are published."""
     if not isinstance(source, str | Path):
         return "unnamed"
     if source == "-":
         return "standard input"
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on a name like ~draft)
-    return (path.resolve().name or "unnamed") if path.exists() else str(source)
+    if path.exists():
+        return path.resolve().name or "unnamed"
+    is_hub_id = isinstance(source, str) and HUB_NAME.fullmatch(source.partition(":")[0]) and "://" not in source
+    return str(source) if is_hub_id else Path(str(source).partition("?")[0]).name or "unnamed"
 
 
 def hub_name(name: str) -> str:
@@ -50,6 +58,7 @@ def plain(text: object) -> str:
 
 
 ENVIRONMENT.filters["plain"] = plain
+ENVIRONMENT.filters["figure"] = lambda value: "" if value is None else f"{value:.2f}"
 
 
 def as_results(scores: Mapping[str, float], *, task: str, dataset: str, split: str) -> list[EvalResult]:
@@ -80,29 +89,46 @@ def render_card(
 
     Those that only a training run knows may be left out.
     """
-    kind = model.config.model_type
+    kind, backbone = model.config.model_type, backbone or _backbone_name(model)
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="feature-extraction",
         tags=[kind, "sentence-similarity", "custom_code"],
-        base_model=backbone if backbone and HUB_NAME.fullmatch(backbone) and not Path(backbone).exists() else None,
         model_name=name,
         eval_results=results or None,
+        **_origin(backbone),
     )
     published = {section: {k: _without_path(v) for k, v in values.items()} for section, values in settings.items()}
-    body = render(
-        f"hub_cards/{kind}.md.jinja",
-        config=model.config,
-        name=name,
+    return _card(
+        metadata,
+        kind,
+        model,
         backbone=backbone and public_name(backbone),
         parameters=model.num_parameters(),
-        results=results,
-        needs=_needs(),
+        needs=NEEDS,
         settings=yaml.safe_dump(published, sort_keys=False, default_flow_style=False).splitlines(),
         versions={"keygen2vec": __version__} | {library: version(library) for library in ("transformers", "torch")},
         **dict.fromkeys(("trained_on", "trust")) | facts,
     )
-    return f"---\n{metadata.to_yaml()}\n---\n\n{body}"
+
+
+def render_export_card(
+    model: TextModel, *, name: str, library: str, task: str, cosine: float, trust: Mapping[str, Any] | None = None
+) -> str:
+    """It takes the licence and the results that hold for it from the model's own card, where that is at hand."""
+    own, with_tags = saved_card(model.name_or_path), library == "onnx"
+    kinds = ["clustering"] * (task == "topic") + ["text-classification"] * with_tags
+    results = as_results({"cosine_to_model": cosine}, task="feature-extraction", dataset="demo-tickets", split="sample")
+    results += [result for result in (own and own.data.eval_results) or [] if result.task_type in kinds]
+    metadata = ModelCardData(
+        library_name=library,
+        pipeline_tag="sentence-similarity" if library == "sentence-transformers" else "feature-extraction",
+        tags=["keygen2vec", library, "feature-extraction"],
+        model_name=name,
+        eval_results=results,
+        **_origin(_backbone_name(model)) | {key: own.data.get(key) for key in INHERITED if own and own.data.get(key)},
+    )
+    return _card(metadata, "export", model, library=library, task=task, with_tags=with_tags, trust=trust)
 
 
 def render_metric_card(repo_id: str, description: str) -> str:
@@ -111,17 +137,18 @@ def render_metric_card(repo_id: str, description: str) -> str:
 
 def add_results(folder: Path, results: list[EvalResult]) -> None:
     """Put `results` into a saved card, in place of earlier ones of their kind. The rest of its text stays."""
-    path = card_path(folder)
-    card = read_card(path)
+    card = read_card(card_path(folder))
     merged = {
         result.unique_identifier + (result.metric_type,): result for result in (card.data.eval_results or []) + results
     }
     card.data.eval_results = list(merged.values())
     card.data.model_name = card.data.model_name or public_name(folder)
-    table = render("hub_cards/results.md.jinja", results=card.data.eval_results).strip()
-    card.text = RESULTS.sub(lambda _: table, card.text)
-    with staged_file(path) as staged:
-        card.save(staged)
+    _save_with_part(card, folder, "results", card.data.eval_results)
+
+
+def replace_trust(folder: Path, trust: Mapping[str, Any] | None) -> None:
+    """Bring a saved card's account of the trust record up to date. The rest of its text stays."""
+    _save_with_part(read_card(card_path(folder)), folder, "trust", trust)
 
 
 def card_path(folder: Path) -> Path:
@@ -130,11 +157,19 @@ def card_path(folder: Path) -> Path:
     return folder / "README.md"
 
 
+def saved_card(name: str | Path | None) -> Any:
+    """The card in a folder or a repository, or None."""
+    with suppress(OSError):
+        if name and (path := cached_file(name, "README.md", _raise_exceptions_for_missing_entries=False)):
+            return read_card(Path(path))
+    return None
+
+
 def read_card(path: Path) -> Any:
     """A saved card. One from the first release gains the versions that it needs, and names that the Hub takes."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        card: Any = ModelCard(text.replace("It needs only `torch` and `transformers`.", _needs()))
+        card: Any = ModelCard(text.replace("It needs only `torch` and `transformers`.", NEEDS))
     except (ValueError, TypeError, yaml.YAMLError) as error:
         raise UserError(
             f"{path} is not a model card ({first_line(error)}). Mend the YAML at its top, and save it as UTF-8."
@@ -147,11 +182,46 @@ def read_card(path: Path) -> Any:
 
 def addressed_to(card: str, repo_id: str) -> str:
     """The card with its snippet loading from `repo_id`."""
-    return MODEL_IN_SNIPPET.sub(repo_id, card)
+    download = f'\nfrom huggingface_hub import snapshot_download\n\nfolder = snapshot_download("{repo_id}")'
+    if FOLDER_IN_SNIPPET in card:
+        return card.replace(FOLDER_IN_SNIPPET, download)
+    return MODEL_IN_SNIPPET.sub(lambda found: found[1] + repo_id, card, count=1)
 
 
-def _needs() -> str:
-    return "It needs only " + " and ".join(f"`{requirement}`" for requirement in REQUIREMENTS) + "."
+def _card(metadata: ModelCardData, template: str, model: TextModel, **facts: Any) -> str:
+    weights = dict(zip(getattr(model.config, "tags", []), getattr(model.config, "tag_weights", []), strict=False))
+    body = render(
+        f"hub_cards/{template}.md.jinja",
+        config=model.config,
+        name=metadata.model_name,
+        results=metadata.eval_results,
+        topical=[tag for tag, weight in weights.items() if weight >= TOPICAL_WEIGHT],
+        cross_cutting=[tag for tag, weight in weights.items() if weight < CROSS_CUTTING_WEIGHT],
+        **facts,
+    )
+    return f"---\n{metadata.to_yaml()}\n---\n\n{body}"
+
+
+def _save_with_part(card: Any, folder: Path, part: str, content: object) -> None:
+    text = render(f"hub_cards/{part}.md.jinja", **{part: content}).strip()
+    card.text = re.sub(f"<!-- {part} -->.*<!-- /{part} -->", lambda _: text, card.text, flags=re.DOTALL)
+    with staged_file(folder / "README.md") as staged:
+        card.save(staged)
+
+
+def _backbone_name(model: TextModel) -> str | None:
+    return model.config.to_dict().get("backbone_name")
+
+
+def _origin(backbone: str | None) -> dict[str, Any]:
+    """A model starts with its backbone's licence, as in the cards that transformers' `Trainer` writes."""
+    if not backbone:
+        return {}
+    origin = {"base_model": backbone} if HUB_NAME.fullmatch(backbone) and not Path(backbone).exists() else {}
+    with suppress(UserError):  # a fault in another's card is no reason to lose a training run
+        if card := saved_card(backbone):
+            origin |= {key: card.data.get(key) for key in INHERITED if key.startswith("license")}
+    return origin
 
 
 def _without_path(value: Any) -> Any:

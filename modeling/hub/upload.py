@@ -1,26 +1,30 @@
-"""Uploads of a model or of the metric."""
+"""Uploads of a model, of an export or of the metric."""
 
+import json
 import logging
 import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import HfApi, RepoUrl, get_token, hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
+from huggingface_hub import HfApi, RepoUrl, get_token
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import ON_COMMAND_LINE, UserError, first_line, option
 from ..evaluation.clustering import metric_path
 from ..loading import load_model
 from ..utils.progress import without_progress_bars
-from .card import addressed_to, public_name, read_card, render_card, render_metric_card
+from .card import addressed_to, public_name, read_card, render_card, render_metric_card, saved_card
 
 logger = logging.getLogger(__name__)
+
+EXPORT_LIST = "export.json"
+EXPORTED_NAME = re.compile(r"(\w+/)?\w[\w.]*")
 
 
 def check_can_push(repo_id: str) -> None:
@@ -34,21 +38,18 @@ def check_can_push(repo_id: str) -> None:
 
 
 def push_model(source: str | Path, repo_id: str, *, private: bool = True) -> str:
-    """Upload a model's weights, tokenizer, code and card, and return its address.
+    """Upload a model's weights, tokenizer, code and card, or an export, and return its address.
 
-    The model is saved afresh, so that nothing else in its folder can be published by accident.
+    Nothing else that lies in its folder is uploaded.
 
     Args:
-        source: the model's folder or Hub id.
+        source: the model's folder or Hub id, or an export's folder.
         repo_id: the repository, as USER/NAME. It is made if it does not exist.
         private: make it private, and refuse one that is public. With False, a new one is public.
     """
     check_can_push(repo_id)
-    model = load_model(source)
-    card = _saved_card(source) or render_card(model, name=public_name(source), results=[], settings={})
     with TemporaryDirectory() as folder, _failing_with_retry([str(source), repo_id], private):
-        with without_progress_bars():
-            model.save_pretrained(folder)
+        card = _copy_for_upload(source, Path(folder))
         repo = _create_repo(repo_id, private)
         Path(folder, "README.md").write_text(addressed_to(card, repo.repo_id), encoding="utf-8")
         HfApi().upload_folder(repo_id=repo.repo_id, folder_path=folder, commit_message="Upload the model")
@@ -77,6 +78,19 @@ def push_metric(repo_id: str, *, private: bool = True) -> str:
     return str(repo)
 
 
+def exported_files(folder: Path) -> list[str]:
+    """The files that an export wrote into `folder`. Any other folder has none."""
+    if not (folder / EXPORT_LIST).is_file():
+        return []
+    try:
+        names = [EXPORT_LIST, *json.loads((folder / EXPORT_LIST).read_bytes())["files"]]
+        if all(EXPORTED_NAME.fullmatch(name) for name in names):
+            return names
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise UserError(f"{folder / EXPORT_LIST} is damaged. Export the model again.")
+
+
 def _create_repo(repo_id: str, private: bool, **kind: Any) -> RepoUrl:
     repo = HfApi().create_repo(repo_id, private=private, exist_ok=True, **kind)
     is_private = HfApi().repo_info(repo.repo_id, repo_type=repo.repo_type).private
@@ -88,11 +102,18 @@ def _create_repo(repo_id: str, private: bool, **kind: Any) -> RepoUrl:
     return repo
 
 
-def _saved_card(source: str | Path) -> str | None:
-    with suppress(FileNotFoundError, EntryNotFoundError):
-        path = Path(source, "README.md") if Path(source).exists() else Path(hf_hub_download(str(source), "README.md"))
-        return str(read_card(path))
-    return None
+def _copy_for_upload(source: str | Path, folder: Path) -> str:
+    """Returns the card."""
+    if names := exported_files(Path(source)):
+        for name in names:
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(Path(source, name), folder / name)
+        return str(read_card(folder / "README.md"))
+    model = load_model(source)
+    model.config = model.config.for_sharing()
+    with without_progress_bars():
+        model.save_pretrained(folder)
+    return str(saved_card(source) or render_card(model, name=public_name(source), results=[], settings={}))
 
 
 @contextmanager

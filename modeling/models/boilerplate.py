@@ -16,7 +16,7 @@ FEWEST_OWN_BYTES = 16  # a shorter note above a mail only hands it on
 FEWEST_NOTE_BYTES = 8  # beside words such as "FYI" and "see below"
 
 # A bare ">" also quotes error messages in Markdown, so only a quote that a mail program introduced counts.
-_QUOTED_REPLY = re.compile(
+QUOTED_REPLY = re.compile(
     r"\n(?=[^\n]{0,200}(?:@|\d:\d\d|\d{4}|wrote|schrieb|écrit|escribió))[^\n]{1,200}[:：]\s{1,8}(?<=\n)>.*(?:\n>.*)*"
 )
 _ORIGINAL_MESSAGE = re.compile(r"\n(?:-{3,9} ?[^\W\d][\w '’]{3,40}-{3,9}|_{10,80})\s{1,8}\w{2,12} ?[:：] ?\S(?s:.*)")
@@ -60,6 +60,11 @@ def hash_line(line: str) -> str:
     return blake2b(folded_line(line).encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def outline(line: str) -> str:
+    """A line's shape: "Ann Lee, 42" gives "a__ l__, 00". A pattern finds the line by it, and nobody can read it."""
+    return re.sub(r"\d", "0", re.sub(r"(?<=\w)\w", "_", " ".join(line.lstrip("> \t").lower().split())))
+
+
 def cut_after_full_stops(line: str) -> list[str]:
     """Pieces that join to make `line` again."""
     return _SENTENCE_END.split(line)
@@ -101,7 +106,7 @@ def _without_quotes(text: str) -> str:
         is_forwarded = forward and forward.start() < quote.start() + len(introduction)
         return "" if _WROTE.search(introduction) and not is_forwarded else quote[0]
 
-    return _QUOTED_REPLY.sub(unless_content, text)
+    return QUOTED_REPLY.sub(unless_content, text)
 
 
 def without_envelope(text: str) -> str:
@@ -124,7 +129,7 @@ def without_envelope(text: str) -> str:
 
 def without_any_mail(text: str) -> str:
     """`text` less all earlier mail, forwarded or answered, as a model with no `markup` reads it."""
-    own = _ORIGINAL_MESSAGE.sub("", _QUOTED_REPLY.sub("", text) if "\n>" in text else text)
+    own = _ORIGINAL_MESSAGE.sub("", QUOTED_REPLY.sub("", text) if "\n>" in text else text)
     own = _MAIL_HEADERS.sub("", own) if "@" in own else own
     return own if own.strip() else text
 
@@ -140,6 +145,7 @@ class Boilerplate:
         markup: whether to read a text as a person sees it: without its markup, and with the mail that it forwards.
         notices: the length and the hash of each notice that opens texts on the line of their own words, by the hash
             of its start.
+        outlines: of the lines to drop, for exports, whose tokenizer cannot hash a line.
     """
 
     hashes: frozenset[str] = frozenset()
@@ -147,17 +153,19 @@ class Boilerplate:
     within_lines: bool = False
     markup: bool = False
     notices: dict[str, tuple[int, str]] = field(default_factory=dict, hash=False)
+    outlines: frozenset[str] = frozenset()
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any] | None) -> "Boilerplate":
         saved = saved or {}
         notices = {start: tuple(notice) for start, notice in saved.get("notices", {}).items()}
-        fields: dict[str, Any] = saved | {"hashes": frozenset(saved.get("hashes", ())), "notices": notices}
+        sets = {name: frozenset(saved.get(name, ())) for name in ("hashes", "outlines")}
+        fields: dict[str, Any] = saved | sets | {"notices": notices}
         return cls(**fields)
 
     def to_dict(self) -> dict[str, Any]:
         notices = {start: list(notice) for start, notice in self.notices.items()}
-        return asdict(self) | {"hashes": sorted(self.hashes), "notices": notices}
+        return asdict(self) | {"hashes": sorted(self.hashes), "notices": notices, "outlines": sorted(self.outlines)}
 
     @property
     def drops_lines(self) -> bool:

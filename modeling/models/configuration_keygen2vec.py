@@ -75,3 +75,8 @@ class KeyGen2VecConfig(TextModelConfig):
         if self.tags:
             self.id2label = dict(enumerate(self.tags))
             self.label2id = {tag: number for number, tag in enumerate(self.tags)}
+
+    def for_sharing(self) -> "KeyGen2VecConfig":
+        shared = super().for_sharing()
+        shared.changed_tags, shared.tag_changes = self.changed_tags or len(self.tag_changes), {}
+        return shared

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional as F
-from transformers import initialization
+from transformers import PreTrainedModel, initialization
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput
 
@@ -24,7 +24,7 @@ from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import build_suggester
-from .text_model import as_texts, inference
+from .text_model import VectorTask, as_texts, inference
 from .text_reader import WordSpans
 from .topic_map import TopicMap
 
@@ -125,7 +125,7 @@ class KeyGen2VecModel(TagModel):
             loss = losses.mean() if len(losses) else losses.sum()  # no document of the batch may have a tag
         output = KeyGen2VecOutput(
             loss,
-            self.topic_vectors(input_ids, mask, memory.context),
+            self.vectors(input_ids, mask, "topic", memory.context),
             memory.states if token_states else None,
             None if return_dict is False else logits,
             (encoded.layers or (encoded.states,)) if encoded and "output_hidden_states" in further else None,
@@ -146,7 +146,7 @@ class KeyGen2VecModel(TagModel):
 
     def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
         """Only the vectors, as `pooler_output`. The head does not run."""
-        vectors = self.topic_vectors(*self.cut_to_limit(input_ids, attention_mask))
+        vectors = self.vectors(*self.cut_to_limit(input_ids, attention_mask))
         if self.training:
             self._expect_tuning(vectors)
         return KeyGen2VecOutput(pooler_output=vectors)
@@ -155,17 +155,46 @@ class KeyGen2VecModel(TagModel):
     def has_topic_map(self) -> bool:
         return self.topic_map is not None
 
+    @property
+    def has_search_vector(self) -> bool:
+        return False
+
+    def require_vector(self, task: VectorTask) -> None:
+        if task not in ("topic", "search"):
+            raise ValueError(f'task must be "topic" or "search", not {task!r}.')
+        if task == "search" and not self.has_search_vector:
+            raise ValueError("This model has no search vector. Train a `fast` or `best` model anew.")
+
+    @torch.no_grad()
+    def token_table(self, task: VectorTask) -> torch.Tensor:
+        """A static model's row for each token, with its weight folded in. A text's vector is their sum, normalised."""
+        self.require_vector(task)
+        assert isinstance(self.encoder, StaticEncoder)
+        table = self.encoder.embeddings.weight
+        weights = (self.attention.first_scores(table) + self.encoder.prior).float().softmax(0)
+        if (topics := self.topic_map) is not None:
+            table = topics(table, topics.shifts[topics.slots])
+        return table.float() * (weights / weights.median()).unsqueeze(1)
+
+    def mean_pooled(self, task: VectorTask) -> tuple[PreTrainedModel, torch.Tensor]:
+        """The backbone, and the matrix that takes the mean of its token states to about the vector."""
+        self.require_vector(task)
+        backbone = self.backbone_model()
+        assert backbone is not None
+        return backbone, torch.eye(self.config.hidden_size) if self.topic_map is None else self.topic_map.weight
+
     def vector_weights(self) -> nn.Module:
         return nn.ModuleList([self.encoder, self.attention, *filter(None, [self.topic_map])])
 
     @inference
-    def encode(self, texts: str | Iterable[str], batch_size: int = 256) -> np.ndarray:
+    def encode(self, texts: str | Iterable[str], batch_size: int = 256, *, task: VectorTask = "topic") -> np.ndarray:
         """Unit vectors as float32 (texts, hidden). One string counts as a list of one."""
+        self.require_vector(task)
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
         if not isinstance(self.encoder, StaticEncoder):
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
-                vectors[rows] = self.topic_vectors(input_ids, mask).cpu().numpy()
+                vectors[rows] = self.vectors(input_ids, mask, task).cpu().numpy()
             return vectors
         for start, tokens in self.token_windows(texts, batch_size):
             bags = self.encoder.weigh(tokens, self.attention.first_scores)
@@ -257,8 +286,12 @@ class KeyGen2VecModel(TagModel):
         positions, vectors, weights = self._static_attention(input_ids, mask)
         return F.embedding_bag(positions, vectors, per_sample_weights=weights, mode="sum")
 
-    def topic_vectors(
-        self, input_ids: torch.Tensor, mask: torch.Tensor, context: torch.Tensor | None = None
+    def vectors(
+        self,
+        input_ids: torch.Tensor,
+        mask: torch.Tensor,
+        task: VectorTask = "topic",
+        context: torch.Tensor | None = None,
     ) -> torch.Tensor:
         """The documents' unit vectors. `context` is their `first_context`, if that is at hand."""
         context = self.first_context(input_ids, mask) if context is None else context

@@ -5,11 +5,11 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import wraps
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ except ImportError as error:
     raise ImportError('This model needs transformers 5. Run: pip install --upgrade "transformers>=5"') from error
 
 T = TypeVar("T")
+VectorTask = Literal["topic", "search"]
 
 FORMAT_VERSION = 2
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
@@ -149,6 +150,10 @@ class TextModelConfig(PreTrainedConfig):
             )
         super().__post_init__(**kwargs)
 
+    def for_sharing(self) -> Any:
+        """A copy without what must stay on its owner's machine."""
+        return deepcopy(self)
+
 
 class TextModel(PreTrainedModel):
     """A model that takes strings: `from_pretrained` loads its tokenizer too, and `save_pretrained` saves it."""
@@ -212,7 +217,9 @@ class TextModel(PreTrainedModel):
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:  # type: ignore[override]
         """As for any model, but a new repository is private unless `private=False`."""
-        return super().push_to_hub(repo_id, private=private is not False, **kwargs)
+        shared = copy(self)
+        shared.config = self.config.for_sharing()
+        return super(TextModel, shared).push_to_hub(repo_id, private=private is not False, **kwargs)
 
     def get_input_embeddings(self) -> nn.Module:
         if (backbone := self.backbone_model()) is not None:

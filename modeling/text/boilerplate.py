@@ -14,6 +14,7 @@ from ..models.boilerplate import (
     folded_line,
     hash_line,
     opening_lines,
+    outline,
     without_replies,
 )
 from .sampling import sample_texts
@@ -63,7 +64,10 @@ class RecurringLines:
     def boilerplate(self) -> Boilerplate:
         hashes = frozenset(map(hash_line, self.shares))
         notices = {hash_line(notice[:NOTICE_START]): (len(notice), hash_line(notice)) for notice in self.openings}
-        return Boilerplate(hashes, self.quoting_share > 0, self.within_lines, markup=True, notices=notices)
+        outlines = frozenset(map(outline, self.shares))
+        return Boilerplate(
+            hashes, self.quoting_share > 0, self.within_lines, markup=True, notices=notices, outlines=outlines
+        )
 
     def describe(self) -> str:
         """Such as "12 recurring lines and quoted replies"."""

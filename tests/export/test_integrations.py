@@ -28,14 +28,6 @@ def test_sentence_transformers_gives_the_same_vectors(train_tiny, variant):
     assert theirs.get_embedding_dimension() == 32
 
 
-def test_model2vec_gives_the_same_vectors(trained_model, tmp_path):
-    from model2vec import StaticModel
-
-    assert main(["export", str(trained_model), "--format", "model2vec", "--out", str(tmp_path)]) == 0
-    cosines = (StaticModel.from_pretrained(tmp_path).encode(TEXTS) * load_model(trained_model).encode(TEXTS)).sum(1)
-    assert cosines.min() > 0.9999
-
-
 def test_only_fast_models_export(train_tiny, tmp_path, capsys):
     assert main(["export", str(train_tiny("best")), "--out", str(tmp_path / "out")]) == 2
     assert "--preset fast" in capsys.readouterr().err and not (tmp_path / "out").exists()

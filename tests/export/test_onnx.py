@@ -88,11 +88,15 @@ def test_quantizing_over_an_earlier_export_shrinks_it_and_keeps_the_groups(pair,
     assert np.mean(assign_documents(small, texts, tmp_path / "groups").labels == clustering.labels) > 0.9
 
 
+def test_a_quantized_vector_does_not_depend_on_its_batch(pair, tmp_path):
+    export_onnx(pair[0], tmp_path, quantize=True)
+    small, texts = load_model(tmp_path), [row["text"] for row in make_documents(30)] + TEXTS
+    np.testing.assert_allclose(small.encode(texts), [small.encode(text)[0] for text in texts], atol=1e-5)
+
+
 def test_an_export_that_strays_is_not_written(trained_model, tmp_path, monkeypatch):
-    forward = onnx_graph.Graph.forward
-    monkeypatch.setattr(onnx_graph.Graph, "forward", lambda graph, ids, mask: forward(graph, ids, mask * 0 + 1))
+    monkeypatch.setattr(onnx_graph.Graph, "cut_to_limit", lambda graph, ids, mask: (ids.roll(1, 0), mask.roll(1, 0)))
     model = load_model(trained_model)
-    model.encoder.prior.zero_()
     with pytest.raises(UserError, match="strays"):
         export_onnx(model, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -12,8 +12,9 @@ from huggingface_hub import ModelCard
 from support import PRESET_CHANGES, make_documents, run_without_package, write_jsonl
 
 from keygen2vec import load_model, push_model
-from keygen2vec.hub.card import as_results, plain, public_name, render_card
+from keygen2vec.hub.card import as_results, plain, public_name, render_card, replace_trust
 from keygen2vec.scripts.cli import main
+from keygen2vec.tagging.report import card_trust
 
 
 def test_the_pushed_cards_snippet_runs_without_this_package(hub, train_tiny, tmp_path, capsys):
@@ -177,10 +178,32 @@ def test_a_card_from_the_first_release_is_mended_on_its_way(hub, trained_model, 
     assert "name: données.csv" in pushed and "`transformers>=" in pushed
 
 
-def test_the_card_states_the_versions_that_the_package_requires(trained_model):
-    stated = re.findall("`((?:transformers|torch)>=.*?)`", (trained_model / "README.md").read_text())
-    setup = (Path(__file__).parents[2] / "setup.py").read_text()
-    assert len(stated) == 2 and all(f'"{requirement}"' in setup for requirement in stated)
+def test_a_path_or_an_address_that_is_not_here_shows_only_its_end():
+    for source in (
+        "/home/ann/acme/*.csv",
+        "acme/2024/*.csv",
+        "https://acme.example/ann/*.csv?token=1",
+        Path("a/*.csv"),
+    ):
+        assert public_name(source) == "*.csv"
+    assert public_name("me/tickets:en") == "me/tickets:en"
+
+
+def test_a_model_starts_with_its_backbones_licence(hub, trained_model):
+    hub.repos["them/encoder"] = {"README.md": b"---\nlicense: cc-by-4.0\n---\n"}
+    card = render_card(load_model(trained_model), name="m", results=[], settings={}, backbone="them/encoder")
+    assert (ModelCard(card).data.license, ModelCard(card).data.base_model) == ("cc-by-4.0", "them/encoder")
+    assert ModelCard.load(trained_model / "README.md").data.license is None
+
+
+def test_the_trust_record_is_replaced_and_the_rest_stays(trained_model, tmp_path):
+    card = shutil.copytree(trained_model, tmp_path / "model") / "README.md"
+    card.write_text(card.read_text() + "\nMy own note.\n")
+    before = ModelCard.load(card).text
+    replace_trust(card.parent, None)
+    assert "| bread |" in before and "| bread |" not in card.read_text() and "My own note." in card.read_text()
+    replace_trust(card.parent, card_trust(load_model(trained_model)))
+    assert ModelCard.load(card).text == before
 
 
 def test_a_model_with_no_card_gets_one(hub, trained_model, tmp_path):

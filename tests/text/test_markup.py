@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from tokenizers import Regex, normalizers
 
 from keygen2vec.models.boilerplate import READ_CHARACTERS, Boilerplate
-from keygen2vec.models.markup import NORMALIZER_PATTERNS, visible_text
+from keygen2vec.models.markup import HTML_REPLACEMENTS, LIGHT_REPLACEMENTS, visible_text
 
 MARKDOWN = [
     "## Steps\n\n- open the **cart**\n- press *Pay* _twice_\n\n> it hangs\n\n---\n\n~~not~~ again",
@@ -85,7 +85,8 @@ def test_only_the_start_of_a_long_text_is_read_and_a_pasted_picture_does_not_cou
 
 @pytest.mark.parametrize("text", [*HTML, *MARKDOWN[:4], *list(JIRA)[:2]])
 def test_a_tokenizer_alone_can_read_nearly_the_same_words(text):
-    normalizer = normalizers.Sequence([normalizers.Replace(Regex(old), new) for old, new in NORMALIZER_PATTERNS])
+    replacements = [*HTML_REPLACEMENTS, *LIGHT_REPLACEMENTS]
+    normalizer = normalizers.Sequence([normalizers.Replace(Regex(old), new) for old, new in replacements])
     assert re.findall(r"\w+", normalizer.normalize_str(text)) == re.findall(r"\w+", visible_text(text))
 
 
