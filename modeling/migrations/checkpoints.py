@@ -113,9 +113,8 @@ def recover_facet_plan(
     if (old := checkpoint.pop("old", None)) is None:
         return
     stored = {name.removeprefix("word_space."): w for name, w in checkpoint["model"].items() if "word_space." in name}
-    space = WordSpace(
-        *stored["vectors"].shape, len(stored["spellings"]), checkpoint["identity"]["word_space.lowercase"]
-    )
+    size, width = stored["vectors"].shape
+    space = WordSpace(size, width, len(stored["spellings"]), checkpoint["identity"]["word_space.lowercase"])
     space.load_state_dict(stored, strict=False)
     model = build(space)
     model.config.boilerplate = None

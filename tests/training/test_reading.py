@@ -95,7 +95,7 @@ def test_boilerplate_does_not_reach_the_vector_unless_it_is_turned_off(mail_mode
 
 def test_boilerplate_can_be_kept(mails, tmp_path):
     model = train(mails, tmp_path, preset="paper", config=tiny(**QUICK), keep_boilerplate=True)
-    assert model.config.boilerplate is None
+    assert not model.reader.boilerplate.drops_lines
     assert "zanzibar" in model.tokenizer.get_vocab()
 
 
@@ -152,7 +152,7 @@ def test_tokens_that_share_texts_move_together_and_unused_ones_stay():
 
 def test_a_large_vocabulary_trains_from_its_estimated_table(corpus, tiny_backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("keygen2vec.utils.token_vectors.SPREAD_TOKENS", 10)
-    for module in ("token_vectors", "training.token_table"):
+    for module in ("utils.token_vectors", "training.token_table"):
         monkeypatch.setattr(f"keygen2vec.{module}.WHOLE_VOCABULARY", 20)
     model = train(corpus, tmp_path, preset="fast", backbone=tiny_backbone, config=tiny("fast"))
     bread, stew, code, *unseen = model.encode(["dough yeast", "stew broth", "template pointer", "x", "z"])

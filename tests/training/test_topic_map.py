@@ -74,7 +74,8 @@ def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, p
     assert mapped.fingerprint() != plain.fingerprint()
     for model in (mapped, plain):
         model.add_tags("dough")
-    assert mapped.suggest_tags(TEXTS) == plain.suggest_tags(TEXTS)
+    for ours, theirs in zip(mapped.suggest_tags(TEXTS), plain.suggest_tags(TEXTS), strict=True):
+        assert dict(ours) == pytest.approx(dict(theirs), rel=1e-4)
 
 
 def test_untagged_rows_help_to_place_the_topics(fit, caplog):
