@@ -21,7 +21,7 @@ word_space:
   source: auto                # English or multilingual MiniLM, as the texts need
   dim: 256                    # a file's or a model's vectors keep their own width
   max_words: 50000
-  min_count: 2                # rarer words of the corpus are neither distilled nor trained
+  min_count: 2                # rarer words are neither distilled nor trained; nor is any that under six documents hold
   lowercase: true
   whitening: 0.5              # of a distilled space: 1 gives every direction the same variance, and 0 leaves it
   centred: true               # take the mean word from distilled or trained vectors

@@ -165,9 +165,8 @@ def _summarize_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _summarize(args: argparse.Namespace) -> None:
     """Choose the sentences that best cover an article."""
-    from ..facets.prose import decode_text, read_text
+    from ..facets.prose import decode_text, read_text, visible_sentences
     from ..loading import load_model
-    from ..text.sentences import split_sentences
 
     if args.article == "-":
         text = decode_text(sys.stdin.buffer.read(), "The input", args.encoding)
@@ -177,7 +176,7 @@ def _summarize(args: argparse.Namespace) -> None:
         )
     else:
         text = read_text(Path(args.article), args.encoding)
-    if not (sentences := split_sentences(text)):
+    if not (sentences := visible_sentences(text)):
         raise UserError("The article has no sentences, so there is nothing to summarise.")
     model = load_model(args.model, "multifacet")
     for sentence in model.summarize(sentences, args.count, use_position=not args.no_position):

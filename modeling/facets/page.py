@@ -24,7 +24,7 @@ def save_facet_page(
         aligned: set each facet of the first of two texts beside the closest of the second.
         top_k: the words to show for each facet.
     """
-    path, texts = Path(path), [normalize("NFC", text) for text in as_texts(texts)]
+    path, texts = Path(path), as_texts(texts)
     if path.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The page is HTML, so its name must end in .html, and {path.name} does not.")
     if aligned and len(texts) != 2:
@@ -36,11 +36,12 @@ def save_facet_page(
 
 
 def _shaded(model: MultiFacetModel, text: str) -> Iterator[tuple[str, float | None]]:
-    """The whole text in pieces: each word with its importance, and what lies between them."""
+    """All that is read of the text, in pieces: each word with its importance, and what lies between them."""
+    rest = normalize("NFC", model.visible(text))
     for word, importance in model.word_importance(text):
-        before, _, text = text.partition(word)
+        before, _, rest = rest.partition(word)
         yield from ((before, None), (word, importance))
-    yield text, None
+    yield rest, None
 
 
 def _facets(model: MultiFacetModel, text: str, top_k: int) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from ..data.splits import NO_SPLIT, USUAL_SPLITS, canonical_split, is_bookkeepin
 from ..data.storage import TEXTS, to_dataset
 from ..data.views import iter_documents
 from ..errors import UserError, first_line, option
+from ..models.markup import visible_text
 from ..text.sentences import split_sentences
 
 BATCH_TEXTS = 256
@@ -37,6 +38,10 @@ def decode_text(content: bytes, name: str, encoding: str | None = None) -> str:
     raise UserError(f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with {option('encoding')}.")
 
 
+def visible_sentences(text: str) -> list[str]:
+    return split_sentences(visible_text("\n".join(text.splitlines())))
+
+
 def iter_prose(
     sources: Sequence[Source], *, columns: Columns = DEFAULT_COLUMNS, split: str | None = None
 ) -> Iterator[Corpus]:
@@ -46,7 +51,7 @@ def iter_prose(
             yield Corpus([""] * len(texts), texts, [[]] * len(texts), has_ids=False)
 
 
-def as_sentences(batches: Iterable[Corpus], split: Callable[[str], list[str]] = split_sentences) -> Dataset:
+def as_sentences(batches: Iterable[Corpus], split: Callable[[str], list[str]] = visible_sentences) -> Dataset:
     parts = (
         batch.texts[start : start + BATCH_TEXTS] for batch in batches for start in range(0, len(batch), BATCH_TEXTS)
     )

@@ -16,6 +16,7 @@ from ..data.stream import DataDigest, Stream
 from ..errors import UserError, option
 from ..hub.card import as_results, public_name, render_card
 from ..migrations.checkpoints import recover_facet_plan
+from ..models.boilerplate import Boilerplate
 from ..models.configuration_multifacet import MultiFacetConfig
 from ..models.facet_layers import BackboneEncoder, WordEncoder
 from ..models.facet_scores import average_words, common_direction
@@ -33,7 +34,7 @@ from ..utils.backbone import Backbone
 from ..utils.linalg import sample_rows
 from .diagnostics import distinct_meanings, foresight
 from .examples import FEATURES, ContextCutter, sample_documents, split_examples, streamed_examples
-from .prose import as_sentences, iter_prose
+from .prose import as_sentences, iter_prose, visible_sentences
 from .settings import FacetModelSettings, FacetSettings
 from .task import FacetTask, Teacher
 from .word_spaces import WordSpaceMaker, align
@@ -123,7 +124,7 @@ def _train(
         cutter = ContextCutter(model.word_space, contexts, model.tokenizer if model.config.backbone else None, seed)
         if windows:
             return streamed_examples(windows, cutter, split)
-        if split is split_sentences:
+        if split is visible_sentences:
             return *split_examples(sample, cutter), None
         again = as_sentences([survey.sample] if survey else read(), split)
         return *split_examples(sample_documents(again, contexts, most_sentences, seed), cutter), None
@@ -137,7 +138,7 @@ def _train(
         model = _model_of(checkpoint)
     del maker, encoder, build
     logger.info("Cutting %d documents into %ss and their contexts.", len(sample), contexts.unit)
-    train, dev, streamed = cut(model, split_sentences)
+    train, dev, streamed = cut(model, visible_sentences if model.reader.boilerplate.markup else split_sentences)
     if checkpoint is not None:
         dev = Dataset.from_dict(checkpoint["plan"]["held_out"], FEATURES)
     run.begin(model, {"held_out": dev[:]})
@@ -223,6 +224,7 @@ def new_model(
         settings["encoder_share"] = 0.0  # its own vector would only add noise
     config = MultiFacetConfig(
         **settings,
+        boilerplate=Boilerplate(markup=True).to_dict(),
         learns_gist=is_taught,
         vocab_size=len(tokenizer),
         word_count=len(space.vectors),

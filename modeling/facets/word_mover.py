@@ -51,9 +51,7 @@ def _distributions(
     model: MultiFacetModel, texts: list[str], method: str, importance: bool
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each text, the unit vectors of its distinct known words, and their masses, which sum to 1."""
-    read, importances = (
-        weighed_words(model, texts) if importance else (model.word_space.read(texts), [None] * len(texts))
-    )
+    read, importances = weighed_words(model, texts) if importance else (model.read_words(texts), [None] * len(texts))
     piles = []
     for words, own in zip(read, importances, strict=True):
         weights = (

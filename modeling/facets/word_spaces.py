@@ -14,6 +14,7 @@ from torch import Tensor
 from ..errors import UserError, import_extra, option
 from ..loading import load_model
 from ..models.word_space import PIECE_PREFIX, WordSpace
+from ..tagging.privacy import FEWEST_DOCUMENTS
 from ..text.words import LONGEST_WORD
 from ..utils.backbone import Backbone
 from ..utils.linalg import ridge
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 MAX_ENCODER_ENTRIES = 30_000
 WORDS_TO_ALIGN = 4000
+FEW_DOCUMENTS = 20
+WORD_STARTS = ("▁", "Ġ")  # in SentencePiece and byte-level tokens
 _PLAIN_ENTRY = re.compile(rf"(?:{PIECE_PREFIX})?[^\W_]+")
 
 
@@ -46,22 +49,34 @@ class WordSpaceMaker:
             self.encoder = Backbone.load(settings.source, f"or give {option('word_space')} a folder")
 
     def make(self, documents: Dataset, languages: Sequence[str] = ()) -> WordSpace:
+        """The space is saved with the model, so it holds and counts only words that many documents share."""
         if self.ready is not None:
             return self.ready
         settings = self.settings
-        counts = count_words(_sentences(documents), settings.lowercase)
+        all_counts, document_counts = count_words(_units(documents), settings.lowercase)
+        counts = Counter({word: n for word, n in all_counts.items() if document_counts[word] >= FEWEST_DOCUMENTS})
         common = [
             word
             for word, count in counts.most_common(settings.max_words)
             if count >= settings.min_count and len(word) <= LONGEST_WORD
         ]
         if self.encoder is not None:
+            ordinary = [word for word in self._dictionary_words(self.encoder, all_counts) if word not in counts]
+            common = (common + ordinary)[: settings.max_words]
             entries, vectors = self._distil(self.encoder, common, counts)
         elif settings.source == "corpus":
             entries, vectors = self._train(documents, common, counts)
         else:
             entries, vectors = read_word_vectors(self.path, counts, settings.lowercase, settings.max_words)
         return build_word_space(entries, vectors, counts, settings.lowercase, languages)
+
+    def _dictionary_words(self, encoder: Backbone, counts: Counter[str]) -> list[str]:
+        """The corpus's words that are a token of the encoder, and so no secret. `_distil` adds all of WordPiece's."""
+        tokens = encoder.tokenizer.get_vocab()
+        known = {token[1:].lower() for token in tokens if token.startswith(WORD_STARTS) and token[1:].isalpha()}
+        return [
+            word for word, count in counts.most_common() if count >= self.settings.min_count and word.lower() in known
+        ]
 
     def _distil(self, encoder: Backbone, common: list[str], counts: Counter[str]) -> tuple[list[str], Tensor]:
         """Each word run through the encoder alone. A WordPiece encoder adds its own words, and pieces for others."""
@@ -72,7 +87,7 @@ class WordSpaceMaker:
             own = [entry for entry in plain if entry == entry.lower() or not settings.lowercase]
         own = own[:MAX_ENCODER_ENTRIES]
         others = sorted(set(common).difference(own), key=lambda word: (-counts[word], word))
-        _require_words(len(own) + len(others), settings)
+        _require_words(len(own) + len(others))
         logger.info("Distilling a word space of %s entries.", f"{len(own) + len(others):,}")
         parts = [encoder.token_vectors()[[vocabulary[entry] for entry in own]]] if own else []
         parts += [encoder.embed(others)] if others else []
@@ -83,7 +98,7 @@ class WordSpaceMaker:
 
     def _train(self, documents: Dataset, common: list[str], counts: Counter[str]) -> tuple[list[str], Tensor]:
         """Skip-gram with one worker, so that a seed gives one result."""
-        _require_words(len(common), self.settings)
+        _require_words(len(common))
         logger.info("Training vectors for %s words with gensim.", f"{len(common):,}")
         model = self.gensim.Word2Vec(vector_size=self.settings.dim, sg=1, min_count=1, workers=1, seed=self.seed)
         model.build_vocab_from_freq({word: counts[word] for word in common})
@@ -104,12 +119,19 @@ def whiten(vectors: Tensor, weights: Tensor, dim: int, strength: float = 1.0, *,
     return vectors @ (directions[:, -dim:] * (scales / (scales @ variances)).sqrt()).flip(1).float()
 
 
-def _require_words(count: int, settings: WordSpaceSettings) -> None:
+def _require_words(count: int) -> None:
     if count < MIN_WORDS:
         raise UserError(
-            f"The text is too small to train on: {count} words occur {settings.min_count} times or more, and a word "
-            f"space needs {MIN_WORDS}. Add more text."
+            f"The text is too small to train on: {count} words are common enough, in {FEWEST_DOCUMENTS} documents "
+            f"or more, and a word space needs {MIN_WORDS}. Add more text."
         )
+
+
+def _units(documents: Dataset) -> Iterator[list[str]]:
+    """The documents. A few files may hold a whole corpus between them, so there each sentence counts as one."""
+    if len(documents) < FEW_DOCUMENTS:
+        return ([sentence] for sentence in _sentences(documents))
+    return (sentences for batch in documents.iter(64) for sentences in batch["sentences"])
 
 
 def _sentences(documents: Dataset) -> Iterator[str]:

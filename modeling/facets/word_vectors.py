@@ -1,10 +1,12 @@
 """The makings of a word space: a corpus's word counts, and vectors from a GloVe or word2vec file."""
 
 import gzip
+import re
 import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from torch import Tensor
 from ..errors import UserError, first_line, import_extra
 from ..models.word_space import PIECE_PREFIX, SPECIAL_TOKENS, WordSpace, word_tokenizer
 
+_NUMBER = re.compile(r"\d+")
 # English function words, and what is left of contractions once they are split at the apostrophe. The libraries' English
 # lists also hold words that a facet must be able to mean, such as "problem", "empty" and "two".
 STOP_WORDS = frozenset(
@@ -40,14 +43,26 @@ class WordSplitter:
         return [word for word, _ in self._backend.pre_tokenizer.pre_tokenize_str(normal)]
 
 
-def count_words(sentences: Iterable[str], lowercase: bool) -> Counter[str]:
+def count_words(documents: Iterable[Sequence[str]], lowercase: bool) -> tuple[Counter[str], Counter[str]]:
+    """How often each word occurs, and in how many `documents`, each given as its sentences.
+
+    A sentence that comes again, even with other numbers, adds no document: a ticket may be sent many times.
+    """
     # Splitting at spaces first leaves the slower, exact splitter each distinct chunk only once.
-    chunks = Counter(chunk for sentence in sentences for chunk in sentence.split())
-    split, counts = WordSplitter(lowercase), Counter[str]()
+    split, chunks = cache(WordSplitter(lowercase)), Counter[str]()
+    counts, document_counts, seen = Counter[str](), Counter[str](), set[int]()
+    for sentences in documents:
+        new_chunks: set[str] = set()
+        for sentence in sentences:
+            chunks.update(own := sentence.split())
+            if (key := hash(_NUMBER.sub("0", sentence.casefold()))) not in seen:
+                seen.add(key)
+                new_chunks.update(own)
+        document_counts.update({word for chunk in new_chunks for word in split(chunk)})
     for chunk, count in chunks.items():
         for word in split(chunk):
             counts[word] += count
-    return counts
+    return counts, document_counts
 
 
 def build_word_space(
@@ -61,7 +76,7 @@ def build_word_space(
     space = WordSpace(len(entries), vectors.shape[1], len(spellings), lowercase)
     space.spellings = torch.frombuffer(spellings, dtype=torch.uint8).clone()
     space.vectors[len(SPECIAL_TOKENS) :] = vectors
-    space.probabilities = torch.tensor([counts.get(entry, 0) for entry in entries]) / sum(counts.values())
+    space.probabilities = torch.tensor([counts.get(entry, 0) for entry in entries]) / max(1, sum(counts.values()))
     space.is_piece = torch.tensor([entry.startswith(PIECE_PREFIX) for entry in entries])
     space.is_stop = torch.tensor([entry.lower() in stop_words or not any(map(str.isalnum, entry)) for entry in entries])
     space.is_stop[: len(SPECIAL_TOKENS)] = True
@@ -82,6 +97,8 @@ def read_word_vectors(path: Path, counts: Mapping[str, int], lowercase: bool, li
             is_usable = len(words) == 1 and (words[0] in wanted or place < limit)
             if is_usable and (words[0] not in found or words[0] == spelling):
                 found[words[0]] = np.array(numbers, dtype=np.float32)
+        if not found:
+            raise ValueError("it holds no words")
         entries = sorted(found, key=lambda word: -counts.get(word, 0))[:limit]
         vectors = torch.from_numpy(np.stack([found[word] for word in entries]))
     except UserError:

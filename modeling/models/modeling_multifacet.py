@@ -33,6 +33,7 @@ from .facet_scores import (
     weigh_facets,
 )
 from .facet_summary import LOOSE_COVER, REPEAT_CREDIT, centrality, choose_by_coverage, document_words, sentence_worth
+from .markup import visible_text
 from .text_model import TextModel, as_texts, inference
 from .word_space import Words, WordSpace
 
@@ -209,7 +210,7 @@ class MultiFacetModel(TextModel):
     def compare(self, text_a: str, text_b: str) -> dict[str, list]:
         """The aspects of two texts in their own words: `shared` holds pairs, and `only_a` and `only_b` the rest."""
         texts = _one_text(text_a) + _one_text(text_b)
-        words = self.word_space.read(texts)
+        words = self.read_words(texts)
         a, b = map(aspects_of, words, self._outputs(texts, "facets")[0])
         return compare_aspects(words[0], a, words[1], b)
 
@@ -236,7 +237,7 @@ class MultiFacetModel(TextModel):
             return texts
         positions = sorted(range(len(keys)), key=keys.__getitem__)  # so that not even a tie depends on the order
         ordered = [texts[position] for position in positions]
-        words = self.word_space.read(ordered)
+        words = self.read_words(ordered)
         is_central = self.config.summarizes_main_subject
         vectors, weights = document_words(words, by_spread=is_central)
         cover = vectors.new_empty(len(ordered), len(vectors))  # (sentences, words)
@@ -247,6 +248,14 @@ class MultiFacetModel(TextModel):
         credit = REPEAT_CREDIT if is_central and not varied else 0.0
         chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER, credit)
         return [texts[position] for position in sorted(positions[row] for row in chosen)]
+
+    def read_words(self, texts: list[str]) -> list[Words]:
+        """Each text's words in the word space, however long it is."""
+        return self.word_space.read(list(map(self.visible, texts)))
+
+    def visible(self, text: str) -> str:
+        """`text` without its markup, if the model was trained so."""
+        return visible_text(text) if self.reader.boilerplate.markup else text
 
     def normalized(self, texts: list[str]) -> list[str]:
         return [unicodedata.normalize("NFC", text) for text in texts]
@@ -261,9 +270,7 @@ class MultiFacetModel(TextModel):
         if method == "emb":
             return functional.cosine_similarity(own_a, own_b)
         if method == "hypernymy":
-            return torch.stack(
-                list(map(self._hypernymy, facets_a, self.word_space.read(a), facets_b, self.word_space.read(b)))
-            )
+            return torch.stack(list(map(self._hypernymy, facets_a, self.read_words(a), facets_b, self.read_words(b))))
         if method == "sc":
             alike = torch.full_like(weights_a, 1 / self.config.num_facets)
             return sparse_coding_score(facets_a, facets_b, alike, alike)
@@ -286,7 +293,7 @@ class MultiFacetModel(TextModel):
         return lead + generality(b) - generality(a) if self.config.hypernymy_uses_frequency else lead
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
-        words, importances = weighed_words(self, texts) if importance else (self.word_space.read(texts), None)
+        words, importances = weighed_words(self, texts) if importance else (self.read_words(texts), None)
         means = average_words(words, use_sif=method != "avg", importances=importances)
         return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
 
@@ -319,7 +326,7 @@ def weighed_words(
     model: MultiFacetModel, texts: list[str], facets: Tensor | None = None
 ) -> tuple[list[Words], list[Tensor]]:
     """Each text's words, and their importance. `facets` are the texts' own, if those are at hand."""
-    words, facets = model.word_space.read(texts), model._outputs(texts, "facets")[0] if facets is None else facets
+    words, facets = model.read_words(texts), model._outputs(texts, "facets")[0] if facets is None else facets
     summed = model.config.sums_importance
     return words, [importance_of(*pair, summed=summed) for pair in zip(words, facets, strict=True)]
 

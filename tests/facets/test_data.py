@@ -115,7 +115,7 @@ def test_a_text_is_read_as_whole_words(space):
     assert words.is_stop.tolist() == [True, False, True, False, False, True]
     assert words.vectors.norm(dim=1).tolist() == pytest.approx([1, 1, 1, 1, 1, 0])
     assert words.sif[:2].tolist() == pytest.approx([1e-4, 1], abs=1e-6)
-    assert count_words(["The oven, the OVEN"], lowercase=True) == {"the": 2, "oven": 2, ",": 1}
+    assert count_words([["The oven, the OVEN"]], lowercase=True)[0] == {"the": 2, "oven": 2, ",": 1}
 
 
 def test_glove_and_word2vec_files_give_the_same_vectors(tmp_path):

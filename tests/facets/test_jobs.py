@@ -61,7 +61,7 @@ def test_the_page_shades_words_and_keeps_text_as_text(model, tmp_path):
     page, facets = tmp_path / "page.html", str(facet_model_folder())
     assert main(["facets", "show", facets, MARKUP, "--out", str(page)]) == 0
     importance = dict(model.word_importance(MARKUP))["lamb"]
-    assert f'title="{importance:.2f}">lamb</mark> &lt;' in page.read_text() and "<script" not in page.read_text()
+    assert f'title="{importance:.2f}">lamb</mark> &lt;' in page.read_text() and "<script>a" not in page.read_text()
     assert main(["facets", "similarity", facets, MARKUP, "The lamb thorn", "--explain", "--out", str(page)]) == 0
     assert '<th>Only the second</th><td dir="auto">thorn</td>' in page.read_text()
 
