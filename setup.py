@@ -95,7 +95,7 @@ setup(
     package_dir=PACKAGE_DIRS,
     packages=[*PACKAGE_DIRS, *(f"keygen2vec.{name}" for name in find_packages("modeling"))],
     package_data={
-        "": ["*.yaml", "*.md", "*.jinja", "*.jsonl", "*.txt", "*.html", "*.css", "*.js", "*.pyi", "py.typed"],
+        "": ["*.yaml", "*.md", "*.jinja", "*.json", "*.jsonl", "*.txt", "*.html", "*.css", "*.js", "*.pyi", "py.typed"],
         "keygen2vec.configs": ["accelerate/*.yaml"],
     },
     install_requires=REQUIRED,

@@ -53,7 +53,7 @@ def score_reranking(model: Encoder, facets: MultiFacetModel, corpus: Corpus, col
     links = Links(documents, column)
     queries = [document for document in documents if document.id in links.linked][-QUERIES:]
     ranks: dict[float, list[float]] = {weight: [] for weight in WEIGHTS}
-    with TemporaryDirectory() as folder, build_index(model, corpus, folder) as index:
+    with TemporaryDirectory() as folder, build_index(model, corpus, folder, duplicate_of="") as index:
         for query in queries:
             hits = index.match_one(query.text, date=query.date, id=query.id, top_k=CANDIDATES)
             likeness = facets.similarity([title(query.text)] * len(hits), [hit.preview for hit in hits])

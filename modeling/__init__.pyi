@@ -40,6 +40,7 @@ from .search.evaluation import evaluate_index as evaluate_index
 from .search.filters import Filter as Filter
 from .search.hits import Hit as Hit
 from .search.index import Index as Index
+from .search.links import Decision as Decision
 from .search.store import IndexBusy as IndexBusy
 from .search.writing import Changes as Changes
 from .serving.server import serve as serve

@@ -23,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser)
     parser.add_argument(
-        "--min-probability", metavar="P", type=float, help="the lowest that counts; 1 is identical texts (default: 0.3)"
+        "--min-probability",
+        metavar="P",
+        type=float,
+        help="the lowest that counts; 1 is identical texts (default: the likely ones)",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON line for each group: ids, texts, scores, ...")
     parser.add_argument(

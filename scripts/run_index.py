@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .arguments import add_data, add_facets, add_model, columns_from, facets_from, share
+from ..errors import UserError
+from .arguments import add_data, add_facets, add_model, columns_from, facets_from, positive_int, share
 from .searching import (
     LINE_WIDTH,
     add_filters,
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+MATCHES_PRINTED, MATCHES_IN_JSON = 3, 10
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
@@ -40,6 +43,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _add_index(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("index", metavar="INDEX", type=Path, help="the folder that `index build` made")
+
+
+def _add_duplicate_of(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--duplicate-of",
+        metavar="COLUMN",
+        help="the id that each row duplicates (default: duplicate_of, dupe_of or Jira's links; '' for none)",
+    )
 
 
 def _filter(args: argparse.Namespace, index: "Index") -> "Filter":
@@ -59,7 +70,7 @@ def _build_arguments(parser: argparse.ArgumentParser) -> None:
         default=False,
         help="also read titles with a Hub sentence encoder (default: MiniLM): better and slower",
     )
-    parser.add_argument("--duplicate-of", metavar="COLUMN", help="known links, to fit the ranking to")
+    _add_duplicate_of(parser)
     add_keep_boilerplate(parser)
 
 
@@ -118,6 +129,29 @@ def _remove(args: argparse.Namespace) -> None:
         logger.info(f"Removed {removed:,}. {args.index} holds {len(index):,} documents.")
 
 
+def _link_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_index(parser)
+    parser.add_argument("ids", metavar="ID", nargs=2, help="two documents, in either order")
+    other = parser.add_mutually_exclusive_group()
+    other.add_argument("--not", dest="duplicate", action="store_false", help="they are not: never match them again")
+    other.add_argument("--undo", action="store_true", help="forget the decision on them")
+
+
+def _link(args: argparse.Namespace) -> None:
+    """Record that two documents are duplicates, or that they are not."""
+    from ..search.index import Index
+
+    pair = " and ".join(map(printable, args.ids))
+    with Index(args.index) as index:
+        if not args.undo:
+            index.link(*args.ids, duplicate=args.duplicate)
+            logger.info(f"Recorded that {pair} are {'' if args.duplicate else 'not '}duplicates.")
+        elif index.unlink(*args.ids):
+            logger.info(f"Forgot the decision on {pair}.")
+        else:
+            raise UserError(f"Nobody has decided on {pair}. To overrule the tracker's own link, give --not.")
+
+
 def _search_arguments(parser: argparse.ArgumentParser) -> None:
     _add_index(parser)
     add_query(parser)
@@ -137,49 +171,48 @@ def _search(args: argparse.Namespace) -> None:
 def _match_arguments(parser: argparse.ArgumentParser) -> None:
     _add_index(parser)
     add_data(parser)
-    add_top_k(parser)
     parser.add_argument(
-        "--min-probability",
-        metavar="P",
-        type=share,
-        help="list only matches this probable (default: the likely ones, or all with --json)",
+        "--top-k",
+        metavar="N",
+        type=positive_int,
+        help=f"how many to list for each (default: {MATCHES_PRINTED}, or {MATCHES_IN_JSON} with --json)",
     )
+    parser.add_argument("--min-probability", metavar="P", type=share, help="list only matches this probable")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each document: id, matches, likely")
     add_facets(parser, "say which aspects each pair shares, and which differ")
     add_filters(parser)
 
 
 def _match(args: argparse.Namespace) -> None:
-    """For each of some documents, find the older ones that it may duplicate."""
+    """For each of some documents, list the closest older ones, and mark a likely duplicate."""
     from ..search.index import Index
 
     facets = facets_from(args)
     with Index(args.index) as index:
         corpus, flagged = index.read(args.data, columns_from(args), args.split), 0
-        lowest = index.likely if args.min_probability is None else args.min_probability
-        found = index.iter_matches(corpus, top_k=args.top_k, only=_filter(args, index))
+        top_k, lowest = args.top_k or (MATCHES_IN_JSON if args.json else MATCHES_PRINTED), args.min_probability
+        found = index.iter_matches(corpus, top_k=top_k, only=_filter(args, index))
         for name, text, hits in zip(corpus.ids, corpus.texts, found, strict=True):
-            likely = [hit for hit in hits if (hit.probability or 0) >= lowest]
-            flagged += bool(likely)
-            shown = hits if args.json and args.min_probability is None else likely
+            shown = [hit for hit in hits if (hit.probability or 0) >= (lowest or 0)]
+            likely = any(hit.likely for hit in hits) if lowest is None else bool(shown)
+            flagged += likely
             aspects = [index.compare(facets, text, hit.text) for hit in shown] if facets else []
             if args.json:
                 matches = list(map(asdict, shown))
                 for match, compared in zip(matches, aspects, strict=False):
                     match["aspects"] = compared
-                print_json({"id": name, "matches": matches, "likely": bool(likely)})
+                print_json({"id": name, "matches": matches, "likely": likely})
                 continue
             print(f"{printable(name)}  {printable(index.preview(text), LINE_WIDTH)}")
-            print_hits(likely, "  ", aspects)
-            if not likely:
-                print("  nothing likely")
-    logger.info(f"{flagged:,} of {len(corpus.ids):,} documents have a match with a probability of {lowest} or more.")
+            print_hits(shown, "  ", aspects)
+    kind = "a likely duplicate" if lowest is None else f"a match with a probability of {lowest} or more"
+    logger.info(f"{flagged:,} of {len(corpus.ids):,} documents have {kind}.")
 
 
 def _evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     _add_index(parser)
     add_data(parser)
-    parser.add_argument("--duplicate-of", metavar="COLUMN", required=True, help="the id that each row duplicates")
+    _add_duplicate_of(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -204,12 +237,14 @@ def _evaluate(args: argparse.Namespace) -> None:
         precision = f"{row['precision']:.3f}" if row["flagged"] else "-"
         note = "  likely" if row["probability"] == likely else ""
         print(f"{row['probability']:<10.2f}{row['flagged']:>8.1%}{precision:>11}{row['recall']:>8.3f}{note}")
+    print(f"\nOn average, their probability is off by {result.calibration_error:.3f}.")
 
 
 ACTIONS = {
     "build": (_build_arguments, _build),
     "add": (_add_arguments, _add),
     "remove": (_remove_arguments, _remove),
+    "link": (_link_arguments, _link),
     "search": (_search_arguments, _search),
     "match": (_match_arguments, _match),
     "evaluate": (_evaluate_arguments, _evaluate),

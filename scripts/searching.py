@@ -81,14 +81,29 @@ def print_hits(hits: "Sequence[Hit]", indent: str = "", aspects: Sequence[dict[s
     for hit, compared in zip_longest(hits, aspects):
         figure = f"{hit.score:.3f}" if hit.probability is None else chance(hit.probability)
         start = f"{indent}{figure}  {printable(hit.id):<{width}}  "
-        print(f"{start}{f'{hit.date[:10]}  ' if hit.date else ''}{printable(hit.preview, LINE_WIDTH)}")
-        reasons = {"shared": hit.shared, "lacks": hit.only_in_query}
-        if hit.probability is not None:
-            reasons = {"shared": hit.shared, "only the new": hit.only_in_query, "only this": hit.only_in_document}
-        for found in (reasons, _aspect_words(compared) if compared else {}):
-            why = "; ".join(f"{label}: {listed(words)}" for label, words in found.items() if words)
-            if why and hit.probability != 1:
-                print(" " * len(start) + why)
+        print(f"{start}{f'{hit.date[:10]}  ' if hit.date else ''}{_state(hit)}{printable(hit.preview, LINE_WIDTH)}")
+        words = {"shared": hit.shared, "lacks": hit.only_in_query}
+        if hit.relation:
+            words = {"only the new": hit.only_in_query, "only this": hit.only_in_document}
+        for line in (_verdict(hit), _labelled(words), _labelled(_aspect_words(compared)) if compared else ""):
+            if line:
+                print(" " * len(start) + line)
+
+
+def _state(hit: "Hit") -> str:
+    if hit.open is None:
+        return ""
+    return "[open]  " if hit.open else f"[closed{f': {printable(hit.resolution, 30)}' if hit.resolution else ''}]  "
+
+
+def _verdict(hit: "Hit") -> str:
+    relation = "LIKELY A DUPLICATE" if hit.likely else hit.relation if hit.relation != "similar" else None
+    parts = (relation, hit.reason, hit.via and f"found through its duplicate {hit.via}")
+    return printable("; ".join(filter(None, parts)), LINE_WIDTH)
+
+
+def _labelled(words: dict[str, list[str]]) -> str:
+    return "; ".join(f"{label}: {listed(own)}" for label, own in words.items() if own)
 
 
 def _aspect_words(compared: dict[str, list]) -> dict[str, list[str]]:

@@ -13,7 +13,8 @@ from ..data.document import Document
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
 from ..search.links import Links
-from ..search.retrieval import Candidates, Snapshot
+from ..search.matching import Match
+from ..search.ranking import Candidates
 from ..search.timeline import Filing
 from ..search.writing import distinct_filings
 from ..text.terms import terms_of
@@ -53,11 +54,14 @@ def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
 
 def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
     model = _fast(corpus, documents, setup).model
-    index = build_index(model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone)
+    index = build_index(
+        model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone, duplicate_of=""
+    )
 
-    def spread(now: Snapshot, filing: Filing, text: str, found: Candidates) -> np.ndarray:
+    def spread(match: Match, found: Candidates) -> np.ndarray:
         scores = np.full(len(documents), -np.inf)
-        scores[found.rows - 1] = found.scores(now.state.ranker)
+        places = match.now.state.ranker.shortlist(found).places
+        scores[found.rows[places] - 1] = -np.arange(len(places))
         return scores
 
     return lambda query: next(index.session.map_candidates(spread, [Filing(query, made_up=False)], DEEPEST_RANK))

@@ -27,12 +27,36 @@ TABLES = {
         " 1 AS has_zone, 0 AS written FROM main.documents",
     ),
     "featurizer": ("(saved BLOB)", "SELECT upgraded_featurizer(saved) AS saved FROM main.featurizer"),
+    "links": (
+        "(row INTEGER, target TEXT, PRIMARY KEY (row, target)) WITHOUT ROWID",
+        "SELECT 0 AS row, '' AS target WHERE 0",
+    ),
+    "decisions": (
+        "(duplicate TEXT, original TEXT, confirmed INTEGER, made INTEGER, duplicate_digest INTEGER,"
+        " original_digest INTEGER)",
+        "SELECT 0 AS duplicate, 0 AS original, 0 AS confirmed, 0 AS made, 0 AS duplicate_digest, 0 AS original_digest"
+        " WHERE 0",
+    ),
+    # It reads no links until it is built again, and so ranks as it did. Its ids were those of the column `id`.
+    "settings": (
+        "(name TEXT PRIMARY KEY, value)",
+        "SELECT name, CASE name WHEN 'ranker' THEN upgraded_ranker(value)"
+        " WHEN 'columns' THEN json_insert(value, '$.id', 'id') ELSE value END AS value FROM main.settings"
+        " UNION ALL VALUES ('duplicate_of', '\"\"'), ('fitted_links', '0')",
+    ),
 }
+# What format 1's lists of numbers stood for.
+SIGNALS = (
+    *("words", "word pairs", "title letters", "query covered", "copied", "static vectors", "dense vectors"),
+    *("closeness in time", "low hubness"),
+)
+EVIDENCE = ("similarity", "density", "copied", "closeness in time", "dated", "bias")
 
 
 def upgrade_index(connection: sqlite3.Connection, *, in_place: bool) -> None:
     """`in_place` needs a transaction. Otherwise only this connection sees the result."""
     connection.create_function("upgraded_featurizer", 1, _upgraded_featurizer)
+    connection.create_function("upgraded_ranker", 1, _upgraded_ranker)
     for name, (columns, rows) in TABLES.items():
         if in_place:
             connection.execute(f"CREATE TABLE upgraded {columns}")
@@ -43,6 +67,13 @@ def upgrade_index(connection: sqlite3.Connection, *, in_place: bool) -> None:
             connection.execute(f"CREATE TEMP VIEW {name} AS {rows}")
     if in_place:
         connection.execute("PRAGMA user_version = 2")
+
+
+def _upgraded_ranker(saved: str) -> str:
+    old = json.loads(saved)
+    weights, calibration = zip(SIGNALS, old["weights"], strict=True), zip(EVIDENCE, old["calibration"], strict=True)
+    floors = {"identical": 1, "near copy": 0.5}
+    return json.dumps({"weights": dict(weights), "calibration": dict(calibration), "floors": floors})
 
 
 def _upgraded_featurizer(saved: bytes) -> bytes:

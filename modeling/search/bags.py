@@ -15,6 +15,7 @@ HASH_BITS = 29
 COLUMNS = len(KINDS) << HASH_BITS
 TITLE_COUNT = 6  # a word of the title counts as this many in the body
 
+_SIEVE = (1 << 16) - 1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -63,21 +64,27 @@ def overlaps(queries: sparse.csr_array, query_rows: np.ndarray, others: sparse.c
     """
     if not queries.nnz:
         return np.zeros((others.shape[0], len(KINDS) + 2))
-    own_rows, rows = owners(np.diff(queries.indptr)), owners(np.diff(others.indptr))
-    own_bags = own_rows * len(KINDS) + (queries.indices >> HASH_BITS)
-    bags = rows * len(KINDS) + (others.indices >> HASH_BITS)
-    known, wanted = own_rows * COLUMNS + queries.indices, query_rows[rows] * COLUMNS + others.indices
+    # Few of the others' columns are a query's, and a table of their low bits rules out most at a glance.
+    maybe = np.zeros(_SIEVE + 1, bool)
+    maybe[queries.indices & _SIEVE] = True
+    items = np.flatnonzero(maybe.take(others.indices & _SIEVE))
+    rows, columns = np.searchsorted(others.indptr, items, "right") - 1, others.indices[items]
+    known, wanted = owners(np.diff(queries.indptr)) * COLUMNS + queries.indices, query_rows[rows] * COLUMNS + columns
     places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
     shared = known[places] == wanted
-    weights = queries.data[places[shared]]
+    weights, bags = queries.data[places[shared]], (rows * len(KINDS) + (columns >> HASH_BITS))[shared]
 
-    def sums(bags: np.ndarray, values: np.ndarray | None = None, count: int = others.shape[0]) -> np.ndarray:
-        return np.bincount(bags, values, count * len(KINDS)).reshape(count, len(KINDS))
+    def sums(values: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(bags, values, others.shape[0] * len(KINDS)).reshape(-1, len(KINDS))
 
-    both = sums(bags[shared])[:, PAIRS]
-    either = sums(own_bags, count=queries.shape[0])[query_rows, PAIRS] + sums(bags)[:, PAIRS] - both
-    cosines, covered = sums(bags[shared], weights * others.data[shared]), sums(bags[shared], weights**2)[:, WORDS]
+    both = sums()[:, PAIRS]
+    either = _pair_counts(queries)[query_rows] + _pair_counts(others) - both
+    cosines, covered = sums(weights * others.data[items[shared]]), sums(weights**2)[:, WORDS]
     return np.column_stack([cosines, covered, both / either.clip(1)])
+
+
+def _pair_counts(bags: sparse.csr_array) -> np.ndarray:
+    return np.diff(np.searchsorted(np.flatnonzero(bags.indices >> HASH_BITS == PAIRS), bags.indptr))
 
 
 def owners(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

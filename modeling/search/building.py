@@ -1,7 +1,7 @@
 """Making an index: in a folder, or in memory for as long as a program runs."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -13,17 +13,16 @@ from ..utils.processes import is_main, shared_work
 from ..utils.protocols import Encoder
 from .features import DEFAULT_TRANSFORMER, TitleEncoder
 from .filters import Filter
-from .fitting import fit_to_links
 from .hits import Hit
 from .index import Index
 from .links import Links
 from .query import Query
-from .refitting import claim_index, fit_features, in_memory, publish
+from .refitting import claim_index, fit_features, in_memory, publish, with_links_learnt
 from .retrieval import Snapshot
 from .static_vectors import StaticEncoder, backbone_of
 from .store import Origin
 from .timeline import Filing
-from .writing import distinct_filings, filings_of, save_state
+from .writing import distinct_filings, filings_of
 
 
 def build_index(
@@ -45,7 +44,8 @@ def build_index(
         out: A new or empty folder, or an index, whose readers see the old one until the new one is whole.
             What is written to it during the build is kept.
         transformer: A Hub sentence encoder or its folder, to read the titles as a further signal. True is MiniLM.
-        duplicate_of: The column with the id that each document duplicates, to fit the weights and probabilities to.
+        duplicate_of: The column with the id that each document duplicates, if it has none of the usual names.
+            "" reads no links. With 20 or more, the weights and probabilities are fitted to them.
         keep_boilerplate: Whether the lines of forms, signatures and notices count in the ranking.
         columns: Which columns to read. The index remembers them.
         split: The split to read, or several, as in "train+test".
@@ -54,7 +54,9 @@ def build_index(
     with shared_work(documents, folder, partial(claim_index, folder, [documents])) as shared:
         filings = distinct_filings(Corpus.of(documents, columns, split))
         stored = [filing.document for filing in filings]
-        links, texts = Links(stored, duplicate_of) if duplicate_of else None, [document.text for document in stored]
+        texts = [document.text for document in stored]
+        if duplicate_of:
+            Links(stored, duplicate_of)  # a wrong column should fail before the work
         report_unread(model, texts, cuts=False)
         dense = TitleEncoder(DEFAULT_TRANSFORMER if transformer is True else transformer) if transformer else None
         if dense:
@@ -67,13 +69,11 @@ def build_index(
                 "columns": columns.names(),
                 "keep_boilerplate": keep_boilerplate,
                 "date_order": columns.date_order,
+                "duplicate_of": duplicate_of,
             }
             new = in_memory(stored, _origins(filings), featurizer, features, dense, settings)
-            if links and (ranker := fit_to_links(new, filings, links)) != new.state.ranker:
-                new.store.change_settings(fitted_to=sorted(links.linked)[:2000])
-                new = Snapshot(new.store, save_state(new.store, replace(new.state, ranker=ranker)))
             with claim_index(folder, [documents]) as baseline:
-                publish(new, folder, baseline)
+                publish(with_links_learnt(new, baseline.decisions), folder, baseline)
     return Index(folder)
 
 

@@ -3,11 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from ..data import Columns, iter_documents
 from ..data.corpus import Corpus, Documents
@@ -20,13 +22,14 @@ from ..text.terms import terms_of
 from ..text.titles import preview_of
 from ..utils.progress import progress_bar
 from ..utils.protocols import Encoder
-from . import ranking
 from .building import index_in_memory
-from .features import Features
 from .hits import explain
+from .matching import Match, verdict
 from .neighbours import nearest_pairs
+from .ranking import compare
+from .relations import COPIED_AFTER
 from .retrieval import Snapshot
-from .store import plain
+from .values import plain
 from .writing import filings_of
 
 logger = logging.getLogger(__name__)
@@ -35,6 +38,8 @@ HIGHEST_COSINE = 0.9999  # for texts that are not identical
 REMOVED_COLUMN = "removed_duplicates"
 NEIGHBOURS = 15
 PAIRS_AT_ONCE = 10_000
+MOST_DRIFT = 0.15  # by which a text may be less like an original than like the member that it is closest to
+WORTH_WEIGHING = 0.45  # the similarity of the texts, under which no pair is likely
 
 Group = dict[int, float]  # each distinct text, numbered from the oldest, with the probability of its link
 
@@ -75,14 +80,15 @@ def find_duplicates(
     columns: Columns | None = None,
     split: str | None = None,
 ) -> list[DuplicateGroup]:
-    """Groups of likely duplicates, the surest first. Texts that differ only in case and spacing always count.
+    """Groups of likely duplicates, the surest first.
 
-    Each member is a likely duplicate of the group's original itself, so a group does not drift across a topic.
+    The verdict is that of `Index.match`, so siblings and recurring chores are left out. Texts that differ only in
+    case and spacing count, unless their author filed one again on a later day.
 
     Args:
         model: A trained model, or any object with `encode` and `fingerprint`.
         documents: Texts, or any source that `load_documents` takes.
-        min_probability: The lowest probability that counts. 1 finds identical texts alone.
+        min_probability: The lowest probability that counts, in place of the verdict. 1 finds identical texts alone.
         keep_boilerplate: Whether the lines of forms, signatures and notices count.
         columns: Which columns to read.
         split: The split to read, or several, as in "train+test".
@@ -94,14 +100,14 @@ def find_duplicates(
     rows, copies_of = corpus.rows_with_text(), defaultdict(list)
     for row in rows[np.argsort(dates[rows], kind="stable")].tolist():
         copies_of[plain(corpus.texts[row])].append(row)
-    copies = list(copies_of.values())
+    copies = [rows if min_probability else _not_on_purpose(rows, corpus, dates) for rows in copies_of.values()]
     firsts = corpus.select(rows[0] for rows in copies)
     now = index_in_memory(model, filings_of(firsts), keep_boilerplate)
 
-    texts, dated = list(map(now.read, firsts.texts)), ~np.isnat(dates[[rows[0] for rows in copies]])
+    texts = list(map(now.read, firsts.texts))
     report_unread(model, texts, cuts=False)
-    features, readable = now.store.features(now.store.rows()), _readable(model, texts, copies)
-    found = around_originals(features, now.state.ranker, dated, readable, min_probability or ranking.LIKELY)
+    readable = _readable(model, texts, copies)
+    found = [] if min_probability == 1 else around_originals(now, readable, min_probability)
 
     linked = [text for group in found for text in group]
     vectors = dict(zip(linked, model.encode([texts[text] for text in linked]) if linked else [], strict=True))
@@ -149,65 +155,55 @@ def write_without_duplicates(
         return write_table(out, batches())
 
 
-class Pairs:
-    """Each of the texts `among` with its nearest, and the probability that they are duplicates."""
-
-    def __init__(self, features: Features, ranker: ranking.Ranker, dated: np.ndarray, among: np.ndarray) -> None:
-        self._features, self._ranker, self._dated = features, ranker, dated
-        self.later, self.earlier = (among[side] for side in nearest_pairs(features.static[among], NEIGHBOURS))
-        self.signals = self._compare(self.later, self.earlier)
-        self._densities = np.zeros(len(features))
-        similarities = self._ranker.similarities(self.signals)
-        ends, similarities = np.concatenate([self.later, self.earlier]), np.tile(similarities, 2)
-        order = np.argsort(ends, kind="stable")
-        texts, starts = np.unique(ends[order], return_index=True)
-        self._densities[texts] = [ranking.neighbour_density(own) for own in np.split(similarities[order], starts)[1:]]
-        self.probabilities = self._probabilities(self.later, self.signals)
-
-    def probabilities_with(self, later: list[int], earlier: int) -> np.ndarray:
-        pairs = np.array(later), np.full(len(later), earlier)
-        return self._probabilities(pairs[0], self._compare(*pairs))
-
-    def _compare(self, later: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        parts = [np.zeros((0, len(ranking.SIGNALS)))]
-        starts = range(0, len(later), PAIRS_AT_ONCE)
-        for start in progress_bar(starts, "Comparing") if len(starts) > 1 else starts:
-            own, others = later[start : start + PAIRS_AT_ONCE], earlier[start : start + PAIRS_AT_ONCE]
-            queries, query_rows = np.unique(own, return_inverse=True)
-            gaps = np.where(self._dated[own], own - others - 1, ranking.FAR_IN_TIME)
-            parts.append(ranking.compare(self._features[queries], query_rows, self._features[others], gaps))
-        return np.vstack(parts)
-
-    def _probabilities(self, later: np.ndarray, signals: np.ndarray) -> np.ndarray:
-        evidence = self._ranker.evidence(signals, self._densities[later], self._dated[later])
-        return self._ranker.probabilities(signals, evidence)
-
-
-def around_originals(
-    features: Features, ranker: ranking.Ranker, dated: np.ndarray, among: np.ndarray, lowest: float
-) -> list[Group]:
-    """Two groups join only if each text of the newer duplicates the very oldest of the other, so nothing chains."""
-    pairs = Pairs(features, ranker, dated, among)
-    likely = np.flatnonzero(pairs.probabilities >= lowest)
-    original_of: dict[int, int] = {}
+def around_originals(now: Snapshot, among: np.ndarray, lowest: float | None) -> list[Group]:
+    """Each text, from the oldest on, joins the original that it likeliest duplicates. So nothing chains."""
     groups: dict[int, Group] = {}
-    refused = set()
-    for pair in likely[np.argsort(-pairs.probabilities[likely], kind="stable")]:
-        ends = int(pairs.earlier[pair]), int(pairs.later[pair])
-        older, newer = sorted(original_of.get(text, text) for text in ends)
-        if older == newer or (older, newer) in refused:
-            continue
-        joining = list(groups.get(newer, [newer]))
-        is_known = (older, *joining) == ends
-        probabilities = pairs.probabilities[[pair]] if is_known else pairs.probabilities_with(joining, older)
-        if probabilities.min() < lowest:
-            refused.add((older, newer))
-            continue
-        groups.pop(newer, None)
-        group = groups.setdefault(older, {older: probabilities.max()})
-        group |= zip(joining, probabilities, strict=True)
-        original_of |= dict.fromkeys(joining, older)
-    return [dict(sorted(group.items())) for group in groups.values()]
+    original_of = np.arange(now.size - 1)
+    nearest = _nearest_older(now, among, WORTH_WEIGHING if lowest is None else min(WORTH_WEIGHING, 2 * lowest))
+    for text, others in progress_bar(nearest.items(), "Weighing"):
+        found = Match.of_row(now, text + 1).weigh(np.union1d(others, original_of[others]) + 1)
+        # The members of a group count toward its original, and do not compete with it.
+        found = replace(found, originals=original_of[found.rows - 1] + 1)
+        places, _, evidence = now.state.ranker.shortlist(found)
+        place, probability = places[0], float(now.state.ranker.probabilities(evidence)[0])
+        original = int(found.originals[place]) - 1
+        similarities = now.state.ranker.similarities(found.signals)
+        has_drifted = similarities[found.rows == original + 1][0] < similarities[place] - MOST_DRIFT
+        is_duplicate = probability >= lowest if lowest else verdict(found, place, probability)[0] == "duplicate"
+        if is_duplicate and not has_drifted:
+            original_of[text] = original
+            groups.setdefault(original, {original: 0.0})[text] = probability
+    return [group | {original: max(group.values())} for original, group in groups.items()]
+
+
+def _not_on_purpose(copies: list[int], corpus: Corpus, dates: np.ndarray) -> list[int]:
+    """Of the rows of one text, all but those that the first one's author filed again on a later day."""
+    first, authors = copies[0], corpus.authors
+    if not (authors and authors[first]):
+        return copies
+    later = dates[first] + np.timedelta64(COPIED_AFTER, "s")
+    return [row for row in copies if not (authors[row] == authors[first] and dates[row] > later)]
+
+
+def _nearest_older(now: Snapshot, among: np.ndarray, least: float) -> dict[int, np.ndarray]:
+    """For each of the texts `among` that is at `least` this similar to another, the older ones near to it.
+
+    In a crowd of near copies, few have the oldest among their nearest. So it is added for all.
+    """
+    features = now.store.features(now.store.rows())
+    later, earlier = (among[side] for side in nearest_pairs(features.static[among], NEIGHBOURS))
+    is_close, starts = np.zeros(len(later), bool), range(0, len(later), PAIRS_AT_ONCE)
+    for start in progress_bar(starts, "Comparing") if len(starts) > 1 else starts:
+        batch = slice(start, start + PAIRS_AT_ONCE)
+        queries, query_rows = np.unique(later[batch], return_inverse=True)
+        signals = compare(features[queries], query_rows, features[earlier[batch]])
+        is_close[batch] = now.state.ranker.similarities(signals) >= least
+    graph = sparse.coo_array((np.ones(is_close.sum()), (later[is_close], earlier[is_close])), (len(features),) * 2)
+    crowds = connected_components(graph, directed=False)[1]
+    oldest = np.unique(crowds, return_index=True)[1][crowds]
+    bounds = np.searchsorted(later, np.arange(len(features) + 1))
+    texts = np.flatnonzero(oldest != np.arange(len(features))).tolist()
+    return {text: np.append(earlier[bounds[text] : bounds[text + 1]], oldest[text]) for text in texts}
 
 
 def _readable(model: Encoder, texts: list[str], copies: list[list[int]]) -> np.ndarray:

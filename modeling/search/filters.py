@@ -1,8 +1,7 @@
 """Keeping a search to some tags, dates or values of the user's columns."""
 
-import difflib
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
@@ -11,11 +10,11 @@ import numpy as np
 
 from ..data.dates import parse_date
 from ..errors import UserError
-from .store import ANY_OF, Store, cell_texts, digest, plain
+from .store import Store
+from .values import cell_texts, check_column, digest, likeliest
 
 When = str | int | float | date | datetime
 DAY = 86_400
-NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class Filter:
     def row_sets(self, store: Store, settings: dict[str, Any]) -> Iterator[np.ndarray]:
         """The rows that meet each condition."""
         for tag in self._tags():
-            yield _labelled(store, [digest(tag)])
+            yield store.labelled([digest(tag)])
         for conditions, is_wanted in ((self.columns, True), (self.without, False)):
             for name, values in conditions.items():
                 check_column(name, settings["other_columns"])
-                rows = _labelled(store, [digest(name, text) for text in _texts(values)])
+                rows = store.labelled([digest(name, text) for text in _texts(values)])
                 yield rows if is_wanted else np.setdiff1d(store.rows(), rows)
         if self.since is not None or self.until is not None:
             if not len(store.rows("SELECT row FROM documents WHERE date IS NOT NULL LIMIT 1")):
@@ -54,16 +53,16 @@ class Filter:
     def unknown_values(self, store: Store, settings: dict[str, Any]) -> Iterator[str]:
         """A message for each tag or value that no document has, with those that may have been meant."""
         for tag in self._tags():
-            if not len(_labelled(store, [digest(tag)])):
+            if not len(store.labelled([digest(tag)])):
                 known = {own for (tags,) in store.execute("SELECT keywords FROM documents") for own in json.loads(tags)}
-                yield f'No document has the tag "{tag}". There are: {_likeliest(tag, known)}.'
+                yield f'No document has the tag "{tag}". There are: {likeliest(tag, known)}.'
         for name, values in (*self.columns.items(), *self.without.items()):
             column = check_column(name, settings["other_columns"])
             for text in _texts(values):
-                if text and not len(_labelled(store, [digest(name, text)])):
+                if text and not len(store.labelled([digest(name, text)])):
                     cells = (json.loads(row).get(column) for (row,) in store.execute("SELECT columns FROM documents"))
                     known = {own[:80] for cell in cells for own in cell_texts(cell) if own}
-                    yield f'No document has "{text}" in "{column}". There are: {_likeliest(text, known)}.'
+                    yield f'No document has "{text}" in "{column}". There are: {likeliest(text, known)}.'
 
     def _tags(self) -> Sequence[str]:
         return [self.tags] if isinstance(self.tags, str) else self.tags
@@ -80,21 +79,5 @@ class Filter:
         return first, last
 
 
-def check_column(name: str, known: Sequence[str]) -> str:
-    """The one of `known` that `name` means."""
-    for column in sorted(known, key=lambda column: column != name):
-        if plain(column) == plain(name):
-            return column
-    raise UserError(f'There is no column "{name}". Beside id, text and tags, there are: {_likeliest(name, known)}.')
-
-
-def _labelled(store: Store, digests: list[int]) -> np.ndarray:
-    return store.rows(f"SELECT row FROM labels WHERE digest {ANY_OF}", str(digests))
-
-
 def _texts(values: Any) -> list[str]:
     return cell_texts(list(values) if isinstance(values, tuple | set) else values)
-
-
-def _likeliest(name: str, known: Collection[str]) -> str:
-    return ", ".join(difflib.get_close_matches(name[:80], known, NAMES_SHOWN, cutoff=0)) or "none"

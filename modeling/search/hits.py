@@ -10,6 +10,7 @@ from ..data.document import Document
 from ..text.terms import fold, names_of, words_of
 from .bags import term_keys
 from .features import Featurizer
+from .relations import Relation
 
 WORDS_SHOWN = 6
 COMMON_SHARE, FEW_DOCUMENTS = 0.2, 20
@@ -23,19 +24,32 @@ class Hit(Document):
 
     Args:
         score: The ranking's figure, from about 0 to 1. It compares only the hits of one query.
-        probability: That the query is its duplicate: 1 only for an identical text. None from `search`.
         preview: Its title, without boilerplate.
         shared: The rarest words that both have.
         only_in_query: The rarest words that the document lacks, or has in another place.
         only_in_document: The same for the document's words.
+        probability: That the tracker will record the query as its duplicate. It is 1 only for an identical text.
+            This and the fields below are only from a match.
+        likely: The mark "likely a duplicate". At most one hit of a query has it.
+        relation: "duplicate", "sibling", "recurring" or "similar".
+        reason: Why, as in "differs in: iOS, Android".
+        open: Whether it was open when the query was filed. None if the index cannot tell.
+        resolution: How it had been resolved, if it was closed.
+        via: The id of its known duplicate, if that matched better than it did itself.
     """
 
     score: float
-    probability: float | None
     preview: str
     shared: list[str]
     only_in_query: list[str]
     only_in_document: list[str]
+    probability: float | None = None
+    likely: bool = False
+    relation: Relation | None = None
+    reason: str | None = None
+    open: bool | None = None
+    resolution: str | None = None
+    via: str | None = None
 
 
 class Explanation(NamedTuple):

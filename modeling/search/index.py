@@ -7,19 +7,21 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from ..data.dates import parse_date
-from ..data.document import Document
+from ..data.document import Document, is_made_up
 from ..errors import UserError, option
 from ..text.titles import preview_of
 from ..text.words import whole_characters
 from . import refitting, writing
 from .filters import Filter, When
+from .fitting import FEWEST_LINKS
 from .hits import Hit
+from .links import Decision
+from .matching import Match
 from .query import Query
 from .ranking import LIKELY
-from .retrieval import Candidates, Snapshot
 from .session import Session
 from .store import as_stored
 from .timeline import Filing
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-REFIT_AT_GROWTH = 2
+REFIT_AT_GROWTH, REFIT_AT_LINKS = 2, 1.5
 
 
 class Index:
@@ -66,7 +68,7 @@ class Index:
 
     @property
     def likely(self) -> float:
-        """The probability from which a match is worth a look."""
+        """The probability from which a match is called a duplicate."""
         return LIKELY
 
     def get(self, id: str) -> Document | None:
@@ -74,6 +76,11 @@ class Index:
         with self.session.reading() as now:
             rows = now.store.rows_of([whole_characters(str(id))])
             return next(iter(now.store.documents(list(rows.values()))), None)
+
+    def documents(self) -> list[Document]:
+        """All of them."""
+        with self.session.reading() as now:
+            return now.store.documents(now.store.rows())
 
     def search(self, query: str, *, top_k: int = 10, only: Filter | None = None) -> list[Hit]:
         """The best documents for a query, best first.
@@ -90,51 +97,65 @@ class Index:
 
     def match(
         self,
-        documents: "Documents",
+        documents: "Documents | Sequence[Document]",
         *,
         top_k: int = 10,
         only: Filter | None = None,
         columns: "Columns | None" = None,
         split: str | None = None,
     ) -> list[list[Hit]]:
-        """For each document, those of the index that it may duplicate, best first.
+        """For each document, the shortlist of those that it may duplicate, best first.
 
-        A document is never matched with itself, nor with a newer one. A blank one has no matches.
+        A document sees the index as it stood at its date: never itself, a newer one, or a later closing or link.
+        A blank one has no matches.
 
         Args:
-            documents: Texts, or any source that `load_documents` takes. Their tags are not used.
+            documents: Texts, `Document`s, or any source that `load_documents` takes. Their tags are not used.
             top_k: The most to return for each.
             only: Leave out the indexed documents that do not pass it.
             columns: Which columns to read, if not those that the index was built from.
             split: The split to read.
         """
-        return list(self.iter_matches(self.read(documents, columns, split), top_k=top_k, only=only))
+        if columns or split:
+            documents = self.read(cast("Documents", documents), columns, split)
+        return list(self.iter_matches(documents, top_k=top_k, only=only))
 
     def iter_matches(
-        self, documents: "Documents", *, top_k: int = 10, only: Filter | None = None
+        self, documents: "Documents | Sequence[Document]", *, top_k: int = 10, only: Filter | None = None
     ) -> Iterator[list[Hit]]:
         """`match`, one document at a time."""
-        filings = writing.filings_of(self.read(documents))
-        return self.session.map_candidates(partial(_matches, top_k=top_k), filings, top_k, only)
+        filings = self._filings(documents)
+        return self.session.map_candidates(partial(Match.hits, top_k=top_k), filings, top_k, only)
 
     def match_one(
-        self, text: str, *, date: When | None = None, id: str | None = None, top_k: int = 10, only: Filter | None = None
+        self,
+        text: str,
+        *,
+        date: When | None = None,
+        id: str | None = None,
+        author: str | None = None,
+        top_k: int = 10,
+        only: Filter | None = None,
     ) -> list[Hit]:
-        """`match` for one text. Give its `date`, as recent documents are likelier duplicates.
+        """`match` for one text. Its `date` and `author` make the verdict better.
 
         The `date` "now" is that of a ticket which is being filed, and so comes after all that the index holds.
         """
-        filing = self._filing(Document("" if id is None else str(id), text), date)
-        return next(self.session.map_candidates(partial(_matches, top_k=top_k), [filing], top_k, only))
+        filing = self._filing(Document("" if id is None else str(id), text, author=author), date)
+        return next(self.session.map_candidates(partial(Match.hits, top_k=top_k), [filing], top_k, only))
 
-    def add(self, documents: "Documents", *, columns: "Columns | None" = None, split: str | None = None) -> Changes:
+    def add(
+        self, documents: "Documents", *, columns: "Columns | None" = None, split: str | None = None, refit: bool = True
+    ) -> Changes:
         """Add all of `documents` or none. A known id is updated, and what is not given stays.
 
-        Without ids, a known text is passed over. If the index has doubled, `refit` follows the write.
+        Without ids, a known text is passed over. If the index has doubled, or has half as many links again,
+        a `refit` follows the write, unless that is turned off.
         """
         corpus = self.read(documents, columns, split)
         changes = self._write(writing.distinct_filings(corpus), corpus.given, numbered=not corpus.has_ids)
-        self._refit_if_doubled()
+        if refit:
+            self._refit_if_outgrown()
         return changes
 
     def put(
@@ -160,13 +181,36 @@ class Index:
         filing = self._filing(Document(str(id), text, tags, None, dict(columns or {}), author, closed_at), date)
         given = [name for name, value in (("keywords", keywords), ("closed", closed)) if value is not None]
         changes = self._write([filing._replace(made_up=False)], given)
-        if self._has_doubled() and not self._refitter.is_alive():
-            self._refitter = threading.Thread(target=self._refit_if_doubled, name="keygen2vec-refit")
-            self._refitter.start()
+        self._refit_meanwhile()
         return changes
 
+    def link(self, a: str, b: str, *, duplicate: bool = True) -> None:
+        """Record a person's decision that the newer of two documents duplicates the older, or that it does not.
+
+        It outlasts a rebuild, and overrules an earlier one. A pair that was refused is never matched again.
+        """
+        names = [whole_characters(str(name)) for name in (a, b)]
+        if names[0] == names[1]:
+            raise UserError(f"Both ids are {names[0]}. Give those of two documents.")
+        with self.session.writing() as now:
+            rows = now.store.rows_of(names)
+            if unknown := [name for name in names if name not in rows]:
+                raise UserError(f"{self.folder} has no document with the id {unknown[0]}. Add it first.")
+            writing.decide(now.store, list(rows.values()), duplicate)
+        self._refit_meanwhile()
+
+    def unlink(self, a: str, b: str) -> bool:
+        """Forget a person's decision on two documents, and say whether there was one."""
+        with self.session.writing() as now:
+            return writing.forget_decision(now.store, whole_characters(str(a)), whole_characters(str(b)))
+
+    def decisions(self) -> list[Decision]:
+        """What `link` has recorded, oldest first."""
+        with self.session.reading() as now:
+            return [Decision(a, b, bool(confirmed)) for a, b, confirmed, *_ in now.store.decisions()]
+
     def refit(self) -> None:
-        """Fit the word statistics and the boilerplate to the documents as they are now. Other writers go on."""
+        """Fit the word statistics, the boilerplate and the ranking to the index as it is now. Other writers go on."""
         with self._refit_lock:
             refitting.refit(self.session)
 
@@ -181,8 +225,7 @@ class Index:
                     f"{option('missing_ok', True)} removes the others."
                 )
             if rows:
-                writing.delete(now.store, list(rows.values()))
-                writing.erase_traces(now)
+                writing.erase(now, list(rows.values()))
         return len(rows)
 
     def preview(self, text: str) -> str:
@@ -208,8 +251,13 @@ class Index:
         with self.session.reading() as now:
             return now.settings[name]
 
+    def _filings(self, documents: "Documents | Sequence[Document]") -> list[Filing]:
+        if isinstance(documents, Sequence) and documents and all(isinstance(each, Document) for each in documents):
+            return [self._filing(document, document.date) for document in cast(Sequence[Document], documents)]
+        return writing.filings_of(self.read(cast("Documents", documents)))
+
     def _filing(self, document: Document, date: When | None) -> Filing:
-        made_up, is_latest = not document.id, date == "now"
+        made_up, is_latest = not document.id or is_made_up(document.id), date == "now"
         if date is None or date == "":
             return Filing(as_stored(document), made_up)
         moment = parse_date(datetime.now(UTC) if is_latest else date, self._setting("date_order"))
@@ -226,21 +274,22 @@ class Index:
             plan.refuse_unrelated(features)
             return plan.apply(features)
 
-    def _has_doubled(self) -> bool:
+    def _is_outgrown(self) -> bool:
         """Statistics from half of the documents are out of date. A refit at each doubling keeps the mean cost flat."""
         with self.session.reading() as now:
-            return now.size > REFIT_AT_GROWTH * now.state.featurizer.total
+            has_new_links = now.store.link_count() >= max(FEWEST_LINKS, REFIT_AT_LINKS * now.settings["fitted_links"])
+            return has_new_links or now.size > REFIT_AT_GROWTH * now.state.featurizer.total
 
-    def _refit_if_doubled(self) -> None:
+    def _refit_meanwhile(self) -> None:
+        if self._is_outgrown() and not self._refitter.is_alive():
+            self._refitter = threading.Thread(target=self._refit_if_outgrown, name="keygen2vec-refit")
+            self._refitter.start()
+
+    def _refit_if_outgrown(self) -> None:
         """The write before it has succeeded, so a failure here is only a warning."""
         with self._refit_lock:
             try:
-                if self._has_doubled():
+                if self._is_outgrown():
                     refitting.refit(self.session)
             except UserError as error:
                 logger.warning(f"The documents are stored, but the index was not fitted to them. {error}")
-
-
-def _matches(now: Snapshot, filing: Filing, text: str, found: Candidates, top_k: int) -> list[Hit]:
-    ranker = now.state.ranker
-    return now.hits(text, found.rows, found.scores(ranker), found.probabilities(ranker), top_k)

@@ -57,13 +57,15 @@ def nearest_pairs(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
 
 def open_graph(path: Path, *, view: bool) -> Graph:
     try:
+        saved = np.memmap(path, mode="r")  # on Windows, usearch itself cannot open a path outside ASCII
         graph = Graph.restore(
-            path, view=view, enable_key_lookups=not view, expansion_add=64, expansion_search=SEARCH_WIDTH
+            memoryview(saved), view=view, enable_key_lookups=not view, expansion_add=64, expansion_search=SEARCH_WIDTH
         )
-    except (RuntimeError, ValueError) as error:
+    except (RuntimeError, ValueError, FileNotFoundError) as error:
         raise UserError(f"{path} is damaged ({first_line(error)}). Restore it, or build a new index.") from error
     if graph is None:
         raise UserError(f"{path} is missing or damaged. Restore it, or build a new index.")
+    graph.viewed = saved if view else None  # a view does not keep its memory alive
     return graph
 
 

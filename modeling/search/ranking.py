@@ -1,32 +1,70 @@
 """One score from all the signals, and the probability that a pair are duplicates."""
 
+import json
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ..utils.linalg import unit
 from .bags import overlaps
 from .features import Features
+from .relations import Pattern
 
-SIMILARITIES = ("words", "word pairs", "title letters", "query covered", "copied", "static vectors", "dense vectors")
-SIGNALS = (*SIMILARITIES, "closeness in time", "low hubness")
-COVERED, COPIED, STATIC, DENSE, TIME = range(3, 8)
+OVERLAPS = ("words", "word pairs", "title letters", "query covered", "copied")
+SIMILARITIES = (*OVERLAPS, "static vectors", "dense vectors")
 NEAR_IN_TIME, FAR_IN_TIME = 50, 20_000  # documents in between
-DENSITY_NEIGHBOURS = 10
-LIKELY = 0.3  # about the best F1 on recorded links
+DENSITY_NEIGHBOURS, CLOSEST = 10, 5
+LIKELY = 0.3
 NEAR_COPY = 0.85
 HIGHEST_PROBABILITY = 0.99  # for texts that are not identical
+DEFAULTS_FILE = Path(__file__).with_name("default_rankers.json")
+
+Signals = dict[str, np.ndarray]  # by name, a value for each candidate
 
 
-def compare(queries: Features, query_rows: np.ndarray, others: Features, gaps: np.ndarray | None = None) -> np.ndarray:
-    """(others, SIGNALS), for each of `others` and its row of `queries`. `gaps` counts the documents dated between."""
+def compare(queries: Features, query_rows: np.ndarray, others: Features) -> Signals:
+    """SIMILARITIES, for each of `others` and its row of `queries`."""
     cosines = [
         np.einsum("ij,ij->i", unit(own)[query_rows], unit(theirs))
         for own, theirs in ((queries.static, others.static), (queries.dense, others.dense))
     ]
-    far = np.log1p(FAR_IN_TIME / NEAR_IN_TIME)
-    closeness = np.zeros(len(others)) if gaps is None else (1 - np.log1p(gaps / NEAR_IN_TIME) / far).clip(0)
-    return np.column_stack([overlaps(queries.bags, query_rows, others.bags), *cosines, closeness, 1 - others.hubness])
+    return dict(zip(SIMILARITIES, [*overlaps(queries.bags, query_rows, others.bags).T, *cosines], strict=True))
+
+
+def closeness_in_time(gaps: np.ndarray) -> np.ndarray:
+    """`gaps` counts the documents that are dated between."""
+    return (1 - np.log1p(gaps / NEAR_IN_TIME) / np.log1p(FAR_IN_TIME / NEAR_IN_TIME)).clip(0)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What one query may duplicate.
+
+    Args:
+        rows: Of the store.
+        originals: The row of each one's original, which is its own unless it is a known duplicate.
+        signals: How each stands to the query.
+        patterns: The pattern that each follows.
+        facts: What is known of the query itself.
+    """
+
+    rows: np.ndarray
+    originals: np.ndarray
+    signals: Signals
+    patterns: list[Pattern]
+    facts: dict[str, float]
+
+
+class Shortlist(NamedTuple):
+    """Groups of candidates, best first: the place of each one's best member, and what its probability rests on."""
+
+    places: np.ndarray
+    scores: np.ndarray
+    evidence: Signals
 
 
 @dataclass(frozen=True)
@@ -34,51 +72,58 @@ class Ranker:
     """The fitted numbers that order candidates and give them probabilities.
 
     Args:
-        weights: Of each of SIGNALS, as log odds among the candidates of one query.
-        calibration: A logistic regression's weights for the columns of `evidence`.
+        weights: Of each signal, as log odds among the candidates of one query.
+        calibration: A logistic regression's weights for a shortlist's evidence.
+        floors: The least probability of a kind of pair that is too rare for the regression to learn.
     """
 
-    weights: tuple[float, ...]
-    calibration: tuple[float, ...]
+    weights: dict[str, float]
+    calibration: dict[str, float]
+    floors: dict[str, float]
 
-    def scores(self, signals: np.ndarray) -> np.ndarray:
-        return signals @ self.weights / sum(self.weights)
-
-    def similarities(self, signals: np.ndarray) -> np.ndarray:
+    def similarities(self, signals: Signals) -> np.ndarray:
         """The score of the texts alone: 1 for equal ones."""
-        return signals[:, :TIME] @ self.weights[:TIME] / sum(self.weights[:TIME])
+        weights = {name: self.weights[name] for name in SIMILARITIES}
+        return weighted_sum(weights, signals) / sum(weights.values())
 
-    def evidence(self, signals: np.ndarray, density: np.ndarray | float, dated: np.ndarray | bool) -> np.ndarray:
-        """A pair is likelier duplicates if it stands out from the query's neighbour `density`, and is no copy."""
-        columns = (self.similarities(signals), density, signals[:, COPIED], signals[:, TIME], dated, 1.0)
-        return np.column_stack(np.broadcast_arrays(*columns))
+    def shortlist(self, found: Candidates) -> Shortlist:
+        """A group of known duplicates is listed once, with the odds of all its members. An identical text is first."""
+        signals, log_odds = found.signals, weighted_sum(self.weights, found.signals)
+        groups = np.unique(found.originals, return_inverse=True)[1]
+        odds = np.bincount(groups, np.exp(log_odds))[groups]
+        scores = np.log(odds) / sum(weight for weight in self.weights.values() if weight > 0)
+        scores = np.where(signals["identical"], 1, scores.clip(0, 1))
+        order = np.lexsort((-log_odds, -odds, ~signals["identical"]))
+        places = order[np.sort(np.unique(groups[order], return_index=True)[1])]
 
-    def probabilities(self, signals: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        fitted = 1 / (1 + np.exp(-evidence @ self.calibration))
-        # In a flood of near copies none stands out, and yet each is a duplicate.
-        return np.clip(fitted, 0.5 * (signals[:, COPIED] >= NEAR_COPY), HIGHEST_PROBABILITY)
+        own = {name: values[places] for name, values in signals.items()}
+        own |= {
+            "similarity": self.similarities(own),
+            "near copy": own["copied"] >= NEAR_COPY,
+            "share of the odds": np.log(odds[places] / np.exp(log_odds).sum()),
+        }
+        own["planned, by similarity"] = (own["swapped word"] | own["batch"] | own["recurring"]) * own["similarity"]
+        facts = found.facts | {
+            "density": np.sort(own["similarity"])[::-1][1 : DENSITY_NEIGHBOURS + 1].sum() / DENSITY_NEIGHBOURS,
+            "author's share of the closest": own["same author"][:CLOSEST].sum() / CLOSEST,
+            "bias": 1.0,
+        }
+        return Shortlist(places, scores[places], own | {name: np.full(len(places), facts[name]) for name in facts})
+
+    def probabilities(self, evidence: Signals) -> np.ndarray:
+        fitted = expit(weighted_sum(self.calibration, evidence)).clip(max=HIGHEST_PROBABILITY)
+        return np.maximum.reduce([fitted, *(floor * evidence[name] for name, floor in self.floors.items())])
 
 
-def neighbour_density(similarities: np.ndarray) -> float:
-    """How like the query its other close documents are."""
-    others = np.sort(similarities)[::-1][1 : DENSITY_NEIGHBOURS + 1]
-    return float(others.sum() / DENSITY_NEIGHBOURS)
+def weighted_sum(weights: dict[str, float], signals: Signals) -> np.ndarray:
+    return np.array(list(weights.values())) @ np.array([signals[name] for name in weights], float)
 
 
-def default_ranker(has_bodies: bool, with_transformer: bool) -> Ranker:
-    return DEFAULTS[has_bodies, with_transformer]
+def ranker_name(has_bodies: bool, has_dense: bool) -> str:
+    return f"{'texts' if has_bodies else 'titles'}{', with a transformer' * has_dense}"
 
 
-# Printed by benchmarks/search_weights.py, from the links inside the train splits of two Jira trackers.
-DEFAULTS = {
-    (True, False): Ranker(
-        (0.6, 0.0, 2.01, 2.58, 0.0, 11.62, 0.0, 4.79, 7.19), (11.2, -5.38, -1.81, 1.93, -0.79, -6.45)
-    ),
-    (True, True): Ranker((0.63, 0.0, 0.0, 2.7, 0.0, 8.65, 5.86, 4.77, 7.18), (12.09, -5.37, -1.79, 1.97, -0.85, -7.09)),
-    (False, False): Ranker(
-        (1.75, 0.0, 5.22, 1.92, 0.0, 7.09, 0.0, 5.04, 6.41), (8.87, -4.02, -0.31, 1.96, -0.83, -6.14)
-    ),
-    (False, True): Ranker(
-        (0.65, 0.0, 0.92, 0.94, 0.0, 4.2, 10.56, 4.94, 5.29), (12.26, -4.46, -1.01, 2.18, -0.99, -8.26)
-    ),
-}
+@cache
+def default_ranker(has_bodies: bool, has_dense: bool) -> Ranker:
+    """benchmarks/search_weights.py fits these to the links inside the train splits of three trackers."""
+    return Ranker(**json.loads(DEFAULTS_FILE.read_bytes())[ranker_name(has_bodies, has_dense)])

@@ -16,6 +16,7 @@ from ..utils.processes import ALONE, SharedWork
 from ..utils.protocols import Encoder
 from . import writing
 from .features import BATCH_SIZE, Features, Featurizer, TitleEncoder
+from .fitting import FEWEST_LINKS, MOST_DUPLICATES, examples_of, fit
 from .ranking import default_ranker
 from .retrieval import IndexState, Snapshot
 from .session import Session, tidy
@@ -26,14 +27,22 @@ from .timeline import Filing
 logger = logging.getLogger(__name__)
 
 WAIT = 600.0  # seconds, for another writer. A build's work is too dear to give up sooner.
-NEW_SETTINGS = {"columns": {}, "date_order": None, "fitted_to": [], "transformer": None}
+NEW_SETTINGS = {
+    "columns": {},
+    "date_order": None,
+    "duplicate_of": "",
+    "fitted_links": 0,
+    "fitted_to": [],
+    "transformer": None,
+}
 EMPTY_SETTINGS = {"count": 0, "other_columns": [], "graph": None, "graph_end": 0, "holds_removed": False}
 
 
 class Baseline(NamedTuple):
-    """What a folder held when work on its new index began: its `Store.stamps` and, for a refit, its build's name."""
+    """What a folder held when work on its new index began: its stamps, its decisions and, for a refit, its name."""
 
     stamps: dict[str, int]
+    decisions: list[tuple[Any, ...]]
     build: str | None = None
 
 
@@ -51,15 +60,15 @@ def claim_index(folder: Path, inputs: list[object]) -> Iterator[Baseline]:
         if target in _BASELINES:
             yield _BASELINES[target]
             return
-        stamps = {}
+        baseline = Baseline({}, [])
         if own:
             check_format(folder)
         if (folder / FILE_NAME).exists():
             with closing(Store(folder, WAIT)) as store, store.transaction():
-                stamps = store.stamps() if store.settings() else {}
-        _BASELINES[target] = Baseline(stamps)
+                baseline = Baseline(store.stamps(), store.decisions()) if store.settings() else baseline
+        _BASELINES[target] = baseline
         try:
-            yield _BASELINES[target]
+            yield baseline
         finally:
             del _BASELINES[target]
 
@@ -95,9 +104,23 @@ def in_memory(
     return Snapshot(store, state)
 
 
+def with_links_learnt(new: Snapshot, decisions: list[tuple[Any, ...]]) -> Snapshot:
+    """An index in memory, with its ranker moved toward what its links and these decisions teach."""
+    store = new.store
+    store.set_decisions(decisions)
+    store.change_settings(fitted_links=store.link_count())
+    if store.link_count() < FEWEST_LINKS or not (examples := examples_of(new)):
+        return new
+    start = default_ranker(new.state.featurizer.static.has_bodies, new.state.dense is not None)
+    logger.info(f"Fitted the ranking to {len(new.history.duplicates):,} links and {len(decisions):,} decisions.")
+    store.change_settings(fitted_to=store.ids(new.history.duplicates[-MOST_DUPLICATES:]))
+    return Snapshot(store, writing.save_state(store, replace(new.state, ranker=fit(start, examples))))
+
+
 def refit(session: Session) -> None:
     with session.reading() as old:
-        rows, baseline = old.store.rows(), Baseline(old.store.stamps(), old.settings.get("build", ""))
+        rows = old.store.rows()
+        baseline = Baseline(old.store.stamps(), old.store.decisions(), old.settings.get("build", ""))
         documents, origins = old.store.documents(rows), old.store.origins(rows)
         dense = old.store.features(rows).dense if old.state.dense and documents else None
     if not documents:
@@ -113,7 +136,7 @@ def refit(session: Session) -> None:
     new = in_memory(documents, origins, featurizer, features, old.state.dense, settings)
     if settings["fitted_to"]:
         new = Snapshot(new.store, writing.save_state(new.store, replace(new.state, ranker=old.state.ranker)))
-    publish(new, session.folder, baseline)
+    publish(with_links_learnt(new, baseline.decisions), session.folder, baseline)
 
 
 def publish(new: Snapshot, folder: Path, baseline: Baseline) -> None:
@@ -145,6 +168,7 @@ def _carry_over(live: Store, before: dict[str, int], new: Snapshot) -> None:
     filings = [Filing(document, bool(origin.made_up), bool(origin.has_zone)) for origin, document in written]
     removed = store.rows_of(before.keys() - stamps.keys())
     with store.transaction(writing=True):
+        store.set_decisions(live.decisions())
         writing.delete(store, list(removed.values()))
         plan = writing.Plan(store, filings, given=("keywords", "closed"))
         plan.apply(writing.Prepared(new.state).features(new.state, plan.texts))

@@ -17,16 +17,16 @@ from ..utils.protocols import Encoder
 from .bags import term_keys
 from .features import Features, Featurizer, TitleEncoder
 from .filters import Filter
+from .history import History
 from .hits import Hit, explain
 from .neighbours import Graph, Neighbours, best, open_graph
 from .query import Phrase, Query
-from .ranking import COVERED, Ranker, compare, neighbour_density
+from .ranking import Ranker, Signals, compare
 from .store import PARTS_FOLDER, Store
 from .timeline import Filing, Timeline
 
 CANDIDATES = 60  # from each source
 DOCUMENTS_PER_CANDIDATE, DOCUMENTS_PER_POSTING = 2000, 50  # a large index needs more of both to find its best ten
-RECENT_DOCUMENTS = 1000
 # FTS5 scores every document that has any of the terms, so a query asks only for its rarest.
 MOST_TERMS, MOST_POSTINGS = 40, 2500
 ALL_WORDS_BONUS = 0.5
@@ -59,25 +59,6 @@ class IndexState:
         return features.with_dense(self.dense.encode(list(texts))) if self.dense else features
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """Rows of the store, with their signals."""
-
-    rows: np.ndarray
-    signals: np.ndarray
-    identical: np.ndarray
-    dated: bool
-
-    def scores(self, ranker: Ranker) -> np.ndarray:
-        return np.where(self.identical, 1.0, ranker.scores(self.signals))
-
-    def evidence(self, ranker: Ranker) -> np.ndarray:
-        return ranker.evidence(self.signals, neighbour_density(ranker.similarities(self.signals)), self.dated)
-
-    def probabilities(self, ranker: Ranker) -> np.ndarray:
-        return np.where(self.identical, 1.0, ranker.probabilities(self.signals, self.evidence(ranker)))
-
-
 class Snapshot:
     """An index as it is between two writes. Use one on the disk inside a transaction of `store`.
 
@@ -99,63 +80,37 @@ class Snapshot:
 
     def allowed(self, only: Filter | None) -> np.ndarray | None:
         """A mask over all rows, or None for no filter."""
-        masks = [self._mask(rows) for rows in only.row_sets(self.store, self.settings)] if only else []
+        masks = [self.mask(rows) for rows in only.row_sets(self.store, self.settings)] if only else []
         return np.logical_and.reduce(masks) if masks else None
 
     def search(self, query: Query, top_k: int, only: Filter | None) -> list[Hit]:
         """The best documents for a query."""
         check_top_k(top_k)
-        text, count, allowed, held = self.read(query.text), self._candidates(top_k), self.allowed(only), []
+        text, count, allowed, held = self.read(query.text), self.candidate_count(top_k), self.allowed(only), []
         features, named = self.state.features([text]), self._named(query, allowed)
         for phrase in query.phrases:
             holders = self._holding(phrase, self.size, allowed)
-            allowed, held = self._mask(holders), [holders[:count]]
+            allowed, held = self.mask(holders), [holders[:count]]
             if not len(holders):
                 break
         held += [self._holding(code, count, allowed) for code in query.codes]
-        rows = np.unique(np.concatenate([*self._offers(text, features, count, allowed), *held, named]))
+        rows = np.unique(np.concatenate([*self.offers(text, features, count, allowed), *held, named]))
         texts = self.store.texts(rows) if query.codes else []
-        scores = search_scores(self.state.ranker, self._compare(features, rows, None), query, texts)
-        return self.hits(text, rows, np.where(np.isin(rows, named), 1.0, scores), None, top_k)
-
-    def match(
-        self, filing: Filing, text: str, features: Features, count: int = 1, allowed: np.ndarray | None = None
-    ) -> Candidates:
-        """What a document may duplicate. `text` is its own words, and `features` are theirs."""
-        offered, newer = self.offered_to(filing)
-        allowed = (offered if allowed is None else offered & allowed) & bool(text.strip())
-        count, copies, gaps = self._candidates(count), self.store.rows_with_text(filing.document.text), None
-        offers = [*self._offers(text, features, count, allowed), copies[allowed[copies]][:count]]
-        if newer is not None:
-            place = self.timeline.place(filing, newer)
-            recent = self._mask(self.timeline.order[max(0, place - RECENT_DOCUMENTS) : place]) & allowed
-            offers.append(self.neighbours.nearest(features.static[0], count // 2, recent))
-        rows = np.unique(np.concatenate(offers))
-        if newer is not None:
-            gaps = self.timeline.gaps(place, rows)
-        return Candidates(rows, self._compare(features, rows, gaps), np.isin(rows, copies), newer is not None)
-
-    def match_own(self, filing: Filing) -> Candidates:
-        """`match` for a document that the index holds."""
-        rows = list(self.store.rows_of([filing.document.id]).values())
-        return self.match(filing, self.read(filing.document.text), self.store.features(rows))
-
-    def hits(
-        self, text: str, rows: np.ndarray, scores: np.ndarray, probabilities: np.ndarray | None, top_k: int
-    ) -> list[Hit]:
+        signals = compare(
+            features, np.zeros(len(rows), np.int64), self.store.features(rows) if len(rows) else features[:0]
+        )
+        scores = np.where(np.isin(rows, named), 1.0, search_scores(self.state.ranker, signals, query, texts))
         places = np.argsort(-scores, kind="stable")[:top_k]
-        documents = self.store.documents(rows[places])
+        return self.hits(text, rows[places], scores[places])
+
+    def hits(self, text: str, rows: np.ndarray, scores: np.ndarray) -> list[Hit]:
+        """These rows, with the words that each shares with `text` and those that differ."""
+        documents = self.store.documents(rows)
         texts = [self.read(document.text) for document in documents]
         reasons = explain(self.state.featurizer, text, texts)
         return [
-            Hit(
-                **vars(document),
-                score=round(float(scores[place]), 4),
-                probability=None if probabilities is None else round(float(probabilities[place]), 4),
-                preview=preview_of(own),
-                **why._asdict(),
-            )
-            for place, document, own, why in zip(places, documents, texts, reasons, strict=True)
+            Hit(**vars(document), score=round(float(score), 4), preview=preview_of(own), **why._asdict())
+            for document, score, own, why in zip(documents, scores, texts, reasons, strict=True)
         ]
 
     def row_of(self, filing: Filing) -> int | None:
@@ -168,18 +123,41 @@ class Snapshot:
         is_same = row in self.store.rows_with_text(query.text) and self.store.documents([row])[0].date == query.date
         return row if is_same else None
 
-    def offered_to(self, filing: Filing) -> tuple[np.ndarray, np.ndarray | None]:
-        """A mask without the query itself and what is newer, and `Timeline.newer`."""
-        own_row = self.row_of(filing)
-        newer = self.timeline.newer(filing, own_row)
-        offered = np.ones(self.size, bool) if newer is None else ~newer
-        if own_row is not None:
-            offered[own_row] = False
-        return offered, newer
+    def candidate_count(self, wanted: int) -> int:
+        return max(CANDIDATES, 2 * min(wanted, self.size), self.size // DOCUMENTS_PER_CANDIDATE)
+
+    def offers(self, text: str, features: Features, count: int, allowed: np.ndarray | None) -> list[np.ndarray]:
+        """Candidates by the query's rarest words, and by its vectors."""
+        terms = np.array(list(dict.fromkeys(terms_of(text))), object)
+        keys = term_keys(terms)
+        frequencies = self.state.featurizer.frequency(keys)
+        weights = features.bags.data[np.searchsorted(features.bags.indices, keys)]
+        order = np.argsort(-weights / np.sqrt(frequencies), kind="stable")
+        budget = max(MOST_POSTINGS, self.size / DOCUMENTS_PER_POSTING)
+        budget *= 1 if allowed is None else self.size / (1 + int(np.count_nonzero(allowed)))
+        chosen = order[np.cumsum(frequencies[order]) <= budget][:MOST_TERMS]
+        by_words = self._by_words(terms[chosen if len(chosen) else order[:1]].tolist(), "OR", allowed)
+        offers = [np.fromiter(islice(by_words, count), np.int64)]
+        if features.static.any():
+            offers.append(self.neighbours.nearest(features.static[0], count, allowed))
+        if self.state.dense and not isinstance(self.state.dense, TitleEncoder):
+            rows, vectors = self._dense
+            places = np.arange(len(rows)) if allowed is None else np.flatnonzero(allowed[rows])
+            offers.append(rows[places[best((vectors @ unit(features.dense[0]))[places], count)]])
+        return offers
+
+    def mask(self, rows: np.ndarray) -> np.ndarray:
+        mask = np.zeros(self.size, bool)
+        mask[rows] = True
+        return mask
 
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline(self.store, self.size)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.store, self.timeline)
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -200,33 +178,11 @@ class Snapshot:
             rows = []
         return np.array([row for row in rows if allowed is None or allowed[row]], np.int64)
 
-    def _candidates(self, wanted: int) -> int:
-        return max(CANDIDATES, 2 * min(wanted, self.size), self.size // DOCUMENTS_PER_CANDIDATE)
-
-    def _offers(self, text: str, features: Features, count: int, allowed: np.ndarray | None) -> list[np.ndarray]:
-        """Candidates by the query's rarest words, and by its vectors."""
-        terms = np.array(list(dict.fromkeys(terms_of(text))), object)
-        keys = term_keys(terms)
-        frequencies = self.state.featurizer.frequency(keys)
-        weights = features.bags.data[np.searchsorted(features.bags.indices, keys)]
-        order = np.argsort(-weights / np.sqrt(frequencies), kind="stable")
-        budget = max(MOST_POSTINGS, self.size / DOCUMENTS_PER_POSTING)
-        budget *= 1 if allowed is None else self.size / (1 + int(np.count_nonzero(allowed)))
-        chosen = order[np.cumsum(frequencies[order]) <= budget][:MOST_TERMS]
-        by_words = self._by_words(terms[chosen if len(chosen) else order[:1]].tolist(), "OR", allowed)
-        offers = [np.fromiter(islice(by_words, count), np.int64)]
-        if features.static.any():
-            offers.append(self.neighbours.nearest(features.static[0], count, allowed))
-        if self.state.dense and not isinstance(self.state.dense, TitleEncoder):
-            rows, vectors = self._dense
-            places = np.arange(len(rows)) if allowed is None else np.flatnonzero(allowed[rows])
-            offers.append(rows[places[best((vectors @ unit(features.dense[0]))[places], count)]])
-        return offers
-
     def _by_words(self, terms: list[str], joint: str, allowed: np.ndarray | None) -> Iterator[int]:
         """Rows by BM25, best first. A term holds no quote mark, so quoting keeps it from being FTS5's syntax."""
         expression = f" {joint} ".join(f'"{term}"' for term in terms) or '""'
-        found = self.store.execute("SELECT rowid FROM words(?) ORDER BY rank", [expression])
+        end = self.size if allowed is None else self.size - int(allowed[::-1].argmax())  # saves scoring the newer ones
+        found = self.store.execute("SELECT rowid FROM words(?) WHERE rowid < ? ORDER BY rank", [expression, end])
         try:
             yield from (row for (row,) in found if allowed is None or allowed[row])
         finally:
@@ -243,19 +199,10 @@ class Snapshot:
             held += compress(batch, map(phrase.occurs_in, self.store.texts(batch)))
         return np.array(held, np.int64)
 
-    def _compare(self, features: Features, rows: np.ndarray, gaps: np.ndarray | None) -> np.ndarray:
-        others = self.store.features(rows) if len(rows) else features[:0]
-        return compare(features, np.zeros(len(rows), np.int64), others, gaps)
 
-    def _mask(self, rows: np.ndarray) -> np.ndarray:
-        mask = np.zeros(self.size, bool)
-        mask[rows] = True
-        return mask
-
-
-def search_scores(ranker: Ranker, signals: np.ndarray, query: Query, texts: list[str]) -> np.ndarray:
+def search_scores(ranker: Ranker, signals: Signals, query: Query, texts: list[str]) -> np.ndarray:
     """Who types a few words wants the texts that have them all, however deep inside. `texts` are for the codes."""
-    scores = ranker.similarities(signals) + ALL_WORDS_BONUS * signals[:, COVERED] ** 4
+    scores = ranker.similarities(signals) + ALL_WORDS_BONUS * signals["query covered"] ** 4
     bonus = CODE_BONUS * query.code_share
     for code in query.codes:
         scores += bonus * np.array([code.occurs_in(text) for text in texts])

@@ -10,7 +10,9 @@ from typing import TypeVar
 from ..errors import UserError
 from ..utils.outputs import STAGING_PREFIX, CannotWrite
 from .filters import Filter
-from .retrieval import Candidates, Snapshot, check_top_k
+from .matching import Match
+from .ranking import Candidates
+from .retrieval import Snapshot, check_top_k
 from .store import PARTS_FOLDER, Store, check_format
 from .timeline import Filing
 
@@ -37,12 +39,12 @@ class Session:
 
     def map_candidates(
         self,
-        use: Callable[[Snapshot, Filing, str, Candidates], T],
+        use: Callable[[Match, Candidates], T],
         filings: Sequence[Filing],
         top_k: int,
         only: Filter | None = None,
     ) -> Iterator[T]:
-        """Call `use` with each query, its own words and its candidates. Writers get their turn between queries."""
+        """Call `use` with each query and its candidates. Writers get their turn between queries."""
         check_top_k(top_k)
         for start in range(0, len(filings), QUERIES_AT_ONCE):
             batch = filings[start : start + QUERIES_AT_ONCE]
@@ -57,7 +59,8 @@ class Session:
                         text = now.read(filing.document.text)
                         own = now.state.features([text])
                     passing = allowed if now is first else now.allowed(only)
-                    result = use(now, filing, text, now.match(filing, text, own, top_k, passing))
+                    match = Match(now, filing, text, own)
+                    result = use(match, match.candidates(top_k, passing))
                 yield result
 
     @contextmanager

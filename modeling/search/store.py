@@ -5,12 +5,12 @@ read-only disk still opens.
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
-from hashlib import blake2b
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -26,6 +26,8 @@ from ..text.words import whole_characters
 from ..utils.outputs import CannotWrite, staged_file
 from .bags import COLUMNS
 from .features import Features
+from .links import link_texts
+from .values import cell_texts, digest, title_digest
 
 FORMAT_VERSION, KIND = 2, "keygen2vec index"
 MARK_FILE, FILE_NAME, PARTS_FOLDER = "index.json", "documents.sqlite", "parts"
@@ -38,6 +40,10 @@ SCHEMA = (
     "TABLE features (row INTEGER PRIMARY KEY, keys BLOB, weights BLOB, dense BLOB, hubness REAL)",
     "TABLE vectors (row INTEGER PRIMARY KEY, static BLOB)",
     "TABLE labels (digest INTEGER, row INTEGER, PRIMARY KEY (digest, row)) WITHOUT ROWID",
+    "TABLE links (row INTEGER, target TEXT, PRIMARY KEY (row, target)) WITHOUT ROWID",
+    # A made-up id may pass to another document, so a decision on one also holds the digest of its text.
+    "TABLE decisions (duplicate TEXT, original TEXT, confirmed INTEGER, made INTEGER, duplicate_digest INTEGER,"
+    " original_digest INTEGER)",
     "VIRTUAL TABLE words USING fts5 (terms, tokenize = \"ascii tokenchars '._+#'\")",
     "TABLE settings (name TEXT PRIMARY KEY, value)",
     "TABLE featurizer (saved BLOB)",
@@ -76,7 +82,7 @@ class Store:
 
     def __init__(self, folder: Path | None = None, wait: float = 0, *, create: bool = False) -> None:
         self.folder, self._viewed_version = folder or Path(), None
-        address = f"{self.path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}" if folder else ":memory:"
+        address = f"{_address(self.path.absolute())}?mode={'rwc' if create else 'rw'}" if folder else ":memory:"
         with self.explained(writing=create):
             self._connection = sqlite3.connect(address, wait, isolation_level=None, check_same_thread=False, uri=True)
         self.execute, self._file = self._connection.execute, folder and self._file_number()
@@ -161,11 +167,13 @@ class Store:
         )
         many("INSERT INTO vectors VALUES (?, ?)", zip(rows, map(np.ndarray.tobytes, features.static), strict=True))
         many("INSERT INTO labels VALUES (?, ?)", _label_rows(rows, documents))
+        many("INSERT OR IGNORE INTO links VALUES (?, ?)", _link_rows(rows, documents, self.settings()["duplicate_of"]))
         many("INSERT INTO words (rowid, terms) VALUES (?, ?)", map(_words_row, rows, documents))
 
     def delete(self, rows: Sequence[int]) -> None:
         labels = _label_rows(rows, self.documents(rows))
         self._connection.executemany("DELETE FROM labels WHERE digest = ? AND row = ?", labels)
+        self._connection.executemany("DELETE FROM links WHERE row = ?", zip(rows))
         for table in ("documents", "states", "features", "vectors", "words"):
             self._connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", zip(rows))
 
@@ -179,6 +187,32 @@ class Store:
 
     def rows_with_text(self, text: str) -> np.ndarray:
         return self.rows("SELECT row FROM documents WHERE digest = ? ORDER BY row", digest(text))
+
+    def labelled(self, digests: list[int], most: int = -1) -> np.ndarray:
+        """The rows that have any of these tags, titles or values of a column."""
+        return self.rows(f"SELECT row FROM labels WHERE digest {ANY_OF} LIMIT ?", str(digests), most)
+
+    def decisions(self) -> list[tuple[Any, ...]]:
+        return self.execute("SELECT * FROM decisions").fetchall()
+
+    def set_decisions(self, decisions: list[tuple[Any, ...]]) -> None:
+        self.execute("DELETE FROM decisions")
+        self._connection.executemany("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?)", decisions)
+
+    def decided_rows(self) -> list[tuple[int, int, int, int]]:
+        """Of each decision whose documents are there: their rows, whether it confirms, and when it was made."""
+        return self.execute(
+            "SELECT a.row, b.row, confirmed, made FROM decisions"
+            " CROSS JOIN documents a ON a.id = duplicate AND a.digest = coalesce(duplicate_digest, a.digest)"
+            " CROSS JOIN documents b ON b.id = original AND b.digest = coalesce(original_digest, b.digest)"
+        ).fetchall()
+
+    def link_count(self) -> int:
+        """With the decisions."""
+        return self.execute("SELECT (SELECT count(*) FROM links) + (SELECT count(*) FROM decisions)").fetchone()[0]
+
+    def ids(self, rows: Rows) -> list[str]:
+        return [name for (name,) in self._select("id FROM documents", rows)]
 
     def documents(self, rows: Rows) -> list[Document]:
         found = self._select("id, text, keywords, date, columns, author, closed FROM documents", rows, "states")
@@ -283,24 +317,6 @@ def as_stored(document: Document) -> Document:
     return Document(name, text, tags, document.date, columns, author, document.closed)
 
 
-def plain(text: str) -> str:
-    """Texts that are equal in this form are identical."""
-    return " ".join(text.casefold().split())
-
-
-def digest(*parts: str) -> int:
-    """Of a text, a tag, or a column's name and value, whatever their case and spacing."""
-    joined = "\n".join(map(plain, parts)).encode(errors="replace")
-    return int.from_bytes(blake2b(joined, digest_size=8).digest(), signed=True)
-
-
-def cell_texts(cell: Any) -> list[str]:
-    """A cell's values as someone would type them. A column of whole numbers with gaps is often read as floats."""
-    values = cell if isinstance(cell, list) else [cell]
-    whole = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values)
-    return ["" if value is None else str(value).strip() for value in whole]
-
-
 def seconds(iso_date: str | None) -> int | None:
     """A `Document`'s date, as seconds since 1970."""
     return None if iso_date is None else int(datetime.fromisoformat(iso_date).timestamp())
@@ -309,6 +325,11 @@ def seconds(iso_date: str | None) -> int | None:
 def as_list(rows: Rows) -> str:
     """The value for `ANY_OF`."""
     return str(np.asarray(rows).tolist())
+
+
+def _address(path: PurePath) -> str:
+    """SQLite takes no host in an address, so that of a Windows share goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
 def _iso(since_1970: int | None) -> str | None:
@@ -341,7 +362,12 @@ def _words_row(row: int, document: Document) -> tuple[int, str]:
 def _label_rows(rows: Sequence[int], documents: Sequence[Document]) -> Iterator[tuple[int, int]]:
     for row, document in zip(rows, documents, strict=True):
         values = {digest(name, text) for name, cell in document.columns.items() for text in cell_texts(cell)}
-        yield from ((label, row) for label in {*map(digest, document.keywords), *values})
+        yield from ((label, row) for label in {*map(digest, document.keywords), *values, title_digest(document.text)})
+
+
+def _link_rows(rows: Sequence[int], documents: Sequence[Document], column: str | None) -> Iterator[tuple[int, str]]:
+    for row, document in zip(rows, documents, strict=True):
+        yield from ((row, whole_characters(text)) for text in link_texts(document, column))
 
 
 def _matrix(blobs: Sequence[bytes]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Adding, updating and erasing documents, and the rule for when two are the same document."""
 
+import json
 import logging
 import time
 from collections.abc import Collection, Iterable, Sequence
@@ -18,10 +19,11 @@ from ..utils.progress import progress_bar
 from . import neighbours
 from .bags import overlaps
 from .features import BATCH_SIZE, Features, landmark_rows
-from .ranking import COVERED
+from .ranking import OVERLAPS
 from .retrieval import IndexState, Snapshot
-from .store import ANY_OF, PARTS_FOLDER, Origin, Store, as_list, as_stored, plain
+from .store import ANY_OF, PARTS_FOLDER, Origin, Store, as_list, as_stored
 from .timeline import Filing
+from .values import digest, plain
 
 if TYPE_CHECKING:
     from ..data.corpus import Corpus
@@ -201,7 +203,7 @@ class Plan:
             return
         places, rows = np.array(list(self.outdated)), list(self.outdated.values())
         old, new, pairs = self.store.features(rows).bags, features.bags[places], np.arange(len(rows))
-        shared = np.maximum(overlaps(old, pairs, new)[:, COVERED], overlaps(new, pairs, old)[:, COVERED])
+        shared = np.maximum(overlaps(old, pairs, new), overlaps(new, pairs, old))[:, OVERLAPS.index("query covered")]
         far = np.flatnonzero(shared < RELATED_SHARE)
         versions = zip(self.store.documents(np.array(rows)[far]), (self.documents[n] for n in places[far]), strict=True)
         unrelated = [(before, after) for before, after in versions if before.text != after.text]
@@ -229,6 +231,31 @@ def append(store: Store, documents: Sequence[Document], origins: Sequence[Origin
 def delete(store: Store, rows: Sequence[int]) -> None:
     store.delete(rows)
     store.change_settings(count=store.settings()["count"] - len(rows))
+
+
+def decide(store: Store, rows: Sequence[int], confirmed: bool) -> None:
+    """Record a person's word on two rows. It is dated by the tracker's own clock: just before whatever comes next."""
+    pair = sorted(zip(store.documents(rows), store.origins(rows), strict=True), key=lambda each: each[1].arrival)
+    if all(document.date for document, _ in pair):
+        pair.sort(key=lambda each: each[0].date or "")
+    names = [document.id for document, _ in reversed(pair)]
+    digests = [digest(document.text) if origin.made_up else None for document, origin in reversed(pair)]
+    made = store.execute("SELECT coalesce(max(date), 0) FROM documents WHERE date IS NOT NULL").fetchone()[0]
+    forget_decision(store, *names)
+    store.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?)", [*names, confirmed, made - 1, *digests])
+
+
+def forget_decision(store: Store, a: str, b: str) -> bool:
+    forget = "DELETE FROM decisions WHERE duplicate IN (?1, ?2) AND original IN (?1, ?2)"
+    return store.execute(forget, [a, b]).rowcount > 0
+
+
+def erase(now: Snapshot, rows: Sequence[int]) -> None:
+    """Delete documents, with the decisions on them and all other traces."""
+    names = json.dumps(now.store.ids(rows))
+    now.store.execute(f"DELETE FROM decisions WHERE duplicate {ANY_OF} OR original {ANY_OF}", [names, names])
+    delete(now.store, rows)
+    erase_traces(now)
 
 
 def save_state(store: Store, state: IndexState) -> IndexState:

@@ -61,4 +61,4 @@ def can_tag(model: TextModel) -> TypeGuard[KeyGen2VecModel]:
 
 
 def _likely_duplicates(index: Index, text: str) -> list[Hit]:
-    return [hit for hit in index.match_one(text, date="now", top_k=SHORTLIST) if (hit.probability or 0) >= index.likely]
+    return [hit for hit in index.match_one(text, date="now", top_k=SHORTLIST) if hit.likely]

@@ -56,6 +56,12 @@ def test_a_write_upgrades_it_and_it_still_answers_as_it_did(opened):
     check_answers(index, saved)
 
 
+def test_an_export_is_read_by_the_id_column_that_the_release_read(opened):
+    index, _ = opened
+    index.add([{"id": "90017", "number": "17", "title": "walrus tusk", "text": "walrus tusk"}])
+    assert index.get("90017") and not any(each.id == "17" and "walrus" in each.text for each in index.documents())
+
+
 def test_it_takes_more_and_opens_again(opened):
     index, _ = opened
     count = len(index)

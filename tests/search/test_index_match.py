@@ -49,7 +49,7 @@ def test_a_match_says_why_and_how_likely(index_of, tickets):
     )
     assert (near.only_in_query, near.only_in_document) == (["P0402"], ["P0420"])
     assert {"Engine", "cold"} <= set(near.shared)
-    assert far.probability < index.likely <= near.probability < same.probability == 1
+    assert far.probability < near.probability < same.probability == 1
 
 
 def test_titles_and_bodies_teach_words_that_never_meet_in_a_title(index_of):
@@ -90,16 +90,16 @@ def test_the_word_signals_are_cosines(index_of):
         features = now.state.featurizer(["b c\nd d e", "c d\ne f", "?"])
     signals = ranking.compare(features, np.array([0, 0, 2]), features[np.array([0, 1, 2])])
     words = sparse.csr_array(features.bags[:, : 1 << 29])
-    assert signals[0, :6] == pytest.approx(1, abs=1e-5)
-    assert signals[1, 0] == pytest.approx(words[[0]].multiply(words[[1]]).sum())
-    assert signals[1, ranking.COPIED] == pytest.approx(2 / 5)
-    assert signals[2, 0] == 0
+    assert [signals[name][0] for name in ranking.SIMILARITIES[:6]] == pytest.approx([1] * 6, abs=1e-5)
+    assert signals["words"][1] == pytest.approx(words[[0]].multiply(words[[1]]).sum())
+    assert signals["copied"][1] == pytest.approx(2 / 5)
+    assert signals["words"][2] == 0
 
 
 def test_evaluation_counts_what_match_gives(index_of, tickets):
     rows = tickets(100)
     rows[50]["duplicate_of"] = "T0-0"  # they have nothing in common
-    index = index_of(rows)
+    index = index_of(rows, duplicate_of="")
     result = evaluate_index(index, rows, "Duplicate_Of")
     assert result.duplicates == 21
     assert result.rankings["index"]["recall_at_1"] == result.rankings["bm25"]["recall_at_1"] == round(20 / 21, 4)
@@ -126,13 +126,13 @@ def test_links_move_the_weights_and_the_probabilities(index_of, tickets, caplog)
     rows = tickets(200)
     for number, row in enumerate(rows):  # here a duplicate is always the ticket just before, whatever its words
         row["duplicate_of"] = rows[number - 1]["id"] if number % 5 == 3 else None
-    usual, fitted = index_of(rows), index_of(rows, duplicate_of="duplicate_of")
+    usual, fitted = index_of(rows, duplicate_of=""), index_of(rows)
     before, after = (evaluate_index(index, rows, "duplicate_of").rankings["index"]["mrr"] for index in (usual, fitted))
     assert after > 1.2 * before
     assert caplog.text.count("flatters") == 1
-    linked = [row for row in rows if row["duplicate_of"]]
-    before, after = (np.mean([hits[0].probability for hits in index.match(linked)]) for index in (usual, fitted))
-    assert after > 1.3 * before
+    unlinked = rows[4::5]  # they reword an earlier one
+    before, after = (np.mean([hits[0].probability for hits in index.match(unlinked)]) for index in (usual, fitted))
+    assert after < before / 2
 
 
 def test_links_as_trackers_write_them(caplog):
@@ -156,4 +156,4 @@ def test_an_index_with_a_transformer_stands_alone(train_tiny, preset, tiny_backb
             assert now.state.dense.name.startswith(str(tmp_path / "b"))
             rows = np.array([1, 200, 301])
             signals = ranking.compare(now.state.features(now.store.texts(rows)), np.arange(3), now.store.features(rows))
-        assert signals[:, : ranking.TIME] == pytest.approx(1, abs=1e-3)
+        assert np.array(list(signals.values())) == pytest.approx(1, abs=1e-3)

@@ -1,9 +1,11 @@
+from pathlib import PureWindowsPath
+
 import numpy as np
 import pytest
 from vector_support import WordModel
 
 from keygen2vec import Filter, SearchIndex, UserError
-from keygen2vec.search import neighbours
+from keygen2vec.search import neighbours, store
 
 FILLER = " ".join(f"filler{number}" for number in range(3000))
 EXACT = [
@@ -125,6 +127,11 @@ def test_words_are_found_as_a_person_sees_them(searcher):
 def test_a_query_past_a_limit_is_refused(index_of, query):
     with pytest.raises(UserError, match="limit is|may quote"):
         index_of(["violin"]).search(query)
+
+
+def test_the_address_of_a_windows_share_has_no_host():
+    assert store._address(PureWindowsPath(r"\\host\share\idx")) == "file:////host/share/idx"
+    assert store._address(PureWindowsPath(r"C:\my idx")) == "file:///C:/my%20idx"
 
 
 def test_a_filter_that_cannot_be_meant_is_refused(index_of):

@@ -22,8 +22,7 @@ from keygen2vec.search.bags import term_keys
 
 
 def held(index):
-    with index.session.reading() as now:
-        return {document.id: document for document in now.store.documents(now.store.rows())}
+    return {document.id: document for document in index.documents()}
 
 
 def texts(index):
