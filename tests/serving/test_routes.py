@@ -13,7 +13,7 @@ from keygen2vec import Index, load_model, tag_texts
 from keygen2vec.serving.service import Service
 
 TEXTS = ["Why is my dough flat? yeast", "thorn petal prune", "café " * 99, ""]
-CRASH = "mower blade engine stalls with error 0x80070005 <img src=x onerror=window.ran=1>"
+CRASH = "mower blade engine stalls with error 0x80070005 `<img src=x onerror=window.ran=1>`"
 
 
 @pytest.mark.parametrize("encoding", [openai.omit, "float"])  # left out, the client asks for base64
