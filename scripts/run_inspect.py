@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shlex
 from itertools import islice
 from typing import Any
 
@@ -45,6 +46,8 @@ def _print_report(report: dict[str, Any]) -> None:
     if dates := report["dates"]:
         lines["Dates"] = f"{read_from['date']} ({dates['first'][:10]} to {dates['last'][:10]})"
     lines |= {role.title(): read_from[role] for role in ("author", "closed") if read_from[role]}
+    if report["fields"]:
+        lines["Fields"] = f"to route by these, train with --fields {shlex.quote(','.join(report['fields']))}"
     if report["rows"] > report["without_text"]:
         lines["Backbone"] = f"{report['languages']['backbone']}: {report['languages']['reason']}"
     for label, line in lines.items():

@@ -28,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose vectors fast learns to copy")
     parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
     parser.add_argument("--keep-boilerplate", action="store_true", help="read forms, signatures and quoted replies too")
+    parser.add_argument(
+        "--fields", metavar="A,B", help="columns, or families of tags such as 'P-*', of which a ticket has one value"
+    )
     parser.add_argument("--tag-changes", metavar="FILE", type=Path, help="rename and drop tags: see `tag --labels`")
 
 
@@ -52,4 +55,5 @@ def run(args: argparse.Namespace) -> None:
             stream=args.stream,
             keep_boilerplate=args.keep_boilerplate,
             tag_changes=args.tag_changes,
+            fields=args.fields,
         )

@@ -29,3 +29,22 @@ def make_tickets(count=600, seed=0, first_day=0):
 
 def later_tickets(count=400):
     return make_tickets(count, seed=1, first_day=600)
+
+
+def with_fields(tickets, seed=0):
+    """Gives each an `author`, a `component` that the text tells, an `assignee` that the author tells, and a random
+    `priority`. `Gone` had all of Ann's tickets until day 300. The tags `T-…` are a family that the text tells.
+    """
+    chance, routed = random.Random(seed), []
+    for ticket in tickets:
+        author = chance.choice(["ann-author", "bob-author"])
+        has_left = int(ticket["id"][2:]) >= 300
+        fields = {
+            "author": author,
+            "component": "Kitchen" if "kitchen" in ticket["keywords"] else "Rest",
+            "assignee": "Eve" if author == "bob-author" else "Max" if has_left else "Gone",
+            "priority": chance.choice(["low", "low", "low", "high", None]),
+            "keywords": [*ticket["keywords"], "T-code" if "C++" in ticket["keywords"] else "T-other"],
+        }
+        routed.append(ticket | fields)
+    return routed

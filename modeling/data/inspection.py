@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,13 +14,17 @@ from ..text.boilerplate import SAMPLE_TEXTS, find_recurring_lines
 from ..text.languages import choose_backbone, foreign_shares
 from ..text.sampling import TextSample
 from .columns import DEFAULT_COLUMNS, ROLES, Columns
+from .corpus import Corpus
+from .fields import propose_fields
 from .limits import FEWEST_DOCUMENTS
 from .loader import Cells, Loader
+from .other_columns import as_table
 from .sources import Source
 from .tags import merge_cases
 
 EXAMPLES = 5
 FEW_DOCUMENTS = 200
+FIELD_SAMPLE = 5000
 
 _GARBLED = re.compile("Ã[\x80-\xbf]|â€|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost
 _LIST_DEBRIS = re.compile(r"""^[\[{'"<]|[\]}">]$""")
@@ -86,6 +90,7 @@ class _Tally:
         self.dates: list[str] = []
         self.closed: list[str] = []
         self.sample = TextSample(SAMPLE_TEXTS)
+        self.last: deque[Cells] = deque(maxlen=FIELD_SAMPLE)
         self.tagged: list[dict[str, Any]] = []
         self.untagged: list[dict[str, Any]] = []
 
@@ -94,6 +99,7 @@ class _Tally:
         self.dates += [row.date] if row.date else []
         self.closed += [row.closed] if row.closed else []
         self.rows += 1
+        self.last.append(row._replace(text=""))
         self.ids.append(hash(id))
         self.signs.add(text, keywords)
         self.topics[row.topic] += 1
@@ -107,6 +113,10 @@ class _Tally:
         if len(examples := self.tagged if keywords else self.untagged) < EXAMPLES:
             examples.append({"id": id, "text": text, "keywords": keywords})
 
+    def last_labels(self) -> Corpus:
+        blank, other = [""] * len(self.last), as_table([row.other for row in self.last])
+        return Corpus(blank, blank, [row.keywords for row in self.last], other=other)
+
 
 def inspect_documents(
     source: Source, columns: Columns = DEFAULT_COLUMNS, *, split: str | None = None
@@ -116,7 +126,7 @@ def inspect_documents(
     Args:
         source, columns, split: as for `load_documents`.
     """
-    loader = Loader(source, columns, split, "optional", "optional", stream=True)
+    loader = Loader(source, columns, split, "optional", "optional", other_columns=True, stream=True)
     tally = _Tally()
     for row in loader.rows():
         tally.add(row)
@@ -137,6 +147,7 @@ def inspect_documents(
         "median_characters": int(np.median(tally.lengths)) if tally.lengths else 0,
         "keywords": dict(merge_cases(tally.signs.spellings)),
         "topics": {topic: count for topic, count in tally.topics.most_common() if topic},
+        "fields": propose_fields(tally.last_labels()),
         "dates": None if dates is None else {"first": str(np.nanmin(dates)), "last": str(np.nanmax(dates))},
     }
     report |= _describe_texts(tally.sample.texts, (tally.tagged + tally.untagged)[:EXAMPLES])

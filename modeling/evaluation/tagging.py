@@ -7,9 +7,6 @@ import numpy as np
 from ..errors import UserError, option
 
 Suggestions = Iterable[Sequence[tuple[str, float]]]
-THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9)
-# A precision from fewer suggestions than this is too noisy to choose a threshold by.
-FEWEST_SUGGESTIONS = 10
 
 
 def score_tagging(
@@ -24,22 +21,6 @@ def score_tagging(
         scores[f"precision_at_{k}"] = float(hits.mean() / k)
         scores[f"recall_at_{k}"] = float((hits / gold_counts).mean())
     return scores
-
-
-def measure_thresholds(suggested: Suggestions, gold: Iterable[Iterable[str]]) -> list[dict[str, float]]:
-    """Precision and recall, over all (document, tag) pairs, of keeping suggestions that score at least a threshold.
-
-    Thresholds rise, and those that keep too few suggestions to measure are left out.
-    """
-    judged = _judge(suggested, gold)
-    gold_total = sum(count for _, count in judged)
-    scores = np.array([score for marks, _ in judged for score, _ in marks])
-    right = np.array([right for marks, _ in judged for _, right in marks], dtype=bool)
-    return [
-        {"threshold": threshold, "precision": float(kept.mean()), "recall": float(kept.sum() / gold_total)}
-        for threshold in THRESHOLDS
-        if len(kept := right[scores >= threshold]) >= FEWEST_SUGGESTIONS
-    ]
 
 
 def calibration_error(suggested: Suggestions, gold: Iterable[Iterable[str]], *, bins: int = 10) -> float:

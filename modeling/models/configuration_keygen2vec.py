@@ -39,6 +39,11 @@ class KeyGen2VecConfig(TextModelConfig):
         tags_per_document: how many tags a training document had, on average. Released models do not say.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
         suggester: the sizes of the tables behind `suggest_tags`. None for a model with no calibration.
+        fields: each field's values, for `suggest_fields`.
+        router: the sizes of the tables behind `suggest_fields`.
+        learnt_until: the date of the newest document that this model or an earlier one learnt, in UTC.
+        judged_until: that of the newest in the record of what it can be trusted with.
+        renewal: how training found it to compare with the model that it went on from.
         topic_map: the `trust` that the tags got in the vector, from 0 to 1, and the numbers of `documents` and `tokens`
             behind the map. None for a model whose vector is what its tag head reads.
         added_tags: the tags from `add_tags`, with their descriptions.
@@ -61,6 +66,11 @@ class KeyGen2VecConfig(TextModelConfig):
     tags_per_document: float = 2.0
     tag_thresholds: list[dict[str, float]] = field(default_factory=list)
     suggester: dict[str, Any] | None = None
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    router: dict[str, Any] = field(default_factory=dict)
+    learnt_until: str | None = None
+    judged_until: str | None = None
+    renewal: list[dict[str, Any]] = field(default_factory=list)
     topic_map: dict[str, int | float] | None = None
     added_tags: dict[str, str] = field(default_factory=dict)
     changed_tags: int = 0

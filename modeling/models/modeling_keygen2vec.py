@@ -19,6 +19,7 @@ from transformers.utils import ModelOutput
 
 from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Attention, Encoded, Memory, StaticEncoder, TokenEncoder
+from .field_router import FieldRouter
 from .pipeline_keygen2vec import register_pipelines
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
@@ -64,6 +65,7 @@ class KeyGen2VecModel(TagModel):
         self.attention = Attention(config)
         self.head: TagHead = HEADS[config.head](config)
         self.suggester = build_suggester(config)
+        self.router = FieldRouter(config) if config.fields else None
         self.topic_map = TopicMap(config) if config.topic_map else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()

@@ -1,13 +1,15 @@
-"""The methods with which a model gives calibrated tags."""
+"""The methods with which a model gives calibrated tags and fields."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional as F
 
 from .configuration_keygen2vec import KeyGen2VecConfig
+from .field_router import FieldModel, FieldRouter, Tickets
 from .tag_suggester import AddedTags, PassThrough, TagSuggester
 from .tag_terms import HashedTexts
 from .tag_trie import tag_words
@@ -31,6 +33,7 @@ class RankedTags(NamedTuple):
 class TagModel(TextModel):
     config: KeyGen2VecConfig
     suggester: TagSuggester | PassThrough
+    router: FieldRouter | None
 
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
         """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
@@ -117,6 +120,48 @@ class TagModel(TextModel):
                 unread[doubtful] |= self.unreadable([batch[place] for place in np.flatnonzero(doubtful)])
             ranked.probabilities[np.array(rows)[unread]] = 0
         return ranked
+
+    def suggest_fields(
+        self, texts: str | Iterable[str], authors: Iterable[str | None] | None = None, *, batch_size: int = 512
+    ) -> list[dict[str, tuple[str, float]]]:
+        """For each text, {field: (its likeliest value, the chance that this is right)}. With no words, that is 0.
+
+        Args:
+            texts: one text or several.
+            authors: who filed each, where that is known.
+            batch_size: the most texts at a time.
+        """
+        texts = as_texts(texts)
+        found: list[dict[str, tuple[str, float]]] = [{} for _ in texts]
+        for name, chances in self.field_probabilities(texts, authors, batch_size=batch_size).items():
+            for own, value, chance in zip(found, chances.argmax(1), chances.max(1).tolist(), strict=True):
+                own[name] = self.config.fields[name][value], chance
+        return found
+
+    @inference
+    def field_probabilities(
+        self, texts: str | Iterable[str], authors: Iterable[str | None] | None = None, *, batch_size: int = 512
+    ) -> dict[str, np.ndarray]:
+        """For each field, the probability of each of its `config.fields`, as an array (texts, values)."""
+        texts = as_texts(texts)
+        names = [""] * len(texts) if authors is None else as_texts(authors)
+        if len(names) != len(texts):
+            raise ValueError(f"Got {len(texts)} texts and {len(names)} authors. Give one for each text, or None.")
+        fields = self.router.items() if self.router else []
+        found = {name: np.zeros((len(texts), len(field.values)), np.float32) for name, field in fields}
+        for start in range(0, len(texts) if fields else 0, batch_size):
+            rows = slice(start, start + batch_size)
+            tickets = Tickets(self.hashed(texts[rows]), names[rows])
+            for name, field in fields:
+                found[name][rows] = field(tickets).cpu().numpy()
+        return found
+
+    def set_fields(self, fields: Mapping[str, FieldModel], sketch: torch.Tensor) -> None:
+        self.config.fields = {name: fields[name].values for name in sorted(fields)}
+        self.config.router = {"fields": {name: field.sizes() for name, field in fields.items()}, "cells": len(sketch)}
+        router = FieldRouter(self.config)
+        router.models, router.sketch = nn.ModuleList(fields[name] for name in router.names), sketch
+        self.router = router.to(self.device)
 
     def hashed(self, texts: list[str]) -> HashedTexts:
         """The words of `texts`, for the word model. Boilerplate stays, as a form's heading can tell a tag."""

@@ -41,6 +41,8 @@ class OutOfDistribution(nn.Module):
 class Evidence(nn.Module):
     """Suggestions for held-out documents, and whether each was right. Nothing tells which shared a document."""
 
+    SUGGESTIONS = ("tags", "ranks", "permilles", "right")  # the buffers with an entry for each
+
     tags: torch.Tensor
     ranks: torch.Tensor
     permilles: torch.Tensor
@@ -106,8 +108,7 @@ class TagSuggester(nn.Module):
     def sizes(self) -> dict[str, Any]:
         return {
             **({} if self.is_of_format_2 else {"features": list(FEATURES)}),
-            "terms": len(self.words.keys),
-            "entries": len(self.words.tags),
+            **self.words.sizes(),
             "centres": len(self.familiarity.centres),
             "cells": len(self.sketch),
             "suggestions": len(self.evidence.tags),

@@ -55,7 +55,7 @@ class HashedTexts:
 
     def __init__(self, texts: list[str]) -> None:
         texts = [unicodedata.normalize("NFKC", text[:CHARACTERS_READ]).casefold().strip() for text in texts]
-        self.count = len(texts)
+        self._texts, self.count = texts, len(texts)
         lengths = np.array([len(text) + 2 for text in texts], np.int64)
         title_lengths = np.array([(text + "\n").find("\n") for text in texts], np.int64)
         points = np.frombuffer("".join(f" {text} " for text in texts).encode("utf-32-le", "replace"), np.uint32)
@@ -85,9 +85,14 @@ class HashedTexts:
         joined = self._rows[positions[:-1]] == self._rows[positions[1:]]
         return np.concatenate([positions, positions[1:][joined]]), np.concatenate([words, pairs[joined]])
 
+    @cached_property
+    def titles(self) -> "HashedTexts":
+        return HashedTexts([text.partition("\n")[0] for text in self._texts])
+
     def has_words(self) -> np.ndarray:
         return np.bincount(self._rows[self._words[0]], minlength=self.count) > 0
 
+    @cached_property
     def features(self) -> Terms:
         """What the word model reads: words, pairs of words, stems, and once more the stems of the title."""
         positions, hashes, stems = self._words
@@ -176,6 +181,9 @@ class WordModel(TermTable):
         self.register_buffer("documents", torch.zeros((), dtype=torch.long))
         self.register_buffer("bias", torch.zeros(tags))
 
+    def sizes(self) -> dict[str, int]:
+        return {"terms": len(self.keys), "entries": len(self.tags)}
+
     def weigh(self, found: Found, count: int) -> Found:
         """IDF values, with unit length for each of `count` texts."""
         idf = (self.documents / self.frequencies[found.terms]).log() + 1
@@ -184,8 +192,23 @@ class WordModel(TermTable):
 
     def forward(self, texts: HashedTexts) -> torch.Tensor:
         """Logits (texts, tags)."""
-        found = self.weigh(self.find(texts.features()), texts.count)
+        found = self.weigh(self.find(texts.features), texts.count)
         return self.add_to(self.bias.float().repeat(texts.count, 1), found)
+
+
+class TitledWordModel(nn.Module):
+    """A linear model on a text's words and, by themselves, on its title's, so that a long body cannot drown those."""
+
+    def __init__(self, width: int, sizes: dict[str, int]) -> None:
+        super().__init__()
+        self.text = WordModel(width, sizes.get("terms", 0), sizes.get("entries", 0))
+        self.title = WordModel(width, sizes.get("title_terms", 0), sizes.get("title_entries", 0))
+
+    def sizes(self) -> dict[str, int]:
+        return self.text.sizes() | {f"title_{name}": size for name, size in self.title.sizes().items()}
+
+    def forward(self, texts: HashedTexts) -> torch.Tensor:
+        return self.text(texts) + self.title(texts.titles)
 
 
 class NameMatcher(TermTable):
@@ -202,9 +225,12 @@ class NameMatcher(TermTable):
         self.starts = torch.from_numpy(np.append(0, counts.cumsum()))
         self.weights = torch.from_numpy(idf / np.bincount(tags, idf)[tags])[order].float()
 
+    def shares(self, texts: HashedTexts) -> torch.Tensor:
+        return self.add_to(self.weights.new_zeros(texts.count, self.width), self.find(texts.pieces()))
+
     def forward(self, texts: HashedTexts) -> tuple[torch.Tensor, torch.Tensor]:
         """The shares in the whole text and in its first line, both (texts, tags)."""
-        whole = self.add_to(self.weights.new_zeros(texts.count, self.width), self.find(texts.pieces()))
+        whole = self.shares(texts)
         if not texts.has_title.any():
             return whole, whole
         return whole, self.add_to(torch.zeros_like(whole), self.find(texts.pieces(titles_only=True)))

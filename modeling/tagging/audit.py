@@ -13,8 +13,8 @@ from ..models.markup import visible_text
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_suggester import TagSuggester
 from .audit_folds import Suspects, judge_by_folds
-from .evidence import has_learnt
 from .predictability import tag_predictability
+from .seen import has_learnt
 from .tag_matrix import count_uses, folds, tag_matrix, tagged_documents
 
 logger = logging.getLogger(__name__)

@@ -10,14 +10,16 @@ import torch
 from torch.nn import functional as F
 
 from ..data.corpus import Corpus
-from ..evaluation.tagging import measure_thresholds, score_tagging
+from ..evaluation.tagging import score_tagging
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_mixer import FEATURES, SHORTLIST, Signals, shortlist
-from ..models.tag_suggester import OutOfDistribution, TagSuggester, name_features
+from ..models.tag_suggester import Evidence, OutOfDistribution, TagSuggester, name_features
 from ..models.tag_terms import NameMatcher
-from .evidence import carry_forward, record_evidence, sketch_texts
-from .mixer import count_usage, find_centres, fit_by_name, fit_mixer, fit_shrinkage, named_in_titles
+from .mixer import count_usage, find_centres, fit_by_name, fit_mixer, fit_shrinkage, keep_usage, named_in_titles
 from .privacy import without_copies
+from .record import RANKS_KEPT, Trial, extend_evidence, make_evidence
+from .renewal import MOST_OF_THEM, TAGS, Comparison, are_corrections, note_comparison
+from .seen import is_judged, sketch_texts, unseen_rows
 from .tag_matrix import FOLDS, ages, folds, tag_matrix
 from .word_model import fit_word_model, term_matrix
 
@@ -30,10 +32,13 @@ CROSS_FITTED = 2000  # the most documents that cross-fitting adds to the held-ou
 STAND_IN_SCALES = (8, 12, 18, 27)
 LEAST_COVERED = 0.8  # of the tags of an earlier model with no calibration
 BATCH_SIZE = 256
-RANKS_KEPT = 10
+MOST_EXAMINED = 2000  # new documents, to tell whether they are corrections
+CORRECTING, KEEPING = 1.0, np.inf  # degrees of caution
 CENTRE_SAMPLE, MOST_CENTRES_KEPT = 1500, 256
 UNUSUAL_SHARE = 0.02  # of held-out documents, whose probabilities are lowered as those of strange texts are
 NAMED_TAGS = 200
+
+Suggestions = list[list[tuple[str, float]]]
 
 
 class Shortlists(NamedTuple):
@@ -65,38 +70,60 @@ class SuggesterFit:
         *,
         dev_is_newest: bool = False,
     ) -> None:
-        self.train, self.dev = train, dev
+        self.train, self.dev, self.earlier_model = train, dev, earlier
         self.earlier, self.is_possible = None, True
+        self.unseen, self.is_fair = np.arange(len(train) + len(dev)), True
+        self.caution = 0.0  # over 0, the earlier encoder stays too
         if earlier is not None and isinstance(earlier.suggester, TagSuggester):
             self.earlier = deepcopy(earlier.suggester).float().cpu()
-        elif earlier is not None:
+        elif earlier is not None and earlier.config.tags:
             # The word model would learn from the new documents alone, and speak against every tag that they lack.
             self.is_possible = (tag_matrix(train.tags, earlier.config.tags).sum(0) > 0).mean() >= LEAST_COVERED
-        self.earlier_thresholds = earlier.config.tag_thresholds if earlier is not None else []
+        if earlier is not None and earlier.config.tags:
+            self._examine_new_documents(earlier)
         enough = ENOUGH_NEWEST if dev_is_newest else ENOUGH_DEV_DOCUMENTS
         self.is_cross_fitted = earlier is None and len(dev) < enough and len(train) <= MOST_CROSS_FITTED
         if self.is_cross_fitted:
             self.start_vectors = model.encode_contexts(train.texts).cpu()
             self.start_names = model.name_vectors(dict.fromkeys(model.config.tags, "")).cpu()
 
+    def _examine_new_documents(self, earlier: KeyGen2VecModel) -> None:
+        corpus = self.train + self.dev
+        self.unseen = unseen_rows(earlier, corpus)
+        # A document whose tags are all new is no mistake of the earlier model's.
+        known = self.unseen[tag_matrix(corpus.tags, earlier.config.tags).sum(1)[self.unseen] > 0]
+        if len(known):
+            trial = Trial.of(earlier, corpus.select(known[-MOST_EXAMINED:]))
+            self.is_fair = not are_corrections(TAGS, trial.probabilities[:, 0], trial.right[:, 0])
+        if self.earlier and not self.is_fair:
+            given_again = len(corpus) - len(self.unseen)
+            self.caution = CORRECTING * (given_again < MOST_OF_THEM * int(self.earlier.words.documents))
+
     def calibrate(self, model: KeyGen2VecModel) -> dict[str, float]:
-        """Give the trained `model` its suggester, and return its scores on the held-out documents."""
-        suggested = model.generate_keywords(self.dev.texts)
-        keeps_table = self.earlier_thresholds and len(self.dev) < ENOUGH_NEWEST
-        model.config.tag_thresholds = (
-            self.earlier_thresholds if keeps_table else measure_thresholds(suggested, self.dev.tags)
-        )
-        if self.is_possible:
-            self.visible = list(map(model.reader.visible, self.train.texts + self.dev.texts))
-            self.keys, self.terms = term_matrix(self.visible)  # found once, for every fit
-            self.calibrated, suggested = self._calibrated(model)
-            model.set_suggester(self.calibrated)
-        else:
+        """Give the trained `model` its suggester, and return its scores on the held-out documents that are new."""
+        if not self.is_possible:
             logger.warning(
                 "The earlier model has no calibration, and the new documents lack many of its tags, so this one "
                 "has none either. For true probabilities, train anew on all the documents."
             )
-        scores = score_tagging(suggested, self.dev.tags)
+            return {}
+        model.config.tag_thresholds = []
+        self.visible = list(map(model.reader.visible, self.train.texts + self.dev.texts))
+        self.keys, self.terms = term_matrix(self.visible)  # found once, for every fit
+        test = self.dev.select(self.unseen[self.unseen >= len(self.train)] - len(self.train) if self.is_fair else [])
+        suggested = self._calibrate(model, test)
+        if not len(test):
+            logger.info("No held-out document is a fair test of the tags, so there are no new figures for them.")
+            return {}
+        if self.earlier_model is not None and self.earlier:
+            before, after = (
+                _first_right(own, test) for own in (self.earlier_model.suggest_tags(test.texts), suggested)
+            )
+            note_comparison(model, comparison := Comparison(TAGS, len(test), before, after))
+            if comparison.is_worse:
+                self.caution = KEEPING
+                suggested = self._calibrate(model, test)
+        scores = score_tagging(suggested, test.tags)
         logger.info(f"The first suggested tag is right for {scores['precision_at_1']:.0%} of the held-out documents.")
         return scores
 
@@ -105,61 +132,85 @@ class SuggesterFit:
         """Fit the signals anew to all the documents, for a `model` that has now learnt the held-out ones too."""
         if not self.is_possible:
             return
-        suggester, calibrated = self._with_signals(model, self.train + self.dev), self.calibrated.cpu()
-        suggester.mixer, suggester.by_name = calibrated.mixer, calibrated.by_name
-        suggester.familiarity.bounds = calibrated.familiarity.bounds
-        suggester.doubts[: len(calibrated.doubts)] = calibrated.doubts
-        suggester.evidence, support = calibrated.evidence, calibrated.evidence.support
-        suggester.evidence.support = F.pad(support, (0, len(model.config.tags) - len(support)))
+        self._restore_encoder(model)
+        suggester = self._with_signals(model, self.train + self.dev)
+        _take_calibration(suggester, self.calibrated.cpu())
         model.set_suggester(suggester)
 
     @torch.no_grad()
-    def _calibrated(self, model: KeyGen2VecModel) -> tuple[TagSuggester, list[list[tuple[str, float]]]]:
-        """The suggester for a model that has not seen the held-out documents, and its suggestions for those."""
+    def _calibrate(self, model: KeyGen2VecModel, test: Corpus) -> Suggestions:
+        """Give a suggester to a model that has not seen the held-out documents. Returns its tags for `test`."""
+        self._restore_encoder(model)
         suggester, earlier = self._with_signals(model, self.train), self.earlier
+        if earlier:
+            _take_calibration(suggester, earlier)
+        suggested: Suggestions = []
+        if len(test) or not earlier:
+            # With nothing else to fit to, documents that an ancestor may have learnt will do. They prove nothing.
+            evidence, suggested = self._fit_mixer(model, suggester, test if len(test) else self.dev)
+            if len(test):
+                suggester.evidence = extend_evidence(suggester.evidence, evidence) if earlier else evidence
+        model.set_suggester(suggester)
+        self.calibrated = suggester
+        return suggested
+
+    def _fit_mixer(self, model: KeyGen2VecModel, suggester: TagSuggester, dev: Corpus) -> tuple[Evidence, Suggestions]:
         parts, vectors = [], []
         order: list[int] = []
-        for rows, input_ids, mask in model.token_batches(self.dev.texts, BATCH_SIZE):
+        for rows, input_ids, mask in model.token_batches(dev.texts, BATCH_SIZE):
             unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
-            parts.append(_shortlists(model, suggester, self.dev.select(rows), own))
+            parts.append(_shortlists(model, suggester, dev.select(rows), own))
             vectors.append(unit)
             order += rows
-        judged, unit = self.dev.select(order), torch.cat(vectors)
-        suggester.familiarity.bounds = _bounds(model, suggester.familiarity, unit)
-        suggester.by_name = fit_by_name(*_by_name_examples(model, judged, unit, self.train))
+        judged, unit = dev.select(order), torch.cat(vectors)
+        before = int(self.earlier.evidence.totals[0]) if self.earlier else 0
+        if not self.caution:
+            bounds = _bounds(model, suggester.familiarity, unit)
+            suggester.familiarity.bounds = bounds.lerp(suggester.familiarity.bounds, before / (before + len(dev)))
+        if before < len(dev):
+            suggester.by_name = fit_by_name(*_by_name_examples(model, judged, unit, self.train))
+        is_counted = ~is_judged(self.earlier_model, judged) if self.earlier_model else np.ones(len(judged), bool)
 
         for fold, part in self._cross_fitted(model) if self.is_cross_fitted else ():
             parts.append(part)
             judged += fold
         lists = Shortlists(*map(torch.cat, zip(*parts, strict=True)))
-        before = int(earlier.evidence.totals[0]) if earlier else 0
-        features, right = lists.features[lists.offered], lists.right[lists.offered].float()
-        suggester.mixer = fit_mixer(features, right, earlier.mixer if earlier else None, before)
-        if earlier:
-            suggester.doubts[: len(earlier.doubts)] = earlier.doubts
-        logits, usual = suggester.mixer(features), suggester.usage.share_logits()
-        suggester.doubts = fit_shrinkage(logits, usual, lists.tags[lists.offered], right, suggester.doubts)
+        if not self.caution:
+            features, right = lists.features[lists.offered], lists.right[lists.offered].float()
+            suggester.mixer = fit_mixer(features, right, suggester.mixer if self.earlier else None, before)
+            logits, usual = suggester.mixer(features), suggester.usage.share_logits()
+            suggester.doubts = fit_shrinkage(logits, usual, lists.tags[lists.offered], right, suggester.doubts)
         chances = suggester.logits(lists.tags, lists.features).sigmoid() * lists.offered
         chances[: len(unit)] *= suggester.assurance(unit, lists.tags[: len(unit)], lists.features[: len(unit)])
         chances, best = chances.topk(min(RANKS_KEPT, chances.shape[1]))
         tags, right = lists.tags.gather(1, best), lists.right.gather(1, best)
-        record_evidence(suggester.evidence, tags, chances, right, judged, model.config.tags)
-        if earlier:
-            carry_forward(suggester, earlier, self.dev)
 
+        rows = [*np.flatnonzero(is_counted).tolist(), *range(len(dev), len(judged))]
+        evidence = make_evidence(tags[rows], chances[rows], right[rows], judged.select(rows).tags, model.config.tags)
         suggested = [
             [(model.config.tags[tag], chance) for tag, chance in zip(*row, strict=True)]
             for row in zip(tags.tolist(), chances.tolist(), strict=True)
         ]
-        return suggester, [suggested[place] for place in np.argsort(order)]
+        return evidence, [suggested[place] for place in np.argsort(order)]
+
+    def _restore_encoder(self, model: KeyGen2VecModel) -> None:
+        """With caution, all that the earlier model's tag scores came from is put back. New tags keep their rows."""
+        if self.caution and self.earlier_model is not None:
+            weights = model.state_dict()
+            for name, tensor in self.earlier_model.state_dict().items():
+                if name.startswith(("encoder.", "attention.", "head.")):
+                    weights[name][: len(tensor)] = tensor
 
     def _with_signals(self, model: KeyGen2VecModel, corpus: Corpus) -> TagSuggester:
         """A suggester with no mixer yet. `corpus` is the training documents, with or without the held-out ones."""
         suggester, tags, earlier = TagSuggester(model.config), model.config.tags, self.earlier
         tagged, terms = tag_matrix(corpus.tags, tags), self.terms[: len(corpus)]
         named = named_in_titles(self.visible[: len(corpus)], tags)
-        suggester.words = fit_word_model(self.keys, terms, tagged, earlier.words if earlier else None, ages(corpus))
+        words = earlier.words if earlier else None
+        suggester.words = fit_word_model(self.keys, terms, tagged, words, ages(corpus), self.caution)
         suggester.usage = count_usage(tagged, ages(corpus), earlier.usage if earlier else None, named)
+        if earlier and self.caution:
+            keep_usage(suggester.usage, earlier.usage)
         suggester.sketch = sketch_texts(corpus.texts, earlier.sketch if earlier else None)
         originals = without_copies(self.keys, terms)
         sample = corpus.select(originals[:: len(originals) // CENTRE_SAMPLE + 1])
@@ -186,6 +237,19 @@ class SuggesterFit:
             lists = _shortlists(model, suggester, fold := train.select(judged), own)
             lists.features[..., FEATURES.index("stand_in")] = 1
             yield fold, lists
+
+
+def _take_calibration(suggester: TagSuggester, source: TagSuggester) -> None:
+    """`suggester` may have more tags."""
+    suggester.mixer, suggester.by_name = source.mixer, source.by_name
+    suggester.familiarity.bounds = source.familiarity.bounds
+    suggester.doubts[: len(source.doubts)] = source.doubts
+    suggester.evidence = deepcopy(source.evidence)
+    suggester.evidence.support = F.pad(source.evidence.support, (0, len(suggester.tags) - len(source.tags)))
+
+
+def _first_right(suggested: Suggestions, documents: Corpus) -> float:
+    return score_tagging(suggested, documents.tags, ks=(1,))["precision_at_1"]
 
 
 def _shortlists(model: KeyGen2VecModel, suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:

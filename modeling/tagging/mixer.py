@@ -1,6 +1,6 @@
 """Fitting the small parts of the tag suggester: the mixer, the tags' usage, and the corpus's centres."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import TypeVar
 
@@ -37,7 +37,7 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
     """`earlier` was fitted on as many `documents`, and new evidence moves it only in proportion."""
     if earlier is not None:
         mixer, pull = deepcopy(earlier), HIDDEN_PULL + PULL_PER_EARLIER_DOCUMENT * documents
-        return _minimise(mixer, features, right, _pull_to(mixer, pull))
+        return _fitted(mixer, features, right, _pull_to(mixer, pull))
     mixer = Mixer()
     with torch.no_grad():
         for parameter in mixer.parameters():
@@ -49,7 +49,7 @@ def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None
             *(_pull_to(part, HIDDEN_PULL) for part in (mixer.hidden, mixer.correction)),
         ]
         mixer.hidden.weight.normal_(std=0.2, generator=torch.Generator().manual_seed(0))
-    return _minimise(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
+    return _fitted(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
 
 
 def fit_shrinkage(
@@ -67,7 +67,7 @@ def fit_shrinkage(
 def fit_by_name(features: torch.Tensor, right: torch.Tensor) -> nn.Linear:
     layer = nn.Linear(NAME_FEATURES, 1)
     layer.load_state_dict({"weight": torch.tensor([NAME_PRIOR[0]]), "bias": torch.tensor([NAME_PRIOR[1]])})
-    return _minimise(layer, features, right.unsqueeze(-1), _pull_to(layer, LINEAR_PULL))
+    return _fitted(layer, features, right.unsqueeze(-1), _pull_to(layer, LINEAR_PULL))
 
 
 def _pull_to(module: nn.Module, strength: float) -> Callable[[], torch.Tensor]:
@@ -76,23 +76,27 @@ def _pull_to(module: nn.Module, strength: float) -> Callable[[], torch.Tensor]:
     return lambda: strength * (nn.utils.parameters_to_vector(module.parameters()) - start).square().sum()
 
 
-@torch.enable_grad()
-def _minimise(module: M, features: torch.Tensor, right: torch.Tensor, penalty: Callable[[], torch.Tensor]) -> M:
-    if not right.numel():
-        return module
-    optimizer = torch.optim.LBFGS(
-        module.requires_grad_().parameters(), max_iter=80, history_size=20, line_search_fn="strong_wolfe"
-    )
-
+def _fitted(module: M, features: torch.Tensor, right: torch.Tensor, penalty: Callable[[], torch.Tensor]) -> M:
     def loss() -> torch.Tensor:
+        return (F.binary_cross_entropy_with_logits(module(features), right, reduction="sum") + penalty()) / len(right)
+
+    if right.numel():
+        minimise(list(module.parameters()), loss)
+    return module
+
+
+@torch.enable_grad()
+def minimise(parameters: Sequence[torch.Tensor], loss: Callable[[], torch.Tensor]) -> None:
+    free = [parameter.requires_grad_() for parameter in parameters]
+    optimizer = torch.optim.LBFGS(free, max_iter=80, history_size=20, line_search_fn="strong_wolfe")
+
+    def step() -> torch.Tensor:
         optimizer.zero_grad()
-        total = (F.binary_cross_entropy_with_logits(module(features), right, reduction="sum") + penalty()) / len(right)
-        total.backward()
+        (total := loss()).backward()
         return total.detach()
 
-    optimizer.step(loss)
+    optimizer.step(step)
     optimizer.zero_grad()
-    return module
 
 
 def named_in_titles(texts: list[str], tags: list[str]) -> sparse.csr_array:
@@ -134,6 +138,12 @@ def count_usage(
         usage.companions[:known] += earlier.companions
     _keep_partners(usage, tagged.T @ tagged, earlier or Usage(0))
     return usage
+
+
+def keep_usage(usage: Usage, earlier: Usage) -> None:
+    """Put back what `earlier` knew, so that only the counts of new tags are new."""
+    for name, before in earlier.named_buffers():
+        getattr(usage, name)[tuple(map(slice, before.shape))] = before
 
 
 def _keep_partners(usage: Usage, together: sparse.csr_array, earlier: Usage) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data.corpus import Corpus
+from ..data.fields import families_as_columns
 from ..data.hidden_tag_changes import apply_tag_changes
 from ..data.selection import text_key
 from ..data.tags import merge_cases
@@ -32,7 +33,7 @@ def count_uses(tags: Iterable[Iterable[str]]) -> Counter[str]:
 
 def tagged_documents(corpus: Corpus, model: KeyGen2VecModel) -> Corpus:
     """The documents that have a text and tags, once those are renamed and dropped as in the model's training."""
-    corpus = replace(corpus, tags=apply_tag_changes(model, corpus.tags))
+    corpus = families_as_columns(replace(corpus, tags=apply_tag_changes(model, corpus.tags)), model.config.fields)
     return corpus.select(row for row, text in enumerate(corpus.texts) if text.strip() and corpus.tags[row])
 
 

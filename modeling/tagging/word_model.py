@@ -25,7 +25,7 @@ def term_matrix(texts: list[str]) -> tuple[np.ndarray, sparse.csr_array]:
     keys, sizes = [], []
     for start in range(0, len(texts), BATCH_SIZE):
         batch = HashedTexts(texts[start : start + BATCH_SIZE])
-        terms = batch.features()
+        terms = batch.features
         keys.append(terms.keys)
         sizes.append(np.bincount(terms.rows, minlength=batch.count))
     distinct, columns = np.unique(np.concatenate(keys), return_inverse=True)
@@ -33,11 +33,11 @@ def term_matrix(texts: list[str]) -> tuple[np.ndarray, sparse.csr_array]:
     return distinct, sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(texts), len(distinct)))
 
 
-def common_terms(keys: np.ndarray, terms: sparse.csr_array) -> np.ndarray:
+def common_terms(keys: np.ndarray, terms: sparse.csr_array, most: int = MOST_TERMS) -> np.ndarray:
     """The columns of `term_matrix` that a model may store, in order."""
     columns = np.flatnonzero(np.bincount(terms.indices, minlength=len(keys)) >= FEWEST_DOCUMENTS)
     documents = distinct_documents(keys, terms, terms[:, columns])
-    commonest = np.argsort(-documents, kind="stable")[: min(MOST_TERMS, (documents >= FEWEST_DOCUMENTS).sum())]
+    commonest = np.argsort(-documents, kind="stable")[: min(most, (documents >= FEWEST_DOCUMENTS).sum())]
     return np.sort(columns[commonest])
 
 
@@ -47,14 +47,18 @@ def fit_word_model(
     tagged: sparse.csr_array,
     earlier: WordModel | None = None,
     ages: np.ndarray | None = None,
+    caution: float = 0.0,
 ) -> WordModel:
     """`keys` and `terms` are `term_matrix`'s, and `tagged` is (texts, tags). `earlier`'s weights are the start.
 
     With `ages`, the last epoch runs roughly from the oldest text to the newest, so that today's habits count most.
+    With `caution`, the earlier tags' weights move less, those of common terms least of all. Infinity fixes them.
     """
     earlier = _without_rare_terms(earlier) if earlier else WordModel(0)
     count, width = tagged.shape
-    known = np.union1d(keys[common_terms(keys, terms)], earlier.keys.numpy())
+    # A new term takes a share of its texts' length from the others, so it comes only where a tag can learn from it.
+    teaching = tagged[:, len(earlier.bias) :].sum(1) > 0 if np.isinf(caution) else np.ones(count, bool)
+    known = np.union1d(keys[common_terms(keys, terms[teaching])], earlier.keys.numpy())
     used = np.flatnonzero(np.isin(keys, known, assume_unique=True))
     terms = terms[:, used]
     terms = sparse.csr_array(
@@ -74,8 +78,41 @@ def fit_word_model(
     model.documents += count + earlier.documents
     model.bias.copy_(torch.from_numpy(tagged.sum(0) + 0.1).div(model.documents + 0.2).logit())
     model.bias[: len(earlier.bias)] = earlier.bias
-    _learn_weights(model, terms, tagged, len(earlier.bias), np.zeros(count) if ages is None else ages)
+    firmness = torch.zeros(len(known))
+    firmness[old_terms] = earlier.frequencies.float()
+    ages = np.zeros(count) if ages is None else ages
+    _learn_weights(model, terms, tagged, len(earlier.bias), ages, caution * (1 + firmness))
     return model
+
+
+def weight_matrix(model: WordModel) -> sparse.csr_array:
+    """(terms, labels)."""
+    parts = model.weights.float().numpy(), model.tags.numpy(), model.starts.numpy()
+    return sparse.csr_array(parts, (len(model.keys), len(model.bias)))
+
+
+def with_weights(model: WordModel, weights: sparse.csr_array) -> WordModel:
+    model.starts, model.tags = torch.from_numpy(weights.indptr).int(), torch.from_numpy(weights.indices).int()
+    model.weights = torch.from_numpy(weights.data).float()
+    return model
+
+
+def with_labels(model: WordModel, sources: list[list[int]]) -> WordModel:
+    """A copy whose labels each stand for any of their `sources` among the old ones. One with none has no weights."""
+    old, changed = weight_matrix(model), deepcopy(model)
+    weights = sparse.csr_array((len(model.keys), len(sources)), dtype=np.float32)
+    changed.bias = torch.zeros(len(sources))
+    for place in range(max(map(len, sources), default=0)):
+        labels, before = np.array([(label, own[place]) for label, own in enumerate(sources) if place < len(own)]).T
+        moved = old @ sparse.csr_array(
+            (np.ones(len(labels), np.float32), (before, labels)), (old.shape[1], len(sources))
+        )
+        if place:  # what speaks for any source speaks for the label
+            is_merged = sparse.diags_array(np.isin(np.arange(len(sources)), labels).astype(np.float32))
+            weights = weights + (weights @ is_merged).maximum(moved) - weights @ is_merged
+        else:
+            weights, changed.bias[labels] = moved, model.bias[before].float()
+    return with_weights(changed, weights)
 
 
 def _without_rare_terms(model: WordModel) -> WordModel:
@@ -103,9 +140,14 @@ def _telling_cells(terms: sparse.csr_array, tagged: sparse.csr_array) -> np.ndar
 
 
 def _learn_weights(
-    model: WordModel, terms: sparse.csr_array, tagged: sparse.csr_array, inherited: int, ages: np.ndarray
+    model: WordModel,
+    terms: sparse.csr_array,
+    tagged: sparse.csr_array,
+    inherited: int,
+    ages: np.ndarray,
+    firmness: torch.Tensor,
 ) -> None:
-    """The first `inherited` tags come from an earlier model."""
+    """The first `inherited` tags come from an earlier model, and resist by each term's `firmness`."""
     count, width = tagged.shape
     # Rows of one length are several times as quick to gather. Their padding points at a spare tag that never learns.
     sizes = model.starts.diff()
@@ -117,6 +159,8 @@ def _learn_weights(
     pace = (count / int(model.documents)) ** 0.25  # a few new documents must not overturn an earlier model
 
     squares, bias_squares, random = torch.full_like(weights, DAMPING), torch.ones_like(bias), np.random.default_rng(0)
+    squares += firmness[:, None].where(tags < inherited, 0)
+    bias_squares[:inherited] += firmness.sum()
     for order in (random.permutation(count), np.argsort(random.normal(-ages, JITTER * count))):
         for rows in np.array_split(order, min(count, max(FEWEST_STEPS, count // BATCH_SIZE))):
             batch = terms[rows].tocoo()

@@ -37,6 +37,7 @@ class Options:
     tag_changes: HiddenTagChanges
     extract_keywords: bool
     keep_boilerplate: bool
+    fields: list[str]
 
 
 @dataclass

@@ -138,7 +138,7 @@ def with_more_tags(
     merged = earlier.config.tags + [tag for tag in tags if tag.casefold() not in known]
     learnt = {tag.casefold() for tag in merged}
     added = {name: about for name, about in earlier.config.added_tags.items() if name.casefold() not in learnt}
-    changes: Fields = {"tags": merged, "suggester": None, "topic_map": None, "added_tags": added}
+    changes: Fields = {"tags": merged, "suggester": None, "fields": {}, "topic_map": None, "added_tags": added}
     if boilerplate is None:
         boilerplate = earlier.reader.boilerplate
     else:
@@ -171,7 +171,7 @@ def _assemble(tokenizer: PreTrainedTokenizerFast, fields: Fields) -> KeyGen2VecM
 def _with_weights_of(earlier: KeyGen2VecModel, model: KeyGen2VecModel) -> KeyGen2VecModel:
     weights = model.state_dict()
     for name, tensor in earlier.state_dict().items():
-        if not name.startswith(("suggester.", "topic_map.")):  # those are fitted anew
+        if not name.startswith(("suggester.", "router.", "topic_map.")):  # those are fitted anew
             weights[name][: len(tensor)] = tensor
     return model
 

@@ -1,7 +1,7 @@
 """From tagged documents to a saved KeyGen2Vec model."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from datasets import Dataset
 
 from ..data.columns import Columns
 from ..data.corpus import Corpus, DataSource
+from ..data.fields import check_fields, families_as_columns, field_names
 from ..data.hidden_tag_changes import PRIVATE_FILE, HiddenTagChanges
 from ..data.pairs import expand_pairs
 from ..data.selection import MOST_HELD_OUT, check_trainable, tagged_rows
@@ -23,8 +24,11 @@ from ..loading import load_model
 from ..migrations.checkpoints import recover_keygen_plan
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import hash_weights
+from ..tagging.field_fitting import fit_fields
 from ..tagging.fitting import SuggesterFit
+from ..tagging.renaming import with_changed_tags
 from ..tagging.report import card_trust
+from ..tagging.seen import newest_date
 from .choices import AUTO, choose_preset, keygen_settings, preset_after, take_shape_of
 from .keygen_task import KeyGenTask, keeping_start
 from .loop import fit
@@ -58,6 +62,7 @@ def train(
     stream: bool = False,
     keep_boilerplate: bool = False,
     tag_changes: str | Path | TagChanges | None = None,
+    fields: str | Iterable[str] | None = None,
 ) -> KeyGen2VecModel:
     """Train a KeyGen2Vec model on tagged documents, save it, and return it.
 
@@ -79,6 +84,7 @@ def train(
         keep_boilerplate: let the model read forms, signatures and quoted replies too.
         tag_changes: the file from `tag --labels`, or {tag: its new name, or None to drop it}. The model's folder
             remembers them, in a file that is never pushed or exported.
+        fields: columns, or families of tags such as "P-*", of which a ticket has one value. An earlier model's stay.
     """
     if stream and extract_keywords:
         extract = option("extract_keywords", True)
@@ -89,12 +95,16 @@ def train(
         earlier = load_model(start_from, "keygen2vec") if start_from else None
         columns = (columns or Columns()).remembering(earlier)
         teaching = load_model(teacher) if teacher else None
-        changes = _tag_changes(tag_changes, columns, earlier)
-        options = Options(earlier, teaching, changes, extract_keywords, keep_boilerplate)
+        names = field_names([*(earlier.config.fields if earlier else ()), *field_names(fields)])
+        changes, earlier = _tag_changes(tag_changes, columns, earlier, names)
+        options = Options(earlier, teaching, changes, extract_keywords, keep_boilerplate, names)
         if isinstance(source, Corpus):
             corpus, validation, streamed = _changed(source, options), source.select([]), None
         else:
-            corpus, validation, streamed = _read(DataSource(source, columns, split), options, stream)
+            corpus, validation, streamed = _read(
+                DataSource(source, columns, split, other_columns="all" if names else True), options, stream
+            )
+        check_fields(corpus, [name for name in names if not earlier or name not in earlier.config.fields])
         if not extract_keywords:
             check_trainable(corpus)
 
@@ -119,7 +129,10 @@ def train(
         with run.accelerator.main_process_first():
             plan, model = _begin(corpus, validation, streamed, settings, options, run)
         model.config.columns = columns.names()
+        model.config.renewal = []
         model, scores, count = _learn(model, plan, corpus, validation, streamed, settings, options, run)
+        fit_fields(model, corpus, names, earlier)
+        model.config.learnt_until = newest_date(corpus, model.config.learnt_until)
         card = render_card(
             model,
             name=public_name(out),
@@ -163,27 +176,23 @@ def _read(data: DataSource, options: Options, stream: bool) -> tuple[Corpus, Cor
 
 
 def _changed(corpus: Corpus, options: Options) -> Corpus:
-    return replace(corpus, tags=options.tag_changes.apply(corpus.tags))
+    return families_as_columns(replace(corpus, tags=options.tag_changes.apply(corpus.tags)), options.fields)
 
 
 def _tag_changes(
-    given: str | Path | TagChanges | None, columns: Columns, earlier: KeyGen2VecModel | None
-) -> HiddenTagChanges:
+    given: str | Path | TagChanges | None, columns: Columns, earlier: KeyGen2VecModel | None, fields: list[str]
+) -> tuple[HiddenTagChanges, KeyGen2VecModel | None]:
+    """All the changes so far, and the earlier model with the new ones."""
     changes = read_tag_changes(given, columns.encoding) if given else {}
     if earlier is None:
-        return HiddenTagChanges().followed_by(changes)
-    if known := [tag for tag in earlier.config.tags if changes.get(tag.casefold(), tag) != tag]:
-        raise UserError(
-            f"The earlier model keeps its tags, so {known[0]!r} cannot be renamed or dropped. "
-            f"Train on all the documents, without {option('start_from')}."
-        )
+        return HiddenTagChanges().followed_by(changes), None
     remembered = HiddenTagChanges.of(earlier)
     if remembered is None and given is None:  # or a dropped tag would come back, and be shared
         raise UserError(
             f"The earlier model was trained with renamed or dropped tags, and came without its {PRIVATE_FILE}. "
             f"Start from the folder that `train` wrote, or give {option('tag_changes')} again."
         )
-    return (remembered or HiddenTagChanges()).followed_by(changes)
+    return (remembered or HiddenTagChanges()).followed_by(changes), with_changed_tags(earlier, changes, fields)
 
 
 def _preset(

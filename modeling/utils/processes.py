@@ -8,7 +8,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from itertools import islice
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+Texts = TypeVar("Texts", bound=Sized)  # a batch of them, perhaps with more that JSON can hold
 
 LONGEST_WAIT = timedelta(hours=6)  # of the other processes, while the first works alone
 
@@ -54,11 +55,11 @@ class SharedWork:
 
     def prepare(
         self,
-        work: Callable[[list[str]], T],
-        batches: Callable[[], Iterable[list[str]]],
+        work: Callable[[Texts], T],
+        batches: Callable[[], Iterable[Texts]],
         key: Callable[[], object],
         codec: Codec[T],
-    ) -> Callable[[list[str]], T]:
+    ) -> Callable[[Texts], T]:
         """Do this process's share of `batches()`, wait for the others, and return `work` that knows all their results.
 
         `key()` is all that a result depends on besides the texts.
@@ -69,11 +70,11 @@ class SharedWork:
 
         identity = __version__, key()
 
-        def path_of(texts: list[str]) -> Path:
+        def path_of(texts: Texts) -> Path:
             digest = hashlib.sha256(json.dumps([identity, texts], sort_keys=True).encode()).hexdigest()
             return self.folder / f"{digest[:32]}.arrow"
 
-        def stored(texts: list[str]) -> T:
+        def stored(texts: Texts) -> T:
             # Datasets writes the file whole or not at all, and reads it instead if it is there.
             part = Dataset.from_dict({"texts": [len(texts)]}).map(
                 lambda _: {"result": codec.dump(work(texts))},

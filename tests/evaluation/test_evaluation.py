@@ -5,7 +5,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from keygen2vec import UserError
 from keygen2vec.evaluation.clustering import score_clustering
-from keygen2vec.evaluation.tagging import measure_thresholds, score_tagging
+from keygen2vec.evaluation.tagging import score_tagging
 
 
 def test_separate_topics_score_one():
@@ -48,12 +48,3 @@ def test_a_repeated_suggestion_is_right_once():
 def test_tagging_needs_some_tags():
     with pytest.raises(UserError, match="No document has tags"):
         score_tagging([[("tea", 0.5)]], [[]])
-
-
-def test_thresholds_trade_recall_for_precision_and_skip_thin_evidence():
-    suggested = [[("a", 0.5), ("b", 0.2), ("c", 0.1)]] * 10 + [[("a", 0.95)]]
-    rows = {row.pop("threshold"): row for row in measure_thresholds(suggested, [["a", "c"]] * 11)}
-    assert rows[0.1] == pytest.approx({"precision": 21 / 31, "recall": 21 / 22})
-    assert rows[0.2] == pytest.approx({"precision": 11 / 21, "recall": 1 / 2})
-    assert rows[0.5] == pytest.approx({"precision": 1, "recall": 1 / 2})
-    assert max(rows) == 0.5

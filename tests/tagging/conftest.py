@@ -1,6 +1,6 @@
 import pytest
 from support import PRESET_CHANGES
-from tracker_support import make_tickets
+from tracker_support import make_tickets, with_fields
 
 from keygen2vec import train
 from keygen2vec.scripts.cli import main
@@ -24,6 +24,12 @@ def train_fast(tiny_backbone, tmp_path_factory):
 def tracker_model(train_fast):
     """The folder of a model of `make_tickets()`."""
     return train_fast(make_tickets())
+
+
+@pytest.fixture(scope="session")
+def routing_model(train_fast):
+    """The same, with fields."""
+    return train_fast(with_fields(make_tickets()), fields="component, assignee,priority,T-*")
 
 
 @pytest.fixture

@@ -21,8 +21,6 @@ def test_the_review_writes_a_file_that_train_takes(run, tracker_model, train_fas
     model = load_model(train_fast(data, tag_changes=out))
     assert set(load_model(tracker_model).config.tags) - set(model.config.tags) == {"Slow_Cooker", "legacy", "urgent"}
     assert model.config.changed_tags == 3
-    with pytest.raises(UserError, match="keeps its tags"):
-        train_fast(data, start_from=tracker_model, tag_changes=out)
 
 
 def space(**tags):

@@ -4,8 +4,8 @@ from support import make_documents
 
 from keygen2vec import load_model
 from keygen2vec.models.tag_terms import HashedTexts
-from keygen2vec.tagging.evidence import sketch_texts
 from keygen2vec.tagging.mixer import count_usage, find_centres
+from keygen2vec.tagging.seen import sketch_texts
 from keygen2vec.tagging.tag_matrix import tag_matrix
 from keygen2vec.tagging.word_model import fit_word_model, term_matrix
 
@@ -14,7 +14,7 @@ TICKET = "the door of the server room does not open with my badge so please use 
 
 def confirmed(words, guesses):
     """The guesses of which a word model holds a term, as anyone who has its weights can tell."""
-    terms = HashedTexts(guesses).features()
+    terms = HashedTexts(guesses).features
     return {guesses[row] for row in terms.rows[np.isin(terms.keys, words.keys.numpy())]}
 
 
@@ -36,7 +36,7 @@ def test_a_model_passes_on_no_rare_term_of_the_one_that_it_goes_on_from():
     tagged = tag_matrix([["a"], ["b"]] * 20, ["a", "b"])
     earlier = fit_word_model(*term_matrix(texts), tagged)
     assert confirmed(earlier, ["secret"])
-    earlier.frequencies[earlier.find(HashedTexts(["secret"]).features()).terms] = 2  # as release 0.2 kept them
+    earlier.frequencies[earlier.find(HashedTexts(["secret"]).features).terms] = 2  # as release 0.2 kept them
     later = fit_word_model(*term_matrix([row["text"] for row in make_documents(40, 1)]), tagged, earlier)
     assert confirmed(later, ["secret", "the"]) == {"the"}
 

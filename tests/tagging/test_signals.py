@@ -6,15 +6,15 @@ from tracker_support import make_tickets
 
 from keygen2vec import Corpus
 from keygen2vec.models.tag_terms import HashedTexts, NameMatcher
-from keygen2vec.tagging.evidence import has_sketched, sketch_texts
 from keygen2vec.tagging.mixer import count_usage, named_in_titles
 from keygen2vec.tagging.predictability import tag_predictability
+from keygen2vec.tagging.seen import has_sketched, sketch_texts
 from keygen2vec.tagging.tag_matrix import ages, tag_matrix
 from keygen2vec.tagging.word_model import fit_word_model, term_matrix
 
 
 def terms(*texts):
-    found = HashedTexts(list(texts)).features()
+    found = HashedTexts(list(texts)).features
     return [set(found.keys[found.rows == row].tolist()) for row in range(len(texts))]
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,8 @@ from support import write_jsonl
 from tracker_support import later_tickets, make_tickets
 
 from keygen2vec import UserError, load_model, report_tags, save_tag_report, tag_texts, tag_thresholds
-from keygen2vec.tagging.trust import Record, bounds, choose_thresholds, judge_tags
+from keygen2vec.tagging.record import bounds
+from keygen2vec.tagging.trust import TagRecord, judge_tags
 
 
 def record(**tags):
@@ -21,7 +23,12 @@ def record(**tags):
         for is_right in [True] * right + [False] * wrong
     ]
     numbers, chances, right = map(np.array, zip(*rows, strict=True))
-    return Record(list(tags), numbers, chances, right, np.bincount(numbers[right], minlength=len(tags)), 500, 500)
+    support = np.bincount(numbers[right], minlength=len(tags))
+    return TagRecord(list(tags), numbers, 0 * numbers, chances, right, support, 500, 500)
+
+
+def verdicts(found):
+    return {row.tag: (row.safe, row.threshold) for row in judge_tags(found, 0.8)}
 
 
 def test_wilsons_bounds():
@@ -29,27 +36,48 @@ def test_wilsons_bounds():
     assert [*lowest, *highest] == pytest.approx([0.602, 0, 0.914, 1], abs=1e-3)
 
 
-def test_each_tag_is_judged_by_its_own_record_where_it_has_one():
-    found = record(
-        good=[(0.65, 17, 0), (0.61, 0, 9)],
-        bad=[(0.9, 2, 6)],
-        thin=[(0.9, 3, 0)],
-        also=[(0.9, 6, 0), (0.62, 1, 2)],
-        new=[],
-    )
-    thresholds = choose_thresholds(found, 0.8)
-    assert thresholds.tolist() == [0.65, np.inf, 0.62, 0.62, 0.62]
-    verdicts = {row.tag: (row.safe, row.right, row.suggested) for row in judge_tags(found, thresholds, 0.8)}
-    assert verdicts == {
-        "good": ("yes", 17, 17),
-        "bad": ("no", 2, 8),
-        "thin": ("unsure", 3, 3),
-        "also": ("unsure", 7, 9),
+def test_a_tag_is_judged_by_its_own_record_or_with_all_whose_record_is_short():
+    short = {f"short {number}": [(0.9, 8, 0)] for number in range(6)}
+    found = record(good=[(0.65, 40, 0), (0.61, 0, 20)], bad=[(0.9, 10, 30)], unlucky=[(0.9, 1, 1)], **short)
+    assert verdicts(found) == {
+        "good": ("yes", 0.65),
+        "bad": ("no", None),
+        "unlucky": ("unsure", None),
+        **dict.fromkeys(short, ("yes", 0.8)),
     }
+    assert "10 times of 40" in {row.tag: row.reason for row in judge_tags(found, 0.8)}["bad"]
 
 
 def test_a_few_right_answers_prove_nothing():
-    assert np.isinf(choose_thresholds(record(a=[(0.99, 4, 0)]), 0.8)).all()
+    assert verdicts(record(a=[(0.99, 4, 0)])) == {"a": ("unsure", None)}
+
+
+def test_rare_tags_that_were_right_once_do_not_prove_one_another_when_as_many_were_wrong():
+    found = record(**{f"rare {number}": [(0.9, number % 2, 1 - number % 2)] for number in range(200)})
+    assert set(verdicts(found).values()) == {("unsure", None)}
+
+
+def test_newer_tickets_bring_the_one_record_up_to_date(run, tracker_model, tmp_path):
+    model = shutil.copytree(tracker_model, tmp_path / "model")
+    later = [row | {"keywords": [tag for tag in row["keywords"] if tag != "bread"]} for row in later_tickets()]
+    data = write_jsonl(tmp_path / "later.jsonl", later)
+
+    def applied():
+        lines = run("tag", model, data, "--precision", 0.8).out.splitlines()
+        return {tag["tag"] for line in lines for tag in json.loads(line)["tags"]}
+
+    def safe():
+        return {row.tag for row in report_tags(load_model(model)).tags if row.safe == "yes"}
+
+    assert "'bread'. Add --update" in run("tag", model, data, "--report").err
+    assert "bread" in applied() <= safe()
+    assert (
+        f"Added {sum(bool(row['keywords']) for row in later)} " in run("tag", model, data, "--report", "--update").err
+    )
+    assert "bread" not in safe() >= applied() >= {"kitchen", "C++"}
+    assert not any(line.startswith("| bread |") and "| yes |" in line for line in (model / "README.md").open())
+    assert "Added 0 " in run("tag", model, data, "--report", "--update").err
+    assert load_model(model).fingerprint() == load_model(tracker_model).fingerprint()
 
 
 def test_the_promise_holds_on_later_documents(tracker_model):
@@ -77,9 +105,9 @@ def test_the_report_as_text_a_table_a_page_and_the_card(run, tracker_model, tmp_
         printed = run("tag", tracker_model, data, "--report", "--out", tmp_path / name).out
     assert any(line.startswith("yes") and line.endswith(" kitchen") for line in printed.splitlines())
     assert pd.read_csv(tmp_path / "report.csv").set_index("tag").safe["urgent"] == "no"
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<circle") > 8
+    assert "The model can set" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert any(
-        line.startswith("| kitchen |") and line.endswith("| yes |")
+        line.startswith("| kitchen |") and "| yes |" in line
         for line in (tracker_model / "README.md").read_text(encoding="utf-8").splitlines()
     )
 
@@ -96,7 +124,7 @@ def test_the_note_is_about_the_threshold_given(run, tracker_model, tmp_path):
     data = write_jsonl(tmp_path / "new.jsonl", [{"text": "dough yeast oven lamb"}, {"text": ""}, {"text": "😡"}])
     printed, held_out = (
         run("tag", tracker_model, data, "--threshold", "0.37"),
-        Record.held_out(load_model(tracker_model)),
+        TagRecord.of([], load_model(tracker_model).suggester.evidence),
     )
     assert (
         f"{held_out.right[held_out.probabilities >= 0.37].mean():.0%} of the tags with a probability of 0.37"
