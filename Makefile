@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test quick lint docs wheel benchmark install gpu package-copy
+.PHONY: demo test quick clients lint docs wheel benchmark install gpu package-copy
 
 demo: install
 	$(BIN)/keygen2vec demo
@@ -15,6 +15,14 @@ test: $(VENV)/.installed-dev
 
 quick: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m "not slow"
+
+# Other libraries with our exports, and a model's own code on the oldest transformers that runs it and on one too old.
+clients: $(VENV)/.installed-dev build/transformers/5.0.0 build/transformers/4.57.6
+	$(PIP) --editable ".[clients]"
+	$(BIN)/python -m pytest -q tests/clients
+
+build/transformers/%: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --target $@ transformers==$*
 
 gpu: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/gpu.py $(CORPUS)

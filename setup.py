@@ -61,6 +61,16 @@ BENCHMARK = [
 ]
 ONNX = ["onnx>=1.18", "onnxruntime>=1.22", "onnxscript>=0.5"]
 SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
+CLIENTS = [
+    "bertopic>=0.17.4,<1",
+    "langchain-huggingface>=1.3",
+    "langchain-openai>=1.8",
+    "llama-index-embeddings-huggingface>=0.9",
+    "llama-index-embeddings-openai-like>=0.4",
+    "mteb>=2.28",
+    "pytest",
+    "setfit>=1.2,<2",
+]
 DEV = [
     "axe-playwright-python",
     "beautifulsoup4",
@@ -108,6 +118,7 @@ setup(
         "onnx": ONNX,
         "sentence-transformers": ["sentence-transformers>=6.3"],
         "serve": SERVE,
+        "clients": SERVE + CLIENTS,
         "dev": FACETS + BENCHMARK + ONNX + SERVE + DEV,
     },
     entry_points={"console_scripts": ["keygen2vec = keygen2vec.scripts.cli:main"]},

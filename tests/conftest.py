@@ -15,6 +15,8 @@ import pytest  # noqa: E402
 import torch  # noqa: E402
 from support import PRESET_CHANGES, TOPICS, make_documents, write_jsonl  # noqa: E402
 
+collect_ignore = ["clients"]  # `make clients` runs these
+
 
 @pytest.fixture(autouse=True)
 def same_process_afterwards():

@@ -40,15 +40,18 @@ PLACEHOLDERS = {
 }
 ONLY_PARSED = re.compile(r"^(accelerate|gh|curl) |keygen2vec benchmark|github:|gitea:|--host")
 OTHER_PROGRAMS = ("python3", "pip", "hf", "make", "curl", "gh")
-# These need a running server, and are run in tests/serving, or start processes that import their script.
-SNIPPETS_RUN_ELSEWHERE = re.compile(r"from openai import|def on_issue|__main__")
+# These need a running server, and are run in tests/serving; start processes that import their script; or are
+# run by `make clients`.
+SNIPPETS_RUN_ELSEWHERE = re.compile(
+    r"from openai import|def on_issue|__main__|(from|import) (bertopic|setfit|langchain|llama_index|mteb)"
+)
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 # snake_case, CamelCase, calls and JSON keys
 NAME = re.compile(r'\b[a-z]+(?:_[a-z0-9]+)+\b|\b(?:[A-Z][a-z0-9]+){2,}\b|\b[a-z]+(?=\(|":)')
 # Other programs' names, and words of example data.
 FOREIGN_WORDS = {
     *("--cpu", "--mixed_precision", "base_url", "check_embedding_ctx_length", "en_core_web_lg"),
-    *("load_dataset", "read_json", "semantic_search", "MultiLabelBinarizer"),
+    *("device_map", "load_dataset", "read_json", "semantic_search", "MultiLabelBinarizer"),
     *("bar_baz", "created_at", "label_2", "NullPointerException"),
 }
 

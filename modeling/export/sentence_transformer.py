@@ -63,8 +63,8 @@ def _write_transformer(model: KeyGen2VecModel, task: VectorTask, folder: Path) -
     backbone.save_pretrained(folder)
     for_transformers(model).save_pretrained(folder)
     write_json(folder / "sentence_bert_config.json", {"max_seq_length": model.config.max_tokens})
-    # A model from before the search vector pools by attention.
-    modules = ["Transformer", *([] if model.has_search_vector else _write_attention(model.attention, folder))]
+    attends = task == "topic" and model.attention.score.weight.any()  # untrained attention is a plain mean
+    modules = ["Transformer", *(_write_attention(model.attention, folder) if attends else [])]
     write_mean_pooling(folder / f"{len(modules)}_Pooling", len(weight))
     _write_dense(folder / f"{len(modules) + 1}_Dense", {"weight": weight.T}, "Identity")
     return [*modules, "Pooling", "Dense"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 from torch import nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel, PreTrainedTokenizerFast
+from transformers.dynamic_module_utils import get_relative_import_files
 from transformers.utils import ModelOutput
 
 from .text_reader import TextReader, Tokens, WordSpans
@@ -30,6 +32,7 @@ VectorTask = Literal["topic", "search"]
 FORMAT_VERSION = 2
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 UPLOAD_ARGUMENTS = ("repo_id", "private", "token", "commit_message", "create_pr")
+SIBLINGS_NOTE = "All the files that this one needs, for transformers to find:"
 TOKENS_PER_BATCH = 8192
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
 ALIKE_LENGTH = 0.9
@@ -119,6 +122,22 @@ def inference(method: Callable[..., T]) -> Callable[..., T]:
     return wrapped
 
 
+def _bind_to_package(module: str) -> None:
+    """transformers leaves this out for remote code, and then `Dataset.map` cannot send a model to its processes."""
+    package, _, name = module.rpartition(".")
+    if package in sys.modules:
+        setattr(sys.modules[package], name, sys.modules[module])
+
+
+def _name_all_siblings(folder: Path, entries: Iterable[str]) -> None:
+    """From a folder, early releases of transformers 5 fetch only the files that an entry file names itself."""
+    for entry in (folder / f"{name}.py" for name in entries):
+        if entry.is_file() and SIBLINGS_NOTE not in (code := entry.read_text(encoding="utf-8")):
+            siblings = sorted({Path(file).stem for file in get_relative_import_files(entry)})
+            imports = "".join(f"from .{sibling} import *\n" for sibling in siblings)
+            entry.write_text(f'{code}\n\n"""{SIBLINGS_NOTE}\n{imports}"""\n', encoding="utf-8")
+
+
 def _warn_of_cut(limit: int, longest: int) -> None:
     if longest >= limit:
         warnings.warn(f"Some texts are long: only their first {limit} tokens are read.", stacklevel=1)
@@ -167,6 +186,8 @@ class TextModel(PreTrainedModel):
 
     def post_init(self) -> None:
         self._no_split_modules = [type(self).__name__]  # the methods read weights across modules
+        for entry in (type(self), type(self.config)):
+            _bind_to_package(entry.__module__)
         super().post_init()
         # "sdpa" is also what transformers chooses by itself, and a backbone that lacks it has chosen for itself.
         if (backbone := self.backbone_model()) is not None and self.config._attn_implementation != "sdpa":
@@ -212,8 +233,10 @@ class TextModel(PreTrainedModel):
             for name, content in SENTENCE_TRANSFORMERS_FILES.items():
                 (folder / name).write_text(json.dumps(content, indent=2), encoding="utf-8")
         super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
+        if is_main_process:
+            _name_all_siblings(folder, (part.__module__.rpartition(".")[2] for part in (self, self.config)))
         if upload is not None and is_main_process:
-            self.push_to_hub(**{"repo_id": folder.resolve().name} | upload)
+            self.push_to_hub(upload.pop("repo_id", folder.resolve().name), **upload)
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:  # type: ignore[override]
         """As for any model, but a new repository is private unless `private=False`."""

@@ -2,6 +2,7 @@
 
 import pickle
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -117,6 +118,16 @@ def test_every_form_of_labels_gives_one_loss(model):
 
 def test_a_pickle_gives_the_same_vectors(model):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(TEXTS), model.encode(TEXTS))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("load", [load_model, partial(AutoModel.from_pretrained, trust_remote_code=True)])
+def test_datasets_maps_with_several_processes(load, trained_model):
+    model = load(trained_model)
+    table = Dataset.from_dict({"text": TEXTS}).map(
+        lambda rows: {"v": model.encode(rows["text"])}, batched=True, num_proc=2
+    )
+    np.testing.assert_allclose(table["v"][:], model.encode(TEXTS), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["facets-small", "facets-pretrained"])
