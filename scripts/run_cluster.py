@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     _print_news(clustering, followed=bool(args.follow))
     if tags := clustering.workflow_tags:
         more = f" and {len(tags) - SHOWN:,} more" if len(tags) > SHOWN else ""
-        logger.info(printable(f"Kept out of names, as the texts do not predict them: {', '.join(tags[:SHOWN])}{more}."))
+        logger.info(printable(f"Kept out of names, as they seem to name no subject: {', '.join(tags[:SHOWN])}{more}."))
     logger.info(f"Wrote the tables and the page to {args.out}. Open {args.out / PAGE_NAME} in a browser.")
 
 
@@ -128,7 +128,8 @@ def _print_news(clustering: "Clustering", *, followed: bool) -> None:
     if clustering.rising:
         print("\nrising  expected  since       name")
         for topic in clustering.rising:
-            print(f"{topic.recent:>6,} {topic.expected:>9,}  {topic.since}  {printable(topic.name)}")
+            caveat = f"  (one author filed {topic.one_author:,} of them)" if topic.one_author else ""
+            print(f"{topic.recent:>6,} {topic.expected:>9,}  {topic.since}  {printable(topic.name)}{caveat}")
     elif clustering.periods:
         print("\nNothing is rising more than chance explains.")
     if followed:

@@ -39,9 +39,9 @@ _CATEGORIES = regex.compile(
     regex.VERBOSE,
 )
 _STATES = regex.compile(
-    r"""true|false|yes|no|none|unknown|other|new|open|reopened|closed|pending|(re)?solved|done|fixed|to[ ]?do|in[ ]progress
-    |on[ ]hold|bug|feature|question|task|incident|lowest|low|normal|medium|high|highest|urgent|minor|major|critical|blocker
-    |good|bad|positive|neutral|negative""",
+    r"""true|false|yes|no|none|unknown|other|new|open|reopened|closed|pending|(re)?solved|done|fixed|to[ ]?do
+    |in[ ]progress|on[ ]hold|bug|feature|question|task|incident|lowest|low|normal|medium|high|highest|urgent|minor
+    |major|critical|blocker|good|bad|positive|neutral|negative""",
     regex.VERBOSE | regex.IGNORECASE,
 )
 _NUMBER = regex.compile(r"[pPvV]?\d{1,4}(\.\w{1,4}){0,3}")

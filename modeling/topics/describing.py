@@ -10,11 +10,14 @@ from ..data.corpus import Corpus
 from ..models.modeling_multifacet import MultiFacetModel
 from ..text.sentences import split_sentences
 from ..text.titles import title_of
+from ..utils.protocols import Encoder
 from .named_tree import NamedTree
-from .naming import TermTable, coverage, describe, find_terms, unique_name
-from .periods import Periods, find_periods, recent_windows, usable_days
+from .naming import coverage, describe, unique_name
+from .periods import Periods, find_periods, usable_days
+from .pockets import find_spaces
 from .records import Cluster, RisingTopic, Subcluster
-from .rising import find_rises
+from .rising import Scan
+from .terms import TermTable, find_terms
 from .tree import Placement
 
 ROWS_TO_NAME_FROM = 30_000
@@ -71,40 +74,41 @@ class Describer:
         chosen = facets.summarize(sentences, SUMMARY_SENTENCES, use_position=False, varied=True)
         return [{"id": owners[text], "text": text} for text in chosen]
 
-    def rising(self, clusters: list[Cluster], vectors: np.ndarray, window_days: int | None) -> list[RisingTopic]:
+    def rising(
+        self, model: Encoder, clusters: list[Cluster], vectors: np.ndarray, recent_days: int | None
+    ) -> list[RisingTopic]:
         """Each topic's `rows` are those of `documents`."""
         if self.days is None or self.periods is None:
             return []
-        dated = np.flatnonzero(~np.isnat(self.days))
-        if self.sampled.all():
-            rows, terms = np.arange(len(self.days)), self.terms
-        else:
-            rows = np.sort(dated[np.argsort(self.days[dated], kind="stable")[-ROWS_TO_SCAN:]])
-            terms = self._terms_of(rows)
-        days, placement = self.days[rows], self.placement
-        levels = {"group": placement.groups[rows], "subgroup": placement.subgroups[rows]}
-        windows = recent_windows(days[~np.isnat(days)], window_days)
-        names = {
-            "group": {group.id: group.name for group in clusters},
-            "subgroup": {sub.id: sub.name for group in clusters for sub in group.subclusters},
-        }
+        dated, placement = np.flatnonzero(~np.isnat(self.days)), self.placement
+        rows = np.sort(dated[np.argsort(self.days[dated], kind="stable")[-ROWS_TO_SCAN:]])
+        days, documents = self.days[rows], self.documents.select(rows)
+        scan = Scan(
+            days,
+            np.array(documents.authors or [""] * len(rows), dtype=object),
+            self.terms.select(rows) if self.sampled.all() else self._terms_of(rows),
+            {"group": placement.groups[rows], "subgroup": placement.subgroups[rows]},
+            find_spaces(vectors[rows], vectors[rows], placement.fits[rows]),
+        )
+        names = {("group", group.id): group.name for group in clusters}
+        names |= {("subgroup", sub.id): sub.name for group in clusters for sub in group.subclusters}
         topics: list[RisingTopic] = []
-        for rise in find_rises(days, windows, vectors[rows], placement.fits[rows], terms, levels):
-            members = rise.members[np.argsort(days[rise.members], kind="stable")[::-1]]
-            recent = members[days[members] >= rise.since]
-            earlier = len(members) - len(recent)
-            name = describe(terms, recent).name if rise.kind == "pocket" else names[rise.kind][rise.number]
+        for rise in scan.rises(recent_days):
+            recent = scan.recent(rise)
+            earlier = len(rise.members) - len(recent)
+            name = names.get((rise.kind, rise.number)) or describe(scan.terms, recent).name
             topic = RisingTopic(
                 name=unique_name(name, len(topics) + 1, [other.name for other in topics]),
-                ids=[self.documents.ids[row] for row in rows[recent]],
+                ids=[documents.ids[row] for row in recent[np.argsort(days[recent], kind="stable")[::-1]]],
                 kind=rise.kind,
-                cluster=int(np.bincount(levels["group"][recent]).argmax()),
+                cluster=int(np.bincount(scan.levels["group"][recent]).argmax()),
                 since=str(rise.since),
                 recent=len(recent),
                 earlier=earlier,
                 expected=round(float(earlier * np.sum(days >= rise.since) / np.sum(days < rise.since)), 1),
-                evidence=round(rise.evidence, 1),
-                rows=rows[members].tolist(),
+                evidence=round(scan.evidence(rise), 1),
+                one_author=scan.one_author(rise),
+                rows=rows[rise.members].tolist(),
             )
             topics.append(topic)
         return topics

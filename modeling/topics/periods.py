@@ -9,9 +9,8 @@ from ..errors import UserError, option
 
 UNITS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 MOST_PERIODS = 45
-WINDOW_DAYS = (1, 7, 30, 90, 365)
+WINDOW_DAYS = (1, 7, 30, 90)
 LEAST_IN_WINDOW = 20
-ENOUGH_IN_WINDOW = 400  # a longer window would only bring older news
 LARGEST_WINDOW_SHARE = 0.4
 
 
@@ -67,15 +66,8 @@ def recent_windows(days: np.ndarray, length: int | None = None) -> list[np.datet
         if length >= (span := int((day_after - days.min()).astype(int))):
             raise UserError(f"The documents span {span:,} days, so none is older than {option('recent_days', length)}.")
         return [day_after - length]
-    windows = []
-    for start in (day_after - length for length in WINDOW_DAYS):
-        inside = np.count_nonzero(days >= start)
-        if inside > LARGEST_WINDOW_SHARE * len(days):
-            break
-        if inside >= LEAST_IN_WINDOW:
-            windows.append(start)
-        if inside >= ENOUGH_IN_WINDOW and day_after - start >= np.timedelta64(30, "D"):
-            break
+    starts, most = [day_after - length for length in WINDOW_DAYS], LARGEST_WINDOW_SHARE * len(days)
+    windows = [start for start in starts if LEAST_IN_WINDOW <= np.sum(days >= start) <= most]
     if windows:
         return windows
     # Too few documents for any of those lengths: take the latest quarter of them.

@@ -21,10 +21,10 @@ from ..utils.protocols import Encoder
 from .describing import Describer
 from .following import EarlierRun, find_changes, followed_tree
 from .named_tree import NamedTree, TreeSettings, first_tree
-from .naming import is_excluded
 from .records import ClusterAssignment
 from .result import Clustering
 from .saved import RunState, read_clusters, read_start
+from .terms import is_excluded
 from .tree import NONE, least_fit
 
 logger = logging.getLogger(__name__)
@@ -253,7 +253,7 @@ def _assemble(
     clusters, placement = describer.clusters(named), describer.placement
     if facets is not None:
         clusters = [replace(group, summary=describer.summary(facets, group.id)) for group in clusters]
-    rising = describer.rising(clusters, vectors, recent_days)
+    rising = describer.rising(model, clusters, vectors, recent_days)
 
     def by_input_row(values: np.ndarray, empty: float) -> np.ndarray:
         column = np.full(len(corpus), empty, dtype=values.dtype)

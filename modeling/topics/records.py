@@ -61,11 +61,12 @@ class RisingTopic:
         ids: Its recent documents, the newest first.
         kind: `group`, `subgroup`, or `pocket` for documents that are alike or share a word, whatever their groups.
         cluster: The group that holds the most of its recent documents.
-        since: The first day that counts as recent, as an ISO date.
+        since: The day on which its rise began, as an ISO date. With `recent_days`, the first of those days.
         recent: How many of its documents are from that day on.
         earlier: How many are older.
         expected: How many would be recent at its earlier share of the corpus.
         evidence: The log-likelihood ratio against a steady share.
+        one_author: How many of the recent ones a single author filed, if the rest show no rise. Otherwise 0.
         rows: The input rows of all its documents, recent or not.
     """
 
@@ -78,6 +79,7 @@ class RisingTopic:
     earlier: int
     expected: float
     evidence: float
+    one_author: int
     rows: list[int] = field(repr=False)
 
 

@@ -11,9 +11,9 @@ from ..data.writers import guard_inside
 from ..text.titles import title_of
 from ..utils.linalg import nearest, sample_rows
 from .columns import page_columns
-from .naming import in_one_spelling
 from .periods import Periods, usable_days
 from .records import Cluster, RisingTopic
+from .terms import in_one_spelling
 
 # Long texts are cut so that the page holds about this many characters of them, or SHORTEST_EXCERPT of each.
 TEXT_BUDGET = 30_000_000
@@ -61,7 +61,7 @@ def trends_data(rising: list[RisingTopic], periods: Periods | None, rows: np.nda
     return {
         "rising": [
             {key: getattr(topic, key) for key in ("name", "recent", "expected", "since")}
-            | {"rows": places[topic.rows].tolist()}
+            | {"oneAuthor": topic.one_author, "rows": places[topic.rows].tolist()}
             for topic in rising
         ],
         "periods": periods and {"unit": periods.unit, "starts": _day_numbers(np.array([*periods.starts, periods.end]))},

@@ -3,7 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from keygen2vec.topics.naming import coverage, describe, find_terms
+from keygen2vec.topics.naming import coverage, describe
+from keygen2vec.topics.terms import find_terms
 
 
 def name_of_first(count, texts, tags=None, exclude=()):

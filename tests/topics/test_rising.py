@@ -20,9 +20,11 @@ def steady(count=900, seed=0):
     return texts, list(rng.integers(0, 366, count))
 
 
-def clustered(texts, days, **options):
+def clustered(texts, days, authors=None, **options):
     dates = [None if day is None else str(START + day) for day in days]
-    return cluster_documents(WordModel(), {"text": texts, "date": dates}, clusters=5, **options)
+    return cluster_documents(
+        WordModel(), {"text": texts, "date": dates} | ({"author": authors} if authors else {}), clusters=5, **options
+    )
 
 
 def test_a_pocket_that_is_scattered_over_all_groups_rises_first(tmp_path):
@@ -34,7 +36,7 @@ def test_a_pocket_that_is_scattered_over_all_groups_rises_first(tmp_path):
     (first,) = json.loads((tmp_path / "clusters.json").read_bytes())["rising"]
     assert first["name"].split(", ")[0] == "passkey"
     assert first["ids"] == [str(row) for row in range(919, 900, -1)]
-    assert (first["recent"], first["earlier"], first["since"]) == (19, 1, "2024-12-02")
+    assert (first["recent"], first["earlier"], first["since"]) == (19, 1, "2024-12-13")
 
 
 def test_a_foreign_topic_whose_documents_share_no_word_rises():
@@ -77,6 +79,37 @@ def test_in_a_large_corpus_the_latest_documents_are_scanned_and_every_group_is_n
     clustering = clustered(texts + ["tulip passkey"] * 20, [*days, *range(346, 366)])
     assert clustering.rising[0].ids == [str(row) for row in range(919, 899, -1)]
     assert {group.name.split(", ")[0] for group in clustering.clusters} == set(THEMES[:5])
+
+
+@pytest.mark.parametrize(("first", "is_news"), [(290, False), (340, False), (359, True)])
+def test_a_burst_that_has_ended_is_no_news(first, is_news):
+    texts, days = steady()
+    rising = clustered(texts + ["tulip passkey"] * 30, [*days, *[first, first + 1, first + 2] * 10]).rising
+    assert [(topic.since, topic.recent) for topic in rising] == [(str(START + first), 30)] * is_news
+
+
+def test_a_subject_that_rises_again_is_dated_from_its_second_rise():
+    texts, days = steady()
+    (topic,) = clustered(texts + ["tulip passkey"] * 75, [*days, *[280] * 50, *[361, 362, 363, 364, 365] * 5]).rising
+    assert (topic.since, topic.recent, topic.earlier) == (str(START + 361), 25, 50)
+
+
+def test_a_subject_that_rises_in_two_places_is_listed_once(monkeypatch):
+    monkeypatch.setattr("keygen2vec.topics.rising.LEAST_PROMINENCE", 2)  # so that no word gathers both
+    texts, days = steady()
+    texts += [f"ListView {theme} {theme} {theme} case{row}" for theme in ("tulip", "violin") for row in range(20)]
+    texts += [f"passkey case{row}" for row in range(20)]
+    names = [topic.name for topic in clustered(texts, [*days, *list(range(346, 366)) * 3]).rising]
+    assert len(names) == 2 and sum("listview" in name for name in names) == 1
+
+
+def test_one_authors_batch_is_marked_and_comes_last():
+    texts, days = steady()
+    texts, days = texts + ["violin migration"] * 30 + ["tulip passkey"] * 24, [*days, *[364] * 30, *range(342, 366)]
+    authors = [f"user{row % 50}" for row in range(902)] + ["planner"] * 28 + ["keen"] * 14 + list("abcdefghij")
+    rising = clustered(texts, days, authors).rising
+    assert [(topic.recent, topic.one_author) for topic in rising] == [(24, 0), (30, 28)]
+    assert [topic.one_author for topic in clustered(texts, days, ["gateway"] * len(texts)).rising] == [0, 0]
 
 
 def test_the_user_can_say_what_is_recent():
