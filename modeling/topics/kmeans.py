@@ -16,6 +16,9 @@ NEIGHBOURS = 15
 MOST_GROUPS = 20
 CLEAR_SILHOUETTE = 0.6
 DETAIL_REWARD = 0.12
+TIE = 0.01  # between the scores of two cuts
+LARGE_GAIN = 0.03  # of the documents' spread: one more group that explains this much is always made
+SHARP_ELBOW = 1.7  # how many times more the last group explains than any further one would
 # There are as many sub-groups as these three limits allow.
 MOST_SUBGROUPS = 135
 SUBGROUPS_PER_GROUP = 15
@@ -28,7 +31,7 @@ def grow_tree(vectors: np.ndarray, count: int | None, seed: int) -> Tree:
     smoothed, neighbours = smooth(sample, count or MOST_GROUPS)
     most = count or int(min(MOST_GROUPS, len(sample) / 2, 1.5 * len(sample) ** 0.5))
     cuts = find_cuts(smoothed, count or 2, max(most, 1), seed)
-    return subdivide(sample, smoothed, cuts[-1] if count else choose_cut(sample, cuts, neighbours), seed)
+    return subdivide(sample, smoothed, cuts[-1] if count else choose_cut(sample, smoothed, cuts, neighbours), seed)
 
 
 def smooth(vectors: np.ndarray, groups: int = MOST_GROUPS) -> tuple[np.ndarray, np.ndarray]:
@@ -52,13 +55,29 @@ def find_cuts(vectors: np.ndarray, fewest: int, most: int, seed: int) -> list[np
     return [*cuts, labels]
 
 
-def choose_cut(vectors: np.ndarray, cuts: list[np.ndarray], neighbours: np.ndarray) -> np.ndarray:
-    """The one that parts the fewest near neighbours for its number of groups."""
+def choose_cut(vectors: np.ndarray, smoothed: np.ndarray, cuts: list[np.ndarray], neighbours: np.ndarray) -> np.ndarray:
+    """The one that parts the fewest near neighbours for its number of groups. `cuts` go from the most groups down.
+
+    How much each further group explains settles what that score cannot: where topics have clean sub-topics, many cuts
+    tie, and where the vectors are noisy, the coarsest wins.
+    """
     if len(cuts) == 1:
         return cuts[0]
-    # That score would cut a large group in two even where all of them stand well apart.
-    clear = (cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE)
-    return next(clear, max(cuts, key=lambda cut: cut_score(cut, neighbours)))
+    # The score would cut a large group in two even where all of them stand well apart.
+    if clear := [cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE]:
+        return clear[0]
+    whole = np.zeros(len(vectors), dtype=np.int64)
+    fits = np.array([mean_fit(smoothed, cut) for cut in [*cuts, whole]])
+    gains = -np.diff(fits) / max(1 - fits[-1], 1e-6)  # of each cut over the next
+    scores = np.array([cut_score(cut, neighbours) for cut in cuts])
+    scores[np.argmin(np.cumsum([0, *(gains[:-1] - LARGE_GAIN)])) + 1 :] = -np.inf
+    elbows = np.append(0, gains[1:] / np.maximum.accumulate(gains[:-1]).clip(1e-6)) * (scores >= scores.max() - TIE)
+    return cuts[elbows.argmax() if elbows.max() >= SHARP_ELBOW else scores.argmax()]
+
+
+def mean_fit(vectors: np.ndarray, labels: np.ndarray) -> float:
+    """The mean cosine of a vector to its group's centre."""
+    return float(np.linalg.norm(sums_by(vectors, labels, labels.max() + 1), axis=1).sum() / len(vectors))
 
 
 def cut_score(labels: np.ndarray, neighbours: np.ndarray) -> float:

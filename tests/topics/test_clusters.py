@@ -14,6 +14,7 @@ from keygen2vec import ClusterAssigner, UserError, assign_documents, cluster_doc
 from keygen2vec.scripts.cli import main
 from keygen2vec.topics import report
 from keygen2vec.topics.kmeans import grow_tree
+from keygen2vec.utils.linalg import unit
 
 
 def read_assignments(folder):
@@ -40,6 +41,21 @@ def test_the_number_of_groups_comes_from_the_data(count, noise):
     labels = grow_tree(vectors, None, 0).place(vectors).groups
     assert labels.max() + 1 == count
     assert adjusted_rand_score(np.arange(240) % count, labels) > 0.85
+
+
+def blobs(topics, parts, spread, noise, documents):
+    """Each topic has parts that lie `spread` from it."""
+    rng = np.random.default_rng(0)
+    centres = np.repeat(rng.normal(size=(topics, 128)), parts, axis=0) + rng.normal(0, spread, (topics * parts, 128))
+    return unit(centres[np.arange(documents) % len(centres)] + rng.normal(0, noise, (documents, 128)))
+
+
+def test_topics_with_clean_parts_are_not_cut_into_them():
+    assert len(grow_tree(blobs(5, 8, 0.5, 1, 1200), None, 0).live_groups) == 5
+
+
+def test_noisy_vectors_do_not_end_in_two_groups():
+    assert len(grow_tree(blobs(8, 1, 0, 4, 600), None, 0).live_groups) >= 5
 
 
 def test_groups_come_largest_first_named_by_the_tags_that_set_them_apart():
