@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..data.corpus import Corpus
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.modeling_multifacet import MultiFacetModel
 from ..text.sentences import split_sentences
 from ..text.titles import title_of
+from ..utils.cache import cache_folder, cached_vectors
 from ..utils.protocols import Encoder
 from .named_tree import NamedTree
 from .naming import coverage, describe, unique_name
@@ -88,7 +90,7 @@ class Describer:
             np.array(documents.authors or [""] * len(rows), dtype=object),
             self.terms.select(rows) if self.sampled.all() else self._terms_of(rows),
             {"group": placement.groups[rows], "subgroup": placement.subgroups[rows]},
-            find_spaces(vectors[rows], vectors[rows], placement.fits[rows]),
+            find_spaces(vectors[rows], _search_vectors(model, documents.texts, vectors[rows]), placement.fits[rows]),
         )
         names = {("group", group.id): group.name for group in clusters}
         names |= {("subgroup", sub.id): sub.name for group in clusters for sub in group.subclusters}
@@ -153,6 +155,14 @@ class Describer:
             if excerpt.casefold() not in seen:
                 seen.add(excerpt.casefold())
                 yield {"id": self.documents.ids[member], "text": excerpt}
+
+
+def _search_vectors(model: Encoder, texts: list[str], topic_vectors: np.ndarray) -> np.ndarray:
+    """The topic vectors stand in if the model has no others."""
+    if not (isinstance(model, KeyGen2VecModel) and model.has_search_vector):
+        return topic_vectors
+    folder, width = cache_folder("search-vectors-1", model.fingerprint()), topic_vectors.shape[1]
+    return cached_vectors(folder, texts, width, lambda rows: model.encode([texts[row] for row in rows], task="search"))
 
 
 def _short(centre: np.ndarray) -> list[float]:

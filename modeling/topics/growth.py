@@ -6,7 +6,7 @@ from scipy.special import rel_entr
 LEAST_RECENT = 5
 LEAST_GROWTH = 1.5
 LONGEST_PAUSE = np.timedelta64(7, "D")  # a burst of a few days ago is still news
-EVIDENCE_OF_AN_END = 2.0
+EVIDENCE_OF_AN_END, EVIDENCE_OF_A_LULL = 2.0, 6.0  # a lull may lie anywhere, so chance gives stronger ones
 
 
 def evidence(recent: np.ndarray | int, size: np.ndarray | int, share: np.ndarray | float) -> np.ndarray:
@@ -39,12 +39,14 @@ class Calendar:
         return None
 
     def _end(self, counts: np.ndarray, start: int) -> int | None:
-        """The day from which the old rate explains the counts clearly better than the raised one: Page's CUSUM."""
+        """The start of a stretch that the old rate explains clearly better than the raised one: Page's CUSUM."""
         old = (counts[0] - counts[start] + 0.5) / (self.totals[0] - self.totals[start])
         raised = counts[start] / self.totals[start]
-        scores = self.totals * (raised - old) - counts * np.log(raised / old)
+        until_today = self.totals * (raised - old) - counts * np.log(raised / old)
+        until_any_day = until_today - np.minimum.accumulate(until_today[::-1])[::-1]
+        scores = np.maximum(until_today - EVIDENCE_OF_AN_END, until_any_day - EVIDENCE_OF_A_LULL)
         scores[(self.days <= self.days[start]) | (self.days > self.days[-1] - LONGEST_PAUSE)] = 0
-        return int(scores.argmax()) if scores.max() > EVIDENCE_OF_AN_END else None
+        return int(scores.argmax()) if scores.max() > 0 else None
 
     def _from_each_day(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.places[rows], minlength=len(self.days))[::-1].cumsum()[::-1]

@@ -21,7 +21,7 @@ FALSE_ALARM_RATE = 0.05  # an upper bound; the bounds are loose, so the true rat
 LEAST_PROMINENCE = 0.2  # a word that is seldom in a title is part of a log or a form
 TRIED_IN_EACH_KIND = 150
 MOST_ENTRIES = 10
-SAME_DOCUMENTS = 0.75  # the Jaccard index of two candidates' recent documents
+NEARLY = 0.75  # of the documents, or of the evidence
 
 
 @dataclass(frozen=True)
@@ -97,15 +97,17 @@ class Scan:
 
         One that has ended is not given, but its documents are explained too.
         """
-        candidates = sorted(candidates, key=self._strength, reverse=True)  # of equals, groups stay first
         plain = [rise for rise in candidates if rise.number >= 0 and not rise.has_ended]
         unexplained = np.ones(len(self.days), dtype=bool)
-        for rise in candidates:
-            recent = self.recent(rise)
-            if unexplained[recent].mean() > 0.5 and self.evidence(rise, unexplained) > rise.needed:
-                unexplained[recent] = False
-                if not rise.has_ended:
-                    yield self._plainest(rise, plain)
+        for rise in sorted(candidates, key=self._strength, reverse=True):
+            if unexplained[self.recent(rise)].mean() <= 0.5 or self.evidence(rise, unexplained) <= rise.needed:
+                continue
+            own = replace(rise, members=np.union1d(rise.core, rise.members[unexplained[rise.members]]))
+            unexplained[self.recent(own)] = False
+            if not own.has_ended:
+                plainest = self._plainest(own, plain)
+                unexplained[self.recent(plainest)] = False
+                yield plainest
 
     def _strength(self, rise: Rise) -> float:
         """A long rise gathers evidence for old news, so it is discounted."""
@@ -113,13 +115,11 @@ class Scan:
         return self.evidence(rise) / max(1.0, days / 30) ** 0.5
 
     def _plainest(self, rise: Rise, plain: list[Rise]) -> Rise:
-        """A group or a word with nearly the same recent documents is easier to grasp than a pocket."""
-        own = set(self.recent(rise))
-        for other in plain:
-            theirs = set(self.recent(other))
-            if len(own & theirs) >= SAME_DOCUMENTS * len(own | theirs):
-                return other
-        return rise
+        """A group, or else a word, that has nearly all its recent documents and evidence is easier to grasp."""
+        own, least = self.recent(rise), NEARLY * self._strength(rise)
+        alike = [other for other in plain if np.isin(own, self.recent(other)).mean() >= NEARLY]
+        strong = sorted((other for other in alike if self._strength(other) >= least), key=self._strength, reverse=True)
+        return min(strong, key=lambda other: other.kind == "pocket", default=rise)
 
     def _one_for_each_subject(self, rises: Iterator[Rise]) -> list[Rise]:
         """A weaker one on the same subject joins a pocket, and is left out beside a group."""

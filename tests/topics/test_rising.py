@@ -95,10 +95,10 @@ def test_a_subject_that_rises_again_is_dated_from_its_second_rise():
 
 
 def test_a_subject_that_rises_in_two_places_is_listed_once(monkeypatch):
-    monkeypatch.setattr("keygen2vec.topics.rising.LEAST_PROMINENCE", 2)  # so that no word gathers both
+    monkeypatch.setattr("keygen2vec.topics.rising.TRIED_IN_EACH_KIND", 0)  # so that no word gathers both
     texts, days = steady()
     texts += [f"ListView {theme} {theme} {theme} case{row}" for theme in ("tulip", "violin") for row in range(20)]
-    texts += [f"passkey case{row}" for row in range(20)]
+    texts += [f"passkey other{row}" for row in range(20)]
     names = [topic.name for topic in clustered(texts, [*days, *list(range(346, 366)) * 3]).rising]
     assert len(names) == 2 and sum("listview" in name for name in names) == 1
 
