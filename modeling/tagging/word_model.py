@@ -56,7 +56,7 @@ def fit_word_model(
     """
     earlier = _without_rare_terms(earlier) if earlier else WordModel(0)
     count, width = tagged.shape
-    # A new term takes a share of its texts' length from the others, so it comes only where a tag can learn from it.
+    # New terms and counts change how all terms are weighed, so they come only from texts that a tag can learn from.
     teaching = tagged[:, len(earlier.bias) :].sum(1) > 0 if np.isinf(caution) else np.ones(count, bool)
     known = np.union1d(keys[common_terms(keys, terms[teaching])], earlier.keys.numpy())
     used = np.flatnonzero(np.isin(keys, known, assume_unique=True))
@@ -73,9 +73,9 @@ def fit_word_model(
     model.starts.copy_(torch.from_numpy(cells.searchsorted(np.arange(len(known) + 1) * width)))
     model.tags.copy_(torch.from_numpy(cells % width))
     model.weights[cells.searchsorted(old_cells)] = earlier.weights.float()
-    model.frequencies.copy_(torch.from_numpy(np.bincount(terms.indices, minlength=len(known))))
+    model.frequencies.copy_(torch.from_numpy(np.bincount(terms[teaching].indices, minlength=len(known))))
     model.frequencies[old_terms] += earlier.frequencies
-    model.documents += count + earlier.documents
+    model.documents += int(teaching.sum()) + earlier.documents
     model.bias.copy_(torch.from_numpy(tagged.sum(0) + 0.1).div(model.documents + 0.2).logit())
     model.bias[: len(earlier.bias)] = earlier.bias
     firmness = torch.zeros(len(known))
@@ -156,7 +156,7 @@ def _learn_weights(
     weights, bias = torch.zeros(real.shape).masked_scatter_(real, model.weights), F.pad(model.bias, (0, 1))
     # An inherited tag that these documents lack would see negative examples only.
     learning = F.pad(torch.from_numpy((tagged.sum(0) > 0) | (np.arange(width) >= inherited)).float(), (0, 1))
-    pace = (count / int(model.documents)) ** 0.25  # a few new documents must not overturn an earlier model
+    pace = min(1.0, count / int(model.documents)) ** 0.25  # a few new documents must not overturn an earlier model
 
     squares, bias_squares, random = torch.full_like(weights, DAMPING), torch.ones_like(bias), np.random.default_rng(0)
     squares += firmness[:, None].where(tags < inherited, 0)
