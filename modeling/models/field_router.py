@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .tag_terms import HashedTexts, NameMatcher, TitledWordModel
+from .tag_terms import HashedTexts, NameMatcher, TitledWordModel, log_share
 
 # In tickets: the half-lives of a value's usual, recent and latest use, and of what an author tends to file.
 HALF_LIVES, AUTHOR_HALF_LIFE = (4000.0, 300.0, 100.0), 500.0
@@ -86,7 +86,7 @@ class FieldModel(nn.Module):
         keys, filed = person_keys(tickets.authors).to(device), self.filed.float()
         usual, own = _shares(filed.sum(0)), filed[self.author_rows(keys)]
         signals = [
-            (F.softplus(self.words(tickets.texts), beta=25) + 0.01).log(),  # a ridge regression's share may be under 0
+            log_share(self.words(tickets.texts)),
             self._names[device].shares(tickets.texts) ** 2,
             *_shares(self.uses.float()).log(),
             ((own / usual + AUTHOR_PRIOR) / (own.sum(1, keepdim=True) + AUTHOR_PRIOR)).log(),

@@ -4,6 +4,7 @@ A plain sum of the signals picks a shortlist for each text. A small network, fit
 not learn from, then gives each listed tag its probability.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -18,8 +19,8 @@ PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few th
 HIDDEN = 32
 HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
 LOWEST_SCORE = -14.0
-# The mixer's inputs, in the order of its stored weights. `shortlist` and `Usage` say what each is.
-FEATURES = (
+# The inputs of a mixer whose config does not name them, as in format 2. `shortlist` and `Usage` say what each is.
+ALL_FEATURES = (
     *("own", "words", "name", "title", "gap_to_best", "own_chance", "words_chance", "whole_name", "whole_title"),
     *("best_own", "best_words", "best_name", "expected_tags", "rough_chance", "rank", "stand_in"),
     *("share", "recent_trend", "latest_trend", "rareness", "companions", "silence"),
@@ -94,8 +95,8 @@ class Usage(nn.Module):
         return ((tags[..., None] == self.partners[sources].flatten(1)[:, None]) * votes.flatten(1)[:, None]).amax(-1)
 
 
-def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, FEATURES)."""
+def shortlist(signals: Signals, usage: Usage, count: int, names: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The likeliest `count` tags by a plain sum (texts, count), and their features (texts, count, names)."""
     of_tags = usage()
     rough = (
         (signals.own + (2 * of_tags["recent_trend"] - of_tags["silence"]))
@@ -130,16 +131,24 @@ def shortlist(signals: Signals, usage: Usage, count: int) -> tuple[torch.Tensor,
         **{feature: values[tags] for feature, values in of_tags.items()},
         **usage.naming(tags, title > NAMED),
     }
-    return tags, torch.stack([features[feature] for feature in FEATURES], -1)
+    return tags, torch.stack([features[feature] for feature in names], -1)
+
+
+def probabilities_of(logits: torch.Tensor, is_exclusive: bool) -> torch.Tensor:
+    """Where a text has just one tag, the shortlist's share 1 with the chance that it is none of them."""
+    if not is_exclusive:
+        return logits.sigmoid()
+    return (logits - F.pad(logits[:, :SHORTLIST], (0, 1)).logsumexp(1, keepdim=True)).exp()
 
 
 class Mixer(nn.Module):
     """A logistic regression, and one hidden layer that corrects it as far as the evidence allows."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         super().__init__()
-        self.linear = nn.Linear(len(FEATURES), 1)
-        self.hidden = nn.Linear(len(FEATURES), HIDDEN)
+        self.names = list(names)  # of its features
+        self.linear = nn.Linear(len(names), 1)
+        self.hidden = nn.Linear(len(names), HIDDEN)
         self.correction = nn.Linear(HIDDEN, 1, bias=False)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:

@@ -8,13 +8,14 @@ import torch
 from torch import nn
 
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .tag_mixer import FEATURES, SHORTLIST, Mixer, Signals, Usage, shortlist
-from .tag_terms import HashedTexts, NameMatcher, WordModel
+from .tag_mixer import ALL_FEATURES, SHORTLIST, Mixer, Signals, Usage, probabilities_of, shortlist
+from .tag_terms import HashedTexts, NameMatcher, TitledWordModel, WordModel, log_share
 
 logger = logging.getLogger(__name__)
 
 NAME_FEATURES = 4
 ALIAS_WEIGHT = 0.9
+SHARPNESS = 2.5
 WEAK_WORDS, STRONG_WORDS = 2.0, 4.5  # by how much a text's words raise a tag's log odds
 SUREST_ADDED = 0.9  # with no example, nothing shows that a name means what people will use it for
 
@@ -94,10 +95,15 @@ class TagSuggester(nn.Module):
     def __init__(self, config: KeyGen2VecConfig) -> None:
         super().__init__()
         sizes, self.tags = config.suggester or {}, config.tags
-        self.words = WordModel(len(self.tags), sizes.get("terms", 0), sizes.get("entries", 0))
+        self.is_exclusive = sizes.get("exclusive", False)  # whether each text has just one tag
+        self.words: WordModel | TitledWordModel = (
+            TitledWordModel(len(self.tags), sizes)
+            if "title_terms" in sizes
+            else WordModel(len(self.tags), sizes.get("terms", 0), sizes.get("entries", 0))
+        )
         self.usage = Usage(len(self.tags))
         self.is_of_format_2 = bool(sizes) and "features" not in sizes
-        self.mixer = Mixer()
+        self.mixer = Mixer(sizes.get("features", ALL_FEATURES))
         self.by_name = nn.Linear(NAME_FEATURES, 1)
         self.familiarity = OutOfDistribution(sizes.get("centres", 0), config.hidden_size)
         self.evidence = Evidence(len(self.tags), sizes.get("suggestions", 0))
@@ -107,7 +113,7 @@ class TagSuggester(nn.Module):
 
     def sizes(self) -> dict[str, Any]:
         return {
-            **({} if self.is_of_format_2 else {"features": list(FEATURES)}),
+            **({} if self.is_of_format_2 else {"features": self.mixer.names, "exclusive": self.is_exclusive}),
             **self.words.sizes(),
             "centres": len(self.familiarity.centres),
             "cells": len(self.sketch),
@@ -115,10 +121,16 @@ class TagSuggester(nn.Module):
         }
 
     def names(self, texts: HashedTexts) -> tuple[torch.Tensor, torch.Tensor]:
-        device = self.words.keys.device
+        device = self.doubts.device
         if device not in self._names:
             self._names[device] = NameMatcher(self.tags).to(device)
         return self._names[device](texts)
+
+    def shortlist(self, texts: HashedTexts, own: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        words = self.words(texts)
+        if isinstance(self.words, TitledWordModel):  # its scores are shares, and too timid
+            words = (SHARPNESS * log_share(words)).softmax(1).logit(1e-6)
+        return shortlist(Signals(own, words, *self.names(texts)), self.usage, count, self.mixer.names)
 
     def logits(self, tags: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         """The mixer trusts all tags' signals alike, so a noisy tag is shrunk toward its usual share."""
@@ -129,7 +141,7 @@ class TagSuggester(nn.Module):
         familiar = self.familiarity(contexts)[:, None]
         if self.is_of_format_2:
             return familiar
-        raised = 4 * features[..., FEATURES.index("words")] - self.words.bias[tags]
+        raised = 4 * features[..., self.mixer.names.index("words")] - self.usage.share_logits()[tags]
         return familiar.maximum(((raised - WEAK_WORDS) / (STRONG_WORDS - WEAK_WORDS)).clamp(0, 1) ** 2)
 
     def forward(
@@ -139,9 +151,9 @@ class TagSuggester(nn.Module):
 
         `contexts` and `own` are the model's `own_scores`. The `added` tags are numbered after the known ones.
         """
-        signals = Signals(own, self.words(texts), *self.names(texts))
-        tags, features = shortlist(signals, self.usage, max(count, SHORTLIST))
-        probabilities = self.logits(tags, features).sigmoid() * self.assurance(contexts, tags, features)
+        tags, features = self.shortlist(texts, own, max(count, SHORTLIST))
+        probabilities = probabilities_of(self.logits(tags, features), self.is_exclusive)
+        probabilities = probabilities * self.assurance(contexts, tags, features)
         # The mixer was fitted on shortlists only. Tags beyond them come last, so asking for more changes no order.
         listed, beyond = probabilities[:, :SHORTLIST], probabilities[:, SHORTLIST:]
         beyond.clamp_(max=0.99 * listed.amin(1, keepdim=True))

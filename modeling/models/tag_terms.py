@@ -204,11 +204,20 @@ class TitledWordModel(nn.Module):
         self.text = WordModel(width, sizes.get("terms", 0), sizes.get("entries", 0))
         self.title = WordModel(width, sizes.get("title_terms", 0), sizes.get("title_entries", 0))
 
+    @property
+    def documents(self) -> torch.Tensor:
+        return self.text.documents
+
     def sizes(self) -> dict[str, int]:
         return self.text.sizes() | {f"title_{name}": size for name, size in self.title.sizes().items()}
 
     def forward(self, texts: HashedTexts) -> torch.Tensor:
         return self.text(texts) + self.title(texts.titles)
+
+
+def log_share(scores: torch.Tensor) -> torch.Tensor:
+    """Of a `TitledWordModel`'s scores. They come from a ridge regression, so they may lie under 0."""
+    return (nn.functional.softplus(scores, beta=25) + 0.01).log()
 
 
 class NameMatcher(TermTable):

@@ -87,7 +87,7 @@ class _History(NamedTuple):
         texts, unseen, judged = list(map(model.reader.visible, corpus.texts)), *np.zeros((2, len(corpus)), bool)
         if earlier is not None:
             unseen[unseen_rows(earlier, corpus)], judged = True, is_judged(earlier, corpus)
-        return cls(texts, corpus.authors or [""] * len(corpus), TitledTerms.of(texts), is_dated, unseen, judged)
+        return cls(texts, corpus.authors or [""] * len(corpus), TitledTerms(texts), is_dated, unseen, judged)
 
     def tickets(self, rows: np.ndarray) -> Tickets:
         return Tickets(HashedTexts([self.texts[row] for row in rows]), [self.authors[row] for row in rows])
@@ -112,7 +112,7 @@ class _FieldFit:
         self.start.weights[0, -AUTHOR_SIGNALS:] = 0
         if earlier is not None:
             self.earlier, given_again = earlier, (~history.is_unseen[self.rows]).sum()
-            if given_again < MOST_OF_THEM * min(int(earlier.words.text.documents), MOST_TICKETS / 2):
+            if given_again < MOST_OF_THEM * min(int(earlier.words.documents), MOST_TICKETS / 2):
                 self.start = earlier
 
     def new(self) -> FieldModel:

@@ -3,25 +3,37 @@
 import logging
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional as F
 
 from ..data.corpus import Corpus
+from ..data.fields import MOST_VALUES
 from ..evaluation.tagging import score_tagging
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..models.tag_mixer import FEATURES, SHORTLIST, Signals, shortlist
+from ..models.tag_mixer import SHORTLIST, probabilities_of
 from ..models.tag_suggester import Evidence, OutOfDistribution, TagSuggester, name_features
-from ..models.tag_terms import NameMatcher
-from .mixer import count_usage, find_centres, fit_by_name, fit_mixer, fit_shrinkage, keep_usage, named_in_titles
+from ..models.tag_terms import NameMatcher, TitledWordModel, WordModel
+from .mixer import (
+    Shortlists,
+    count_usage,
+    find_centres,
+    first_mixer,
+    fit_by_name,
+    fit_mixer,
+    fit_shrinkage,
+    keep_usage,
+    named_in_titles,
+)
 from .privacy import without_copies
 from .record import RANKS_KEPT, Trial, extend_evidence, make_evidence
 from .renewal import MOST_OF_THEM, TAGS, Comparison, are_corrections, note_comparison
+from .ridge import TitledTerms, fit_ridge, with_titled_labels
 from .seen import is_judged, sketch_texts, unseen_rows
 from .tag_matrix import FOLDS, ages, folds, tag_matrix
-from .word_model import fit_word_model, term_matrix
+from .word_model import fit_word_model
 
 logger = logging.getLogger(__name__)
 
@@ -37,17 +49,9 @@ CORRECTING, KEEPING = 1.0, np.inf  # degrees of caution
 CENTRE_SAMPLE, MOST_CENTRES_KEPT = 1500, 256
 UNUSUAL_SHARE = 0.02  # of held-out documents, whose probabilities are lowered as those of strange texts are
 NAMED_TAGS = 200
+MOST_RIDGE_CELLS, RIDGE_HALF_LIFE = 20_000_000, 4000  # documents times tags; documents
 
 Suggestions = list[list[tuple[str, float]]]
-
-
-class Shortlists(NamedTuple):
-    """(documents, SHORTLIST, ...). `offered` is false for a tag that had no example when it was scored."""
-
-    tags: torch.Tensor
-    features: torch.Tensor
-    right: torch.Tensor
-    offered: torch.Tensor
 
 
 class SuggesterFit:
@@ -81,6 +85,11 @@ class SuggesterFit:
             self.is_possible = (tag_matrix(train.tags, earlier.config.tags).sum(0) > 0).mean() >= LEAST_COVERED
         if earlier is not None and earlier.config.tags:
             self._examine_new_documents(earlier)
+        counts = np.array([len(tags) for tags in train.tags + dev.tags])
+        self.is_exclusive = bool((counts == 1).all()) and (not self.earlier or self.earlier.is_exclusive)
+        self.has_few_tags = len(model.config.tags) <= min(MOST_VALUES, MOST_RIDGE_CELLS / len(counts))
+        if earlier is None:
+            model.config.tags_per_document = float(counts.mean())
         enough = ENOUGH_NEWEST if dev_is_newest else ENOUGH_DEV_DOCUMENTS
         self.is_cross_fitted = earlier is None and len(dev) < enough and len(train) <= MOST_CROSS_FITTED
         if self.is_cross_fitted:
@@ -109,7 +118,7 @@ class SuggesterFit:
             return {}
         model.config.tag_thresholds = []
         self.visible = list(map(model.reader.visible, self.train.texts + self.dev.texts))
-        self.keys, self.terms = term_matrix(self.visible)  # found once, for every fit
+        self.terms = TitledTerms(self.visible)
         test = self.dev.select(self.unseen[self.unseen >= len(self.train)] - len(self.train) if self.is_fair else [])
         suggested = self._calibrate(model, test)
         if not len(test):
@@ -176,11 +185,14 @@ class SuggesterFit:
             judged += fold
         lists = Shortlists(*map(torch.cat, zip(*parts, strict=True)))
         if not self.caution:
+            is_alike = self.earlier is not None and self.earlier.is_exclusive == self.is_exclusive
+            suggester.mixer = fit_mixer(suggester.mixer, lists, self.is_exclusive, before * is_alike)
+        if not self.caution and not self.is_exclusive:
             features, right = lists.features[lists.offered], lists.right[lists.offered].float()
-            suggester.mixer = fit_mixer(features, right, suggester.mixer if self.earlier else None, before)
             logits, usual = suggester.mixer(features), suggester.usage.share_logits()
             suggester.doubts = fit_shrinkage(logits, usual, lists.tags[lists.offered], right, suggester.doubts)
-        chances = suggester.logits(lists.tags, lists.features).sigmoid() * lists.offered
+        logits = suggester.logits(lists.tags, lists.features).masked_fill(~lists.offered, -torch.inf)
+        chances = probabilities_of(logits, self.is_exclusive)
         chances[: len(unit)] *= suggester.assurance(unit, lists.tags[: len(unit)], lists.features[: len(unit)])
         chances, best = chances.topk(min(RANKS_KEPT, chances.shape[1]))
         tags, right = lists.tags.gather(1, best), lists.right.gather(1, best)
@@ -204,20 +216,34 @@ class SuggesterFit:
     def _with_signals(self, model: KeyGen2VecModel, corpus: Corpus) -> TagSuggester:
         """A suggester with no mixer yet. `corpus` is the training documents, with or without the held-out ones."""
         suggester, tags, earlier = TagSuggester(model.config), model.config.tags, self.earlier
-        tagged, terms = tag_matrix(corpus.tags, tags), self.terms[: len(corpus)]
+        tagged = tag_matrix(corpus.tags, tags)
         named = named_in_titles(self.visible[: len(corpus)], tags)
-        words = earlier.words if earlier else None
-        suggester.words = fit_word_model(self.keys, terms, tagged, words, ages(corpus), self.caution)
+        suggester.is_exclusive, suggester.mixer = self.is_exclusive, first_mixer()
+        suggester.words = self._word_model(np.arange(len(corpus)), tagged, ages(corpus))
         suggester.usage = count_usage(tagged, ages(corpus), earlier.usage if earlier else None, named)
         if earlier and self.caution:
             keep_usage(suggester.usage, earlier.usage)
         suggester.sketch = sketch_texts(corpus.texts, earlier.sketch if earlier else None)
-        originals = without_copies(self.keys, terms)
+        originals = without_copies(self.terms.text.keys, self.terms.text.terms[: len(corpus)])
         sample = corpus.select(originals[:: len(originals) // CENTRE_SAMPLE + 1])
         centres = find_centres(model.encode_contexts(sample.texts).cpu().numpy())
         kept = torch.cat([centres, earlier.familiarity.centres]) if earlier else centres
         suggester.familiarity.centres = kept[:MOST_CENTRES_KEPT].clone()
         return suggester
+
+    def _word_model(self, rows: np.ndarray, tagged: sparse.csr_array, age: np.ndarray) -> WordModel | TitledWordModel:
+        """Where each document has one of few tags, a ridge regression does best, and can be afforded."""
+        start, width = self.earlier.words if self.earlier else None, tagged.shape[1]
+        if start is None and self.has_few_tags and self.is_exclusive:
+            start = TitledWordModel(0, {})
+        if not isinstance(start, TitledWordModel):
+            return fit_word_model(self.terms.text.keys, self.terms.text.terms[rows], tagged, start, age, self.caution)
+        if np.isinf(self.caution) and width == len(start.text.bias):
+            return start
+        start = with_titled_labels(start, [[tag] * (tag < len(start.text.bias)) for tag in range(width)])
+        recency = 0.5 ** (age / RIDGE_HALF_LIFE)
+        weights = recency / recency.mean()
+        return fit_ridge(self.terms, rows, tagged.toarray(), weights, start, are_corrections=self.caution > 0)
 
     def _cross_fitted(self, model: KeyGen2VecModel) -> Iterator[tuple[Corpus, Shortlists]]:
         """Folds of the training documents, each scored by the others.
@@ -226,16 +252,17 @@ class SuggesterFit:
         head as training starts it: each tag lies between its name and the mean of its documents.
         """
         suggester, train, tags = TagSuggester(model.config), self.train, model.config.tags
+        suggester.mixer = first_mixer()
         tagged, named = tag_matrix(train.tags, tags), named_in_titles(self.visible[: len(train)], tags)
         for learnt, judged in folds(train.texts)[: 1 + FOLDS * CROSS_FITTED // len(train)]:
-            suggester.words = fit_word_model(self.keys, self.terms[learnt], tagged[learnt])
+            suggester.words = self._word_model(learnt, tagged[learnt], np.zeros(len(learnt)))
             suggester.usage = count_usage(tagged[learnt], np.zeros(len(learnt)), named=named[learnt])
             means = F.normalize(torch.from_numpy(tagged[learnt].T @ self.start_vectors[learnt].numpy()))
             cosines = self.start_vectors[judged] @ F.normalize(self.start_names + 2 * means).T
             choices = ((scale * cosines + suggester.usage.uses[0].log1p()).log_softmax(1) for scale in STAND_IN_SCALES)
             own = max(choices, key=lambda scores: float(scores[tagged[judged].nonzero()].sum()))
             lists = _shortlists(model, suggester, fold := train.select(judged), own)
-            lists.features[..., FEATURES.index("stand_in")] = 1
+            lists.features[..., suggester.mixer.names.index("stand_in")] = 1
             yield fold, lists
 
 
@@ -254,8 +281,7 @@ def _first_right(suggested: Suggestions, documents: Corpus) -> float:
 
 def _shortlists(model: KeyGen2VecModel, suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:
     hashed, seen = model.hashed(corpus.texts), suggester.usage.uses[0] > 0
-    signals = Signals(own.masked_fill(~seen, -1e4), suggester.words(hashed), *suggester.names(hashed))
-    tags, features = shortlist(signals, suggester.usage, SHORTLIST)
+    tags, features = suggester.shortlist(hashed, own.masked_fill(~seen, -1e4), SHORTLIST)
     right = torch.from_numpy(tag_matrix(corpus.tags, suggester.tags).toarray() > 0).gather(1, tags)
     return Shortlists(tags, features, right, seen[tags])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,13 +11,11 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional as F
 
-from ..models.tag_mixer import FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
+from ..models.tag_mixer import ALL_FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
 from ..models.tag_suggester import NAME_FEATURES
 from ..models.tag_terms import HashedTexts, NameMatcher
 from ..text.titles import title_of
 from .privacy import FEWEST_DOCUMENTS
-
-M = TypeVar("M", bound=nn.Module)
 
 # Where a fit starts, and stays if there is little evidence: the weights, then the bias.
 PRIOR_WEIGHTS = {
@@ -33,23 +31,42 @@ MOST_CENTRES, DOCUMENTS_PER_CENTRE = 96, 12
 TITLES_AT_ONCE = 1024
 
 
-def fit_mixer(features: torch.Tensor, right: torch.Tensor, earlier: Mixer | None = None, documents: int = 0) -> Mixer:
-    """`earlier` was fitted on as many `documents`, and new evidence moves it only in proportion."""
-    if earlier is not None:
-        mixer, pull = deepcopy(earlier), HIDDEN_PULL + PULL_PER_EARLIER_DOCUMENT * documents
-        return _fitted(mixer, features, right, _pull_to(mixer, pull))
-    mixer = Mixer()
-    with torch.no_grad():
-        for parameter in mixer.parameters():
-            parameter.zero_()
-        mixer.linear.weight[0] = torch.tensor([PRIOR_WEIGHTS.get(feature, 0.0) for feature in FEATURES])
-        mixer.linear.bias.fill_(PRIOR_BIAS)
-        pulls = [
-            _pull_to(mixer.linear, LINEAR_PULL),
-            *(_pull_to(part, HIDDEN_PULL) for part in (mixer.hidden, mixer.correction)),
-        ]
-        mixer.hidden.weight.normal_(std=0.2, generator=torch.Generator().manual_seed(0))
-    return _fitted(mixer, features, right, lambda: torch.stack([pull() for pull in pulls]).sum())
+class Shortlists(NamedTuple):
+    """(documents, SHORTLIST, ...). `offered` is false for a tag that had no example when it was scored."""
+
+    tags: torch.Tensor
+    features: torch.Tensor
+    right: torch.Tensor
+    offered: torch.Tensor
+
+
+def first_mixer(names: Sequence[str] = ALL_FEATURES) -> Mixer:
+    mixer = Mixer(names).requires_grad_(False)
+    mixer.linear.weight[0] = torch.tensor([PRIOR_WEIGHTS.get(name, 0.0) for name in names])
+    mixer.linear.bias.fill_(PRIOR_BIAS)
+    mixer.hidden.weight.normal_(std=0.2, generator=torch.Generator().manual_seed(0))
+    mixer.hidden.bias.zero_()
+    mixer.correction.weight.zero_()
+    return mixer
+
+
+def fit_mixer(start: Mixer, lists: Shortlists, is_exclusive: bool, documents: int = 0) -> Mixer:
+    """`start` was fitted on as many `documents`, and new evidence moves it only in proportion."""
+    mixer, right = deepcopy(start), (lists.right & lists.offered).float()
+    held = mixer if documents else mixer.linear
+    free = [] if documents else [*mixer.hidden.parameters(), mixer.correction.weight]
+    pull = _pull_to(held, HIDDEN_PULL + PULL_PER_EARLIER_DOCUMENT * documents if documents else LINEAR_PULL)
+
+    def loss() -> torch.Tensor:
+        logits = mixer(lists.features).masked_fill(~lists.offered, -30)
+        if is_exclusive:
+            misfit = F.pad(logits, (0, 1)).logsumexp(1).sum() - (logits * right).sum()
+        else:
+            misfit = F.binary_cross_entropy_with_logits(logits, right, reduction="sum")
+        return (misfit + pull() + HIDDEN_PULL * sum(weights.square().sum() for weights in free)) / right.numel()
+
+    minimise(list(mixer.parameters()), loss)
+    return mixer
 
 
 def fit_shrinkage(
@@ -67,22 +84,21 @@ def fit_shrinkage(
 def fit_by_name(features: torch.Tensor, right: torch.Tensor) -> nn.Linear:
     layer = nn.Linear(NAME_FEATURES, 1)
     layer.load_state_dict({"weight": torch.tensor([NAME_PRIOR[0]]), "bias": torch.tensor([NAME_PRIOR[1]])})
-    return _fitted(layer, features, right.unsqueeze(-1), _pull_to(layer, LINEAR_PULL))
+    pull = _pull_to(layer, LINEAR_PULL)
+
+    def loss() -> torch.Tensor:
+        return (F.binary_cross_entropy_with_logits(layer(features)[..., 0], right, reduction="sum") + pull()) / len(
+            right
+        )
+
+    minimise(list(layer.parameters()), loss)
+    return layer
 
 
 def _pull_to(module: nn.Module, strength: float) -> Callable[[], torch.Tensor]:
     """A Gaussian prior around the module's present weights."""
     start = nn.utils.parameters_to_vector(module.parameters()).detach()
     return lambda: strength * (nn.utils.parameters_to_vector(module.parameters()) - start).square().sum()
-
-
-def _fitted(module: M, features: torch.Tensor, right: torch.Tensor, penalty: Callable[[], torch.Tensor]) -> M:
-    def loss() -> torch.Tensor:
-        return (F.binary_cross_entropy_with_logits(module(features), right, reduction="sum") + penalty()) / len(right)
-
-    if right.numel():
-        minimise(list(module.parameters()), loss)
-    return module
 
 
 @torch.enable_grad()

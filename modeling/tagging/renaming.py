@@ -14,6 +14,7 @@ from ..models.field_router import FieldModel
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_heads import TagSoftmax
 from ..models.tag_suggester import Evidence, TagSuggester
+from ..models.tag_terms import TitledWordModel
 from .ridge import with_titled_labels
 from .word_model import with_labels
 
@@ -81,7 +82,10 @@ def _changed_suggester(suggester: TagSuggester, sources: Sources) -> TagSuggeste
     numbers = torch.full((len(suggester.tags),), -1, dtype=torch.int32)
     numbers[main] = torch.arange(len(main), dtype=torch.int32)
     suggester.tags, suggester.doubts = list(sources), suggester.doubts[main]
-    suggester.words = with_labels(suggester.words, list(sources.values()))
+    if isinstance(suggester.words, TitledWordModel):
+        suggester.words = with_titled_labels(suggester.words, list(sources.values()))
+    else:
+        suggester.words = with_labels(suggester.words, list(sources.values()))
     usage.uses, usage.companions = _summed(usage.uses, sources), _summed(usage.companions, sources)
     usage.quiet = torch.stack([usage.quiet[own].min() for own in sources.values()])
     partners, usage.named = numbers[usage.partners[main]], usage.named[:, main]

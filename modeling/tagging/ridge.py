@@ -1,5 +1,6 @@
 """Fitting a `TitledWordModel` to one label of each text, by ridge regression."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,15 @@ class TermMatrix(NamedTuple):
     terms: sparse.csr_array
 
 
-class TitledTerms(NamedTuple):
+class TitledTerms:
     """The terms of some texts and of their titles, found once for many fits."""
 
-    text: TermMatrix
-    title: TermMatrix
+    def __init__(self, texts: list[str]) -> None:
+        self.texts, self.text = texts, TermMatrix(*term_matrix(texts))
 
-    @classmethod
-    def of(cls, texts: list[str]) -> "TitledTerms":
-        titles = [text.strip().partition("\n")[0] for text in texts]
-        return cls(TermMatrix(*term_matrix(texts)), TermMatrix(*term_matrix(titles)))
+    @cached_property
+    def title(self) -> TermMatrix:
+        return TermMatrix(*term_matrix([text.strip().partition("\n")[0] for text in self.texts]))
 
 
 def fit_ridge(
@@ -48,7 +48,7 @@ def fit_ridge(
     sample, so they move only the weights of rare terms, and not the labels' usual shares.
     """
     model, scales = TitledWordModel(labels.shape[1], {}), (1.0, TITLE_WEIGHT)
-    parts = [_Part(terms, rows, before) for terms, before in zip(found, (start.text, start.title), strict=True)]
+    parts = [_Part(found.text, rows, start.text), _Part(found.title, rows, start.title)]
     features = sparse.hstack([scale * part.features for scale, part in zip(scales, parts, strict=True)], "csr")
     firmness = np.concatenate([scale**2 * part.firmness for scale, part in zip(scales, parts, strict=True)])
     errors = labels - start.text.bias.numpy() - sum(part.features @ part.start for part in parts)

@@ -151,3 +151,17 @@ def test_a_few_documents_do_not_calibrate_a_released_model(tmp_path, caplog):
     model = train(rows, tmp_path, start_from=RELEASED / "fast", epochs=1)
     assert model.config.suggester is None and "has none either" in caplog.text
     assert model.config.tag_thresholds == load_model(RELEASED / "fast").config.tag_thresholds
+
+
+def test_where_each_document_has_one_tag_the_probabilities_share_one(train_fast):
+    def one_each(count, seed):
+        return [row | {"keywords": [row["topic"]]} for row in make_documents(count, seed)]
+
+    first = train_fast(one_each(300, 0))
+    for folder in (first, train_fast(one_each(60, 1), start_from=first, tag_changes={"cooking": "food"})):
+        model, later = load_model(folder), one_each(90, 2)
+        mixed = model.rank_tags(["dough yeast template pointer", "thorn petal oven lamb"], 3).probabilities
+        assert mixed.sum(1).max() <= 1 and model.config.tags_per_document == 1
+        found = [tags[0] for tags in model.suggest_tags([row["text"] for row in later])]
+        assert [tag.replace("food", "cooking") for tag, _ in found] == [row["topic"] for row in later]
+        assert np.median([chance for _, chance in found]) > 0.9
