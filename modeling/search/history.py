@@ -12,8 +12,9 @@ from .store import Store, seconds
 from .timeline import NEVER, Filing, Timeline
 
 SITTING = 15 * 60  # seconds
-LONG_CLOSED = 1000  # days
+LONG_AGO = 1000  # days
 MANY_DUPLICATES, MANY_TICKETS = 10, 1000
+LATEST_LINKS, USUAL_SHARE = 100, 0.06
 NOBODY, NEWCOMER = -1, -2  # an author who is not given, and one whom the index has not met
 
 
@@ -25,7 +26,7 @@ class History:
     """
 
     def __init__(self, store: Store, timeline: Timeline) -> None:
-        self.dates, size = timeline.dates, len(timeline.dates)
+        self.dates, self.places, size = timeline.dates, timeline.places, len(timeline.dates)
         self.closed, self.authors, self.author_numbers = np.full(size, NEVER), np.full(size, NOBODY), dict[str, int]()
         for row, closed in store.execute("SELECT row, closed FROM states WHERE closed IS NOT NULL"):
             self.closed[row] = closed
@@ -125,15 +126,18 @@ class TrackerState:
         closed, same_author = self.was_closed(own), self.by_same_author(rows)
         days_closed = np.where(closed, self.moment - history.closed[own], 0) / DAY
         sitting = np.nan_to_num(1 / (1 + self.seconds_apart(rows) / SITTING))
-        drawn = np.bincount(originals[history.duplicates[self.known]], minlength=len(originals))[own]
+        duplicates, last_drawn = history.duplicates[self.known], np.zeros(len(originals), np.int64)
+        drawn = np.bincount(originals[duplicates], minlength=len(originals))[own]
+        np.maximum.at(last_drawn, originals[duplicates], history.dates[duplicates])
+        days_quiet = (last_drawn.max() - last_drawn[own]) / DAY  # up to the latest link, as links may lag
         return {
             "open": ~closed & self.knows_closings,
-            "lately closed": closed * (1 - np.log1p(days_closed) / np.log1p(LONG_CLOSED)).clip(0),
+            "lately closed": closed * (1 - np.log1p(days_closed) / np.log1p(LONG_AGO)).clip(0),
             "same author": same_author,
             "minutes apart": sitting,
             "same author, minutes apart": same_author * sitting,
             "duplicates drawn": np.log1p(drawn) / np.log1p(MANY_DUPLICATES),
-            "known duplicate": own != rows,
+            "drew one lately": (drawn > 0) * (1 - np.log1p(days_quiet) / np.log1p(LONG_AGO)).clip(0),
         }
 
     def facts(self) -> dict[str, float]:
@@ -145,7 +149,15 @@ class TrackerState:
             "knows author": self.author != NOBODY,
             "author's tickets": np.log1p(filed) / np.log1p(MANY_TICKETS),
             "author's duplicates": duplicates / (filed + MANY_DUPLICATES),
+            "share of duplicates": np.log(self._share_of_duplicates() / USUAL_SHARE),
         }
+
+    def _share_of_duplicates(self) -> float:
+        """Among the documents over which the tracker's latest links are spread."""
+        places = np.sort(self.history.places[self.history.duplicates[self.known & ~self.history.by_hand]])
+        places = places[places >= 0][-LATEST_LINKS:]
+        span = places[-1] - places[0] + 1 if len(places) else 0
+        return (len(places) + MANY_DUPLICATES) / (span + MANY_DUPLICATES / USUAL_SHARE)
 
 
 def _as_trees(links: list[tuple[int, int, int, bool]]) -> list[tuple[int, int, int, bool]]:

@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import inf, log
+from itertools import chain
+from math import inf
 from typing import NamedTuple
+
+import numpy as np
 
 from ..data.document import Document
 from ..text.terms import fold, names_of, words_of
@@ -62,38 +65,46 @@ class Explanation(NamedTuple):
 
 def explain(featurizer: Featurizer, query: str, documents: Sequence[str]) -> list[Explanation]:
     """Compare a query with each document. All are given without their boilerplate."""
-    own, *others = (words_of(text) for text in (query, *documents))
-    splits = [_split(own, other) for other in others]
-    words = list({word for split in splits for part in split for word in part})
-    frequencies = featurizer.frequency(term_keys(_names(word)[-1] for word in words))
+    own = _Words.of(query)
+    splits = [_split(own, _Words.of(text)) for text in documents]
+    words = list(set[str]().union(*chain.from_iterable(splits)))
+    frequencies = featurizer.frequency(term_keys(names[-1] for names in map(_names, words)))
     frequency = dict(zip(words, frequencies.tolist(), strict=True))
 
     def rarest(part: Spellings, most: float = inf) -> list[str]:
+        counts, spellings = np.fromiter(map(frequency.get, part), float), list(part.values())
         # A text's opening counts for more, or else the hashes and times of a log would fill the list.
-        weights = [
-            (-log((featurizer.total + 1) / frequency[word]) / log(place + 8), place, spelling)
-            for place, (word, spelling) in enumerate(part.items())
-            if frequency[word] <= most
-        ]
-        return [spelling for _, spelling in sorted(entry[1:] for entry in sorted(weights)[:WORDS_SHOWN])]
+        weights = np.log((featurizer.total + 1) / counts) / np.log(np.arange(len(part)) + 8)
+        places = np.argsort(-weights, kind="stable")
+        return [spellings[place] for place in sorted(places[counts[places] <= most][:WORDS_SHOWN])]
 
     common = max(FEW_DOCUMENTS, COMMON_SHARE * featurizer.total)
     return [Explanation(rarest(shared, common), rarest(ours), rarest(theirs)) for shared, ours, theirs in splits]
 
 
-def _split(own: list[str], other: list[str]) -> tuple[Spellings, Spellings, Spellings]:
-    ours, theirs = _spellings(own), _spellings(other)
-    our_names, their_names = ({name for word in side for name in _names(word)} for side in (ours, theirs))
-    shared = {word: spelling for word, spelling in ours.items() if word in their_names}
-    only_ours = {word: spelling for word, spelling in ours.items() if word not in their_names}
-    only_theirs = {word: spelling for word, spelling in theirs.items() if word not in our_names}
+class _Words(NamedTuple):
+    in_order: list[str]
+    spellings: Spellings
+    names: set[str]
+
+    @classmethod
+    def of(cls, text: str) -> "_Words":
+        words = words_of(text)
+        spellings = _spellings(words)
+        return cls(words, spellings, set(chain.from_iterable(map(_names, spellings))))
+
+
+def _split(own: _Words, other: _Words) -> tuple[Spellings, Spellings, Spellings]:
+    shared = {word: spelling for word, spelling in own.spellings.items() if word in other.names}
+    only_ours = {word: spelling for word, spelling in own.spellings.items() if word not in other.names}
+    only_theirs = {word: spelling for word, spelling in other.spellings.items() if word not in own.names}
     if only_ours or only_theirs:
         return shared, only_ours, only_theirs
-    moved = [pair for pair in zip(own, other, strict=False) if fold(pair[0]) != fold(pair[1])]
+    moved = [pair for pair in zip(own.in_order, other.in_order, strict=False) if fold(pair[0]) != fold(pair[1])]
     return shared, _spellings(word for word, _ in moved), _spellings(word for _, word in moved)
 
 
-@lru_cache(1 << 14)
+@lru_cache(1 << 16)
 def _names(word: str) -> tuple[str, ...]:
     """A text with `java.lang.Error` also has `Error`. The last is a term, whose frequency is known."""
     return word, *names_of(word)
@@ -101,6 +112,6 @@ def _names(word: str) -> tuple[str, ...]:
 
 def _spellings(words: Iterable[str]) -> Spellings:
     spellings: Spellings = {}
-    for word in words:
+    for word in dict.fromkeys(words):
         spellings.setdefault(fold(word), word)
     return spellings

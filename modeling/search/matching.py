@@ -68,6 +68,7 @@ class Match:
             "identical": np.isin(rows, self._copies),
         }
         signals |= self.tracker.signals(rows, self.originals)
+        signals["same author, by vectors"] = signals["same author"] * signals["static vectors"]
         near = np.flatnonzero((signals["title letters"] >= NEAR_TITLE) | (signals["same author, minutes apart"] > 0.1))
         texts = dict(zip(near.tolist(), self.now.store.texts(rows[near]), strict=True))
         self._discount_stock_title(signals, rows, texts)
@@ -149,14 +150,14 @@ class Match:
 def verdict(found: Candidates, place: int, probability: float) -> tuple[Relation, str | None]:
     """One candidate's relation to the query, and the reason."""
     kind, reason = found.patterns[place]
-    if kind == "sent twice":
-        return "duplicate", reason
+    if kind in ("sent twice", "swapped word", "recurring"):
+        return KINDS[kind], reason
     if found.signals["same text"][place]:
         return "duplicate", "the same text"
     if found.signals["copied"][place] >= NEAR_COPY and not (kind or found.facts["dated"]):
         return "duplicate", "nearly the same text"  # outside a tracker, nothing suggests a copy made on purpose
     if probability >= LIKELY:
-        return "duplicate", reason if kind == "swapped word" else None
+        return "duplicate", None
     if found.signals["identical"][place] and not kind:
         return "sibling", "a copy by the same author"
     return KINDS.get(kind, "similar"), reason

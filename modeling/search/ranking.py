@@ -106,6 +106,7 @@ class Ranker:
         facts = found.facts | {
             "density": np.sort(own["similarity"])[::-1][1 : DENSITY_NEIGHBOURS + 1].sum() / DENSITY_NEIGHBOURS,
             "author's share of the closest": own["same author"][:CLOSEST].sum() / CLOSEST,
+            "duplicates of the closest": own["duplicates drawn"][:CLOSEST].sum() / CLOSEST,
             "bias": 1.0,
         }
         return Shortlist(places, scores[places], own | {name: np.full(len(places), facts[name]) for name in facts})

@@ -135,11 +135,12 @@ def _swap(query: str, pair: Pair, words: Difference, is_tag: Callable[[str], boo
     return ours + theirs if ours and theirs else []
 
 
-@lru_cache(1 << 10)
+@lru_cache(1 << 12)
 def _stems(text: str) -> dict[str, str]:
     return {_stem(word): word for word in words_of(text)}
 
 
+@lru_cache(1 << 15)
 def _stem(word: str) -> str:
     """So that "crash" and "crashes" are one word. Names and numbers stay whole."""
     return fold(word)[:STEM] if word.isalpha() and word[1:].islower() else fold(word)
