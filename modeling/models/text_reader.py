@@ -17,6 +17,7 @@ from transformers.utils import cached_file
 from .boilerplate import READ_CHARACTERS, Boilerplate
 from .markup import visible_text, without_embedded_files
 from .tokenization_boilerplate import BoilerplateTokenizer
+from .word_tokens import reads_word_by_word, tokens_by_word
 
 WordSpans = Callable[[str], Sequence[tuple[int, int]]]
 
@@ -24,6 +25,7 @@ WordSpans = Callable[[str], Sequence[tuple[int, int]]]
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _SPACE_MARKS = "▁Ġ"  # how SentencePiece and byte-level tokens spell a space
 CHARACTERS_PER_TOKEN = 100  # at most, so the rest of a long text need not be tokenized only to be cut off
+MANY_TEXTS = 64  # from here on, enough words recur to tokenize each only once
 
 
 class Tokens(NamedTuple):
@@ -94,11 +96,23 @@ class TextReader:
         return [text[:limit] for text in (map(self.boilerplate.strip, texts) if self.boilerplate else texts)]
 
     def token_ids(self, texts: list[str]) -> list[list[int]]:
-        encodings = self.backend.encode_batch_fast(self.to_tokenize(texts))
-        return [encoding.ids or [*self._empty] for encoding in encodings]
+        ids, lengths = self.tokens(texts)
+        flat, ends = ids.tolist(), lengths.cumsum().tolist()
+        return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
     def tokens(self, texts: list[str]) -> Tokens:
-        return Tokens.of(self.token_ids(texts))
+        return self.tokenized(self.to_tokenize(texts))
+
+    def tokenized(self, read: list[str]) -> Tokens:
+        """`read` comes from `to_tokenize`."""
+        if len(read) >= MANY_TEXTS and self._vocabulary:
+            return Tokens(*tokens_by_word(self.backend, self._vocabulary, read, self.max_tokens))
+        return Tokens.of([encoding.ids or self._empty for encoding in self.backend.encode_batch_fast(read)])
+
+    @cached_property
+    def _vocabulary(self) -> dict[str, int]:
+        """Empty unless texts can be tokenized word by word."""
+        return self.backend.get_vocab() if reads_word_by_word(self.backend) else {}
 
     def count_unread(self, texts: list[str]) -> Unread:
         texts, limit = list(map(self.boilerplate.strip, texts)), CHARACTERS_PER_TOKEN * self.max_tokens

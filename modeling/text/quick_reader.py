@@ -1,6 +1,5 @@
 """A quicker way to the same token ids, for the installed package. Remote code keeps the plain `TextReader`."""
 
-import json
 import re
 from functools import cached_property
 from itertools import chain
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..models.text_model import TextModel
 from ..models.text_reader import TextReader, Tokens
+from ..models.word_tokens import added_tokens, reads_word_by_word
 
 if TYPE_CHECKING:
     import tokie
@@ -23,7 +23,6 @@ WORTH_LOADING = 400_000
 # On other characters, and on special tokens written out, the two libraries can differ.
 USUAL = "".join(map(chr, [9, 10, *range(0x20, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100), *range(0x2010, 0x2028)]))
 _UNUSUAL = re.compile(f"[^{re.escape(USUAL)}]")
-_BERT_PARTS = {"model": "WordPiece", "normalizer": "BertNormalizer", "pre_tokenizer": "BertPreTokenizer"}
 
 
 class QuickReader(TextReader):
@@ -34,15 +33,8 @@ class QuickReader(TextReader):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_quick"}
 
-    def token_ids(self, texts: list[str]) -> list[list[int]]:
-        if not self._is_quick(texts):
-            return super().token_ids(texts)
-        ids, lengths = self._quick_tokens(texts)
-        flat, ends = ids.tolist(), lengths.cumsum().tolist()
-        return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-    def tokens(self, texts: list[str]) -> Tokens:
-        return self._quick_tokens(texts) if self._is_quick(texts) else Tokens.of(super().token_ids(texts))
+    def tokenized(self, read: list[str]) -> Tokens:
+        return self._quick_tokens(list(read)) if self._is_quick(read) else super().tokenized(read)
 
     def _is_quick(self, texts: list[str]) -> bool:
         if self._characters_seen < WORTH_LOADING:
@@ -53,12 +45,7 @@ class QuickReader(TextReader):
     def _quick(self) -> "tokie.Tokenizer | None":
         import tokie
 
-        saved = json.loads(self.backend.to_str())
-        if any((saved[part] or {}).get("type") != kind for part, kind in _BERT_PARTS.items()):
-            return None
-        if not self.backend.encode("").ids or not all(
-            token["content"].startswith("[") and token["special"] for token in saved["added_tokens"]
-        ):
+        if not reads_word_by_word(self.backend) or not all(name.startswith("[") for name in self._special_spellings):
             return None
         with TemporaryDirectory() as folder:
             self.backend.save(str(Path(folder, "tokenizer.json")))
@@ -70,25 +57,25 @@ class QuickReader(TextReader):
 
     @cached_property
     def _special_spellings(self) -> list[str]:
-        return [token.content for token in self.backend.get_added_tokens_decoder().values()]
+        return [token.content for token in added_tokens(self.backend)]
 
-    def _quick_tokens(self, texts: list[str]) -> Tokens:
+    def _quick_tokens(self, read: list[str]) -> Tokens:
         assert self._quick is not None
-        read = self.to_tokenize(texts)
         others = [
             row
             for row, text in enumerate(read)
             if not (text.isascii() and text.isprintable() and "[" not in text) and self._is_unusual(text)
         ]
+        exact = super().tokenized([read[row] for row in others])
         for row in others:
             read[row] = ""
         ids, lengths = (array.astype(np.int64) for array in self._quick.encode_batch_flat(read))  # type: ignore[attr-defined]
         if not others:
             return Tokens(ids, lengths)
-        ends, exact = lengths.cumsum(), super().token_ids([texts[row] for row in others])
+        ends, own = lengths.cumsum(), np.split(exact.ids, exact.lengths.cumsum()[:-1])
         kept = np.split(ids, np.column_stack([ends[others] - lengths[others], ends[others]]).ravel())[::2]
-        lengths[others] = list(map(len, exact))
-        return Tokens(np.concatenate([*chain.from_iterable(zip(kept, exact, strict=False)), kept[-1]]), lengths)
+        lengths[others] = exact.lengths
+        return Tokens(np.concatenate([*chain.from_iterable(zip(kept, own, strict=False)), kept[-1]]), lengths)
 
     def _is_unusual(self, text: str) -> bool:
         return bool(_UNUSUAL.search(text)) or any(spelling in text for spelling in self._special_spellings)

@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keygen2vec import KeyGen2VecModel, load_model
+from keygen2vec.models.text_reader import MANY_TEXTS
+from keygen2vec.models.word_tokens import reads_word_by_word
 from keygen2vec.text import quick_reader
 
 PIECES = [
@@ -40,6 +42,14 @@ def pair(trained_model):
 def test_any_texts_get_the_same_ids(pair, texts):
     quick, plain = pair
     assert quick.tokenize(texts) == plain.tokenize(texts)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.lists(st.sampled_from([*PIECES, " " * 70, " \u0301"]), max_size=12).map("".join), min_size=1))
+def test_many_texts_get_by_their_words_the_ids_that_each_gets_alone(pair, texts):
+    reader = pair[1].reader
+    assert reads_word_by_word(reader.backend)
+    assert reader.token_ids(texts * MANY_TEXTS)[: len(texts)] == [reader.token_ids([text])[0] for text in texts]
 
 
 def test_the_vectors_are_the_same_and_the_model_still_pickles(pair):
