@@ -17,7 +17,6 @@ keywords:
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 10.0            # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 8              # how wide: the longest walk among tags that occur together
-  topic_map: true             # part the vector from what the tag head reads, and trust the tags only as far as they earn
 training:
   epochs: 2
   min_steps: 60

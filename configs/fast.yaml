@@ -16,8 +16,6 @@ keywords:
   sampling_decay: 0.0         # the decoder's scheduled sampling; 0 is off
   topic_pull: 3.0             # how hard a document is pulled toward the wider topic of its tags; 0 is off
   topic_steps: 8              # how wide: the longest walk among tags that occur together
-  topic_map: true             # part the vector from what the tag head reads, and trust the tags only as far as they earn
-  teacher_pull: 20.0          # with --teacher: how hard it is pulled toward the teacher's vector instead
 training:
   epochs: 4
   min_steps: 100

@@ -1,4 +1,4 @@
-"""Train a KeyGen2Vec model on tagged documents."""
+"""Train a KeyGen2Vec model on documents, tagged or not."""
 
 import argparse
 from pathlib import Path
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from", dest="start_from", metavar="MODEL", help="go on from a trained model, adding new tags"
     )
-    parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose vectors fast learns to copy")
+    parser.add_argument("--teacher", metavar="MODEL", help="a trained model whose groups fast learns to copy")
     parser.add_argument("--extract-keywords", action="store_true", help="derive tags from the texts, if there are none")
     parser.add_argument("--keep-boilerplate", action="store_true", help="read forms, signatures and quoted replies too")
     parser.add_argument(

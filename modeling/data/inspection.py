@@ -130,7 +130,7 @@ def inspect_documents(
     tally = _Tally()
     for row in loader.rows():
         tally.add(row)
-    skipped = tally.without_text + tally.without_keywords
+    skipped = tally.without_text
     dates = loader.parse_dates("date", tally.dates, beside=tally.closed)
     closed = loader.parse_dates("closed", tally.closed, beside=tally.dates)
     roles = {role: loader.column(role) for role in ROLES if role != "date" or dates is not None}
@@ -188,7 +188,7 @@ def _row_warnings(report: dict[str, Any], tally: _Tally) -> Iterator[str]:
     elif tally.without_text:
         yield f"Rows with no text: {tally.without_text:,}. Training skips them."
     if tally.without_keywords and report["keywords"]:
-        yield f"Rows with no tags: {tally.without_keywords:,}. Training skips them; the other commands use them."
+        yield f"Rows with no tags: {tally.without_keywords:,}. They teach the model to group and search."
     if 0 < report["used"] < FEW_DOCUMENTS:
         yield f"Few rows can be trained on ({report['used']:,}). Expect rough results below a few hundred."
     if repeats := _repeats(tally.texts):
@@ -206,11 +206,11 @@ def _tag_warnings(report: dict[str, Any], loader: Loader) -> Iterator[str]:
     tags: dict[str, int] = report["keywords"]
     if not tags:
         lack = "No row has any tags" if report["read_from"]["keywords"] else "There is no column of tags"
-        cure = f"To train, name one with {option('keywords')}, or add {option('extract_keywords', True)}."
+        cure = f"A model will group and search, but not tag, unless you name one with {option('keywords')}."
         yield f"{lack}. {cure}{loader.indicator_hint()}"
         return
     commonest, most = next(iter(tags.items()))
     if len(tags) == 1:
         yield f'The only tag is "{commonest}", so there is nothing to tell documents apart by.'
-    elif most > report["used"] / 2 and report["used"] >= 20 and len(tags) > 3:
+    elif (tagged := report["used"] - report["without_keywords"]) >= 20 and most > tagged / 2 and len(tags) > 3:
         yield f'"{commonest}" is on most rows ({most:,}), so it says little about their topics.'

@@ -10,7 +10,6 @@ from .corpus import Corpus
 from .tags import merge_cases
 
 PAIR_FEATURES = Features({"input_ids": List(Value("int32")), "labels": List(Value("int32")), "length": Value("int32")})
-TEACHER_COLUMN = "teacher"
 
 
 def count_tags(keywords: Iterable[Iterable[str]]) -> Counter[str]:
@@ -18,16 +17,10 @@ def count_tags(keywords: Iterable[Iterable[str]]) -> Counter[str]:
     return merge_cases(Counter(tag for tags in keywords for tag in tags))
 
 
-def expand_pairs(
-    corpus: Corpus,
-    tokenize: Callable[[list[str]], list[list[int]]],
-    tags: list[str],
-    teacher: Callable[[list[str]], np.ndarray] | None = None,
-) -> Dataset:
+def expand_pairs(corpus: Corpus, tokenize: Callable[[list[str]], list[list[int]]], tags: list[str]) -> Dataset:
     """One row for each document that has a known tag: its `input_ids`, and in `labels` the tag of each of its pairs.
 
     A document's pairs share a row so that they stay in one batch, where it is encoded once for all of them.
-    A `teacher` adds its vector of the document, as float16 bytes.
     """
     numbers = {tag.casefold(): number for number, tag in enumerate(tags)}
 
@@ -36,16 +29,8 @@ def expand_pairs(
             row: sorted({numbers[t] for t in map(str.casefold, corpus.tags[row]) if t in numbers}) for row in rows
         }
         kept = [row for row in rows if labels[row]]
-        texts = [corpus.texts[row] for row in kept]
-        ids = tokenize(texts)
-        pairs: dict[str, list] = {
-            "input_ids": ids,
-            "labels": [labels[row] for row in kept],
-            "length": list(map(len, ids)),
-        }
-        if teacher:
-            pairs[TEACHER_COLUMN] = [vector.tobytes() for vector in teacher(texts).astype(np.float16)]
-        return pairs
+        ids = tokenize([corpus.texts[row] for row in kept])
+        return {"input_ids": ids, "labels": [labels[row] for row in kept], "length": list(map(len, ids))}
 
     if not len(corpus):
         return Dataset.from_dict({name: [] for name in PAIR_FEATURES}, features=PAIR_FEATURES)
@@ -55,7 +40,7 @@ def expand_pairs(
         batched=True,
         input_columns="row",
         remove_columns="row",
-        features=Features(PAIR_FEATURES | ({TEACHER_COLUMN: Value("binary")} if teacher else {})),
+        features=PAIR_FEATURES,
         keep_in_memory=True,
         load_from_cache_file=False,
         new_fingerprint="pairs",  # by default Datasets would hash `tokenize`, and with it the whole model

@@ -22,32 +22,34 @@ def tagged_rows(corpus: Corpus) -> np.ndarray:
 
 
 def usable_for_training(corpus: Corpus) -> Corpus:
-    """The documents that have both a text and tags, after `check_trainable`."""
+    """The documents that have both a text and tags, for a method that learns from nothing else."""
     check_trainable(corpus)
+    require_tagged(corpus)
     return corpus.select(tagged_rows(corpus))
 
 
-def check_trainable(corpus: Corpus) -> None:
-    """Refuse a corpus with too few tagged texts. Warnings count the other rows, and name signs of misreading."""
-    has_text, has_tags = (np.array(list(map(bool, cells)), bool) for cells in (corpus.texts, corpus.tags))
-    usable = has_text & has_tags
-    counts = {"no text": (~has_text).sum(), "no tags": (has_text & ~has_tags).sum()}
-    reasons = " and ".join(f"{count:,} with {lack}" for lack, count in counts.items() if count)
-    if not has_text.any():
-        raise UserError(f"No row has any text. Name the text's column with {option('text')}.")
-    if not has_tags.any():
+def has_enough_tags(corpus: Corpus) -> bool:
+    return len(tagged_rows(corpus)) >= FEWEST_DOCUMENTS
+
+
+def require_tagged(corpus: Corpus) -> None:
+    if not has_enough_tags(corpus):
         raise UserError(
-            f"No row has any tags. Name the tags' column with {option('keywords')}, "
+            f"This needs at least {FEWEST_DOCUMENTS} rows with both a text and tags, and found "
+            f"{len(tagged_rows(corpus))}. Name the tags' column with {option('keywords')}, "
             f"or derive tags with {option('extract_keywords', True)}."
         )
-    if usable.sum() < FEWEST_DOCUMENTS:
-        raise UserError(
-            f"Training needs at least {FEWEST_DOCUMENTS} rows with both a text and tags, and found {usable.sum()}"
-            f"{f' (besides {reasons})' if reasons else ''}. Add more tagged documents."
-        )
+
+
+def check_trainable(corpus: Corpus) -> None:
+    """Refuse a corpus with too few texts. Warnings count the empty rows, and name signs of misreading."""
+    if not (texts := sum(map(bool, corpus.texts))):
+        raise UserError(f"No row has any text. Name the text's column with {option('text')}.")
+    if texts < FEWEST_DOCUMENTS:
+        raise UserError(f"Training needs at least {FEWEST_DOCUMENTS} texts, and found {texts}. Add more documents.")
     _check_tags(corpus)
-    if not usable.all():
-        logger.warning(f"Skipped {(~usable).sum():,} of {len(corpus):,} rows for training: {reasons}.")
+    if texts < len(corpus):
+        logger.warning(f"Skipped {len(corpus) - texts:,} of {len(corpus):,} rows for training, as they have no text.")
 
 
 def _check_tags(corpus: Corpus) -> None:
@@ -59,7 +61,8 @@ def _check_tags(corpus: Corpus) -> None:
             differ = first != frozenset(map(str.casefold, tags))
     for warning in signs.warnings():
         logger.warning(warning)
-    if len(first) > 1 and not differ:  # one tag alone may be a new one for a trained model, so the trainer judges that
+    # One tag alone may be a new one for a trained model, so the trainer judges that.
+    if len(first) > 1 and not differ and has_enough_tags(corpus):
         raise UserError(
             f"Every row has the same tags ({', '.join(sorted(first)[:5])}), so they cannot tell documents apart. "
             f"Name another column with {option('keywords')}, or try {option('extract_keywords', True)}."

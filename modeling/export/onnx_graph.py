@@ -18,6 +18,7 @@ from ..errors import UserError, first_line, import_extra, option
 from ..loading import GRAPH, INPUTS, TAG_WEIGHTS, OnnxModel
 from ..migrations.fingerprints import format_1_fingerprint
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.search_vector import place_weights
 from ..models.tag_heads import TagSoftmax
 from ..models.text_model import VectorTask, pad
 from .folders import Encode, check_exportable, write_export, write_mean_pooling
@@ -42,7 +43,8 @@ class Graph(nn.Module):
         model, (ids, mask) = self.model, self.cut_to_limit(input_ids, attention_mask)
         context = model.attention.read(model.encoder(ids, mask)).context if self.task == "topic" else None
         if self.table is not None:
-            vectors = F.normalize((F.embedding(ids, self.table) * mask[..., None]).sum(1))
+            weights = mask * place_weights(torch.arange(ids.shape[1])) if self.task == "search" else mask
+            vectors = F.normalize((F.embedding(ids, self.table) * weights[..., None]).sum(1))
         else:
             vectors = model.vectors(ids, mask, self.task, context)
         if context is None:

@@ -35,7 +35,7 @@ class KeyGen2VecConfig(TextModelConfig):
         decoder_size: the width of the decoder's state.
         dropout: the share dropped before the output layer, and from a BiGRU's word embeddings.
         logit_scale: logits are cosines times this, or plain dot products if it is 0.
-        tags: the known tags, in their original spelling.
+        tags: the known tags, in their original spelling. A model that was trained with none cannot tag.
         tags_per_document: how many tags a training document had, on average. Released models do not say.
         tag_thresholds: the precision and recall of suggestions above a score, measured on held-out documents.
         suggester: the sizes of the tables behind `suggest_tags`. None for a model with no calibration.
@@ -44,8 +44,10 @@ class KeyGen2VecConfig(TextModelConfig):
         learnt_until: the date of the newest document that this model or an earlier one learnt, in UTC.
         judged_until: that of the newest in the record of what it can be trusted with.
         renewal: how training found it to compare with the model that it went on from.
-        topic_map: the `trust` that the tags got in the vector, from 0 to 1, and the numbers of `documents` and `tokens`
-            behind the map. None for a model whose vector is what its tag head reads.
+        tag_weights: how much each tag shaped the topic vector, from 0 to 1. Empty for `paper` and released models.
+        topic_map: the numbers of `documents` and `tokens` behind the topic vector. None where that is the context
+            that the tag head reads.
+        search: the same for the search vector, and the encoder's `embedding_size`. None for a model that has none.
         added_tags: the tags from `add_tags`, with their descriptions.
         changed_tags: how many tags training renamed or dropped. Their old names are in no shared file.
         tag_changes: those names with their new ones (None if dropped), in a model of release 0.2 only.
@@ -71,7 +73,9 @@ class KeyGen2VecConfig(TextModelConfig):
     learnt_until: str | None = None
     judged_until: str | None = None
     renewal: list[dict[str, Any]] = field(default_factory=list)
+    tag_weights: list[float] = field(default_factory=list)
     topic_map: dict[str, int | float] | None = None
+    search: dict[str, int] | None = None
     added_tags: dict[str, str] = field(default_factory=dict)
     changed_tags: int = 0
     tag_changes: dict[str, str | None] = field(default_factory=dict)

@@ -7,6 +7,7 @@ word, which would leak the labels into the vector.
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,12 +22,13 @@ from .configuration_keygen2vec import KeyGen2VecConfig
 from .encoders import ENCODERS, Attention, Encoded, Memory, StaticEncoder, TokenEncoder
 from .field_router import FieldRouter
 from .pipeline_keygen2vec import register_pipelines
+from .search_vector import SearchVector
 from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import build_suggester
 from .text_model import VectorTask, as_texts, inference
-from .text_reader import WordSpans
+from .text_reader import Tokens, WordSpans
 from .topic_map import TopicMap
 
 logger = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ class KeyGen2VecOutput(ModelOutput):
 
 
 class KeyGen2VecModel(TagModel):
-    """Document vectors that carry the topic, and tags for new documents.
+    """A vector that carries a document's topic, another for search, and tags for new documents.
 
     The method is from Ni'mah, Khoshrou, Menkovski and Pechenizkiy, "KeyGen2Vec: Learning Document Embedding via
     Multi-label Keyword Generation in Question-Answering".
@@ -67,6 +69,7 @@ class KeyGen2VecModel(TagModel):
         self.suggester = build_suggester(config)
         self.router = FieldRouter(config) if config.fields else None
         self.topic_map = TopicMap(config) if config.topic_map else None
+        self.search = SearchVector(config) if config.search else None
         self._tag_numbers = {tag.casefold(): number for number, tag in enumerate(config.tags)}
         self.post_init()
         register_pipelines()
@@ -95,6 +98,7 @@ class KeyGen2VecModel(TagModel):
         inputs_embeds: torch.Tensor | None = None,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
+        task: VectorTask = "topic",
     ) -> KeyGen2VecOutput | tuple:
         """`labels` holds numbers into `config.tags`: one for each document, or several, padded with -100.
 
@@ -103,9 +107,11 @@ class KeyGen2VecModel(TagModel):
         The loss is the mean negative log likelihood of the (document, tag) pairs. With `sampled_tags`, the softmax head
         estimates it from the batch's own tags and that many others, and gives no `logits`.
 
-        With `return_dict=False` the result is ([loss,] pooler_output, last_hidden_state). With
-        `token_states=False` there is no `last_hidden_state`, which makes a static encoder several times as quick.
+        `task` chooses the vector in `pooler_output`. With `return_dict=False` the result is
+        ([loss,] pooler_output, last_hidden_state). With `token_states=False` there is no `last_hidden_state`, which
+        makes a static encoder several times as quick.
         """
+        self.require_vector(task)
         input_ids, mask, further = self.checked_inputs(
             input_ids, attention_mask, token_type_ids, inputs_embeds, output_hidden_states, output_attentions
         )
@@ -114,9 +120,10 @@ class KeyGen2VecModel(TagModel):
         if self.training or labels is not None:
             self._expect_tuning(memory.context)
         loss = logits = None
-        if isinstance(self.head, TagSoftmax) and not sampled_tags:
+        if isinstance(self.head, TagSoftmax) and self.can_tag and not sampled_tags:
             logits = self.head.output(memory.context).float()
         if labels is not None:
+            self.require_tags()
             documents, tags = _label_pairs(labels, len(self.config.tags))
             if logits is None:
                 losses = self.head.loss(
@@ -127,7 +134,7 @@ class KeyGen2VecModel(TagModel):
             loss = losses.mean() if len(losses) else losses.sum()  # no document of the batch may have a tag
         output = KeyGen2VecOutput(
             loss,
-            self.vectors(input_ids, mask, "topic", memory.context),
+            self.vectors(input_ids, mask, task, memory.context),
             memory.states if token_states else None,
             None if return_dict is False else logits,
             (encoded.layers or (encoded.states,)) if encoded and "output_hidden_states" in further else None,
@@ -146,10 +153,13 @@ class KeyGen2VecModel(TagModel):
         if self.config.suggester and output.requires_grad:
             output.register_hook(drop)
 
-    def get_text_features(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> KeyGen2VecOutput:
+    def get_text_features(
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, task: VectorTask = "topic"
+    ) -> KeyGen2VecOutput:
         """Only the vectors, as `pooler_output`. The head does not run."""
-        vectors = self.vectors(*self.cut_to_limit(input_ids, attention_mask))
-        if self.training:
+        self.require_vector(task)
+        vectors = self.vectors(*self.cut_to_limit(input_ids, attention_mask), task)
+        if self.training and task == "topic":
             self._expect_tuning(vectors)
         return KeyGen2VecOutput(pooler_output=vectors)
 
@@ -159,7 +169,7 @@ class KeyGen2VecModel(TagModel):
 
     @property
     def has_search_vector(self) -> bool:
-        return False
+        return self.search is not None
 
     def require_vector(self, task: VectorTask) -> None:
         if task not in ("topic", "search"):
@@ -169,28 +179,48 @@ class KeyGen2VecModel(TagModel):
 
     @torch.no_grad()
     def token_table(self, task: VectorTask) -> torch.Tensor:
-        """A static model's row for each token, with its weight folded in. A text's vector is their sum, normalised."""
+        """A row for each token, with its weight folded in. A static model's vector is their sum, normalised.
+
+        Its search vector also weighs a text's opening a little more. A transformer has a table for search alone.
+        """
         self.require_vector(task)
-        assert isinstance(self.encoder, StaticEncoder)
-        table = self.encoder.embeddings.weight
+        table = self.get_input_embeddings().weight
+        if task == "search" and self.search is not None:
+            return self.search.table.rows_of(torch.arange(self.config.vocab_size, device=self.device), table).float()
+        if not isinstance(self.encoder, StaticEncoder):
+            raise ValueError("In this model a token's vector depends on its neighbours, so it has no such table.")
         weights = (self.attention.first_scores(table) + self.encoder.prior).float().softmax(0)
         if (topics := self.topic_map) is not None:
             table = topics(table, topics.shifts[topics.slots])
         return table.float() * (weights / weights.median()).unsqueeze(1)
 
     def mean_pooled(self, task: VectorTask) -> tuple[PreTrainedModel, torch.Tensor]:
-        """The backbone, and the matrix that takes the mean of its token states to about the vector."""
+        """A transformer's backbone, and the matrix that takes the mean of its token states to the vector.
+
+        Where attention was trained, as in a released model, the topic vector weighs those states by it.
+        """
         self.require_vector(task)
-        backbone = self.backbone_model()
-        assert backbone is not None
-        return backbone, torch.eye(self.config.hidden_size) if self.topic_map is None else self.topic_map.weight
+        if (backbone := self.backbone_model()) is None:
+            raise ValueError("This model has no transformer.")
+        if task == "search" and self.search is not None and self.search.layers is not None:
+            backbone = deepcopy(self.search.layers.backbone)
+            backbone.set_input_embeddings(self.get_input_embeddings())
+        elif self.topic_map is not None:
+            return backbone, self.topic_map.weight
+        return backbone, torch.eye(self.config.hidden_size)
 
     def vector_weights(self) -> nn.Module:
-        return nn.ModuleList([self.encoder, self.attention, *filter(None, [self.topic_map])])
+        return nn.ModuleList([self.encoder, self.attention, *filter(None, [self.topic_map, self.search])])
 
     @inference
     def encode(self, texts: str | Iterable[str], batch_size: int = 256, *, task: VectorTask = "topic") -> np.ndarray:
-        """Unit vectors as float32 (texts, hidden). One string counts as a list of one."""
+        """Unit vectors as float32 (texts, hidden). One string counts as a list of one.
+
+        Args:
+            texts: one text or several.
+            batch_size: the most texts at a time.
+            task: "topic" to group documents, or "search" to find the very same thing, such as a duplicate.
+        """
         self.require_vector(task)
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
@@ -199,12 +229,18 @@ class KeyGen2VecModel(TagModel):
                 vectors[rows] = self.vectors(input_ids, mask, task).cpu().numpy()
             return vectors
         for start, tokens in self.token_windows(texts, batch_size):
-            bags = self.encoder.weigh(tokens, self.attention.first_scores)
-            found = bags.mean(self.encoder.embeddings.weight)
-            if (topics := self.topic_map) is not None:
-                found = topics(found, bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts))
+            found = self._static_sums(self.encoder, tokens, task)
             vectors[start : start + len(found)] = F.normalize(found, out=found).cpu().numpy()
         return vectors
+
+    def _static_sums(self, encoder: StaticEncoder, tokens: Tokens, task: VectorTask) -> torch.Tensor:
+        if task == "search" and self.search is not None:
+            return self.search.table.encode(tokens, encoder.embeddings.weight)
+        bags = encoder.weigh(tokens, self.attention.first_scores)
+        contexts = bags.mean(encoder.embeddings.weight)
+        if (topics := self.topic_map) is None:
+            return contexts
+        return topics(contexts, bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts))
 
     @inference
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
@@ -222,6 +258,7 @@ class KeyGen2VecModel(TagModel):
 
         A score is a probability, and a text's scores over all known tags sum to 1.
         """
+        self.require_tags()
         if top_k < 1:
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
         texts, tags = as_texts(texts), self.config.tags
@@ -296,6 +333,8 @@ class KeyGen2VecModel(TagModel):
         context: torch.Tensor | None = None,
     ) -> torch.Tensor:
         """The documents' unit vectors. `context` is their `first_context`, if that is at hand."""
+        if task == "search" and self.search is not None:
+            return F.normalize(self.search(input_ids, mask, self.get_input_embeddings()))
         context = self.first_context(input_ids, mask) if context is None else context
         if (topics := self.topic_map) is None:
             return F.normalize(context.float())

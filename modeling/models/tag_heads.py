@@ -4,6 +4,7 @@ Both take (document, tag) pairs as two index tensors, so that a document is enco
 """
 
 import math
+import warnings
 from typing import NamedTuple
 
 import torch
@@ -32,7 +33,9 @@ class OutputLayer(nn.Module):
         super().__init__()
         self.scale = config.logit_scale
         self.dropout = nn.Dropout(config.dropout)
-        self.linear = nn.Linear(config.hidden_size, outputs)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Initializing zero-element")  # in a model with no tags
+            self.linear = nn.Linear(config.hidden_size, outputs)
 
     def forward(self, features: torch.Tensor, outputs: torch.Tensor | None = None) -> torch.Tensor:
         features = self.dropout(features)

@@ -44,6 +44,14 @@ class TagModel(TextModel):
         raise NotImplementedError
 
     @property
+    def can_tag(self) -> bool:
+        return bool(self.config.tags)
+
+    def require_tags(self) -> None:
+        if not self.can_tag:
+            raise ValueError("This model was trained with no tags, so it cannot tag. Train one on tagged documents.")
+
+    @property
     def all_tags(self) -> list[str]:
         """The tags from training, then those from `add_tags`."""
         return [*self.config.tags, *self.config.added_tags]
@@ -63,6 +71,7 @@ class TagModel(TextModel):
         Args:
             tags: a name, several, or {name: description}. A description helps where the name says little.
         """
+        self.require_tags()
         if isinstance(self.suggester, PassThrough):
             raise ValueError("This model has no calibration, which added tags need. Train it anew.")
         described = tags if isinstance(tags, Mapping) else dict.fromkeys(as_texts(tags), "")
@@ -99,6 +108,7 @@ class TagModel(TextModel):
     @inference
     def rank_tags(self, texts: str | Iterable[str], top_k: int = 5, *, batch_size: int = 512) -> RankedTags:
         """What `suggest_tags` gives, as arrays, and with each tag's score."""
+        self.require_tags()
         if top_k < 1:
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
         texts, added = as_texts(texts), self.config.added_tags

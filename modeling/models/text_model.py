@@ -29,7 +29,7 @@ except ImportError as error:
 T = TypeVar("T")
 VectorTask = Literal["topic", "search"]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 UPLOAD_ARGUMENTS = ("repo_id", "private", "token", "commit_message", "create_pr")
 SIBLINGS_NOTE = "All the files that this one needs, for transformers to find:"

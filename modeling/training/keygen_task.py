@@ -12,7 +12,6 @@ from datasets import Dataset
 from scipy import sparse
 from torch.nn import functional as F
 
-from ..data.pairs import TEACHER_COLUMN
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_trie import tag_words
 from ..models.text_model import batches_by_length, pad
@@ -75,9 +74,7 @@ class KeyGenTask(Task):
         examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
         names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
         tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
-        if TEACHER_COLUMN in self.train.column_names:
-            self.state = _teacher_map(_teacher_vectors(self.train[rows]), torch.from_numpy(examples))
-        elif self.settings.topic_pull:
+        if self.settings.topic_pull:
             weights = topicality(tagged[rows], examples)
             anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings.topic_steps)
             self.state = {"anchors": torch.from_numpy(anchors)}
@@ -93,8 +90,10 @@ class KeyGenTask(Task):
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         model = self.model
-        groups = [{"params": [*model.attention.parameters(), *model.head.parameters()], "lr": learning_rate}]
-        if encoder := RECIPES[model.config.encoder].trained_parameters(model.encoder, self.settings):
+        recipe = RECIPES[model.config.encoder]
+        attention = model.attention.parameters() if recipe.trains_attention else ()
+        groups = [{"params": [*attention, *model.head.parameters()], "lr": learning_rate}]
+        if encoder := recipe.trained_parameters(model.encoder, self.settings):
             groups.append({"params": encoder, "lr": self.settings.encoder_learning_rate})
         return groups
 
@@ -104,8 +103,6 @@ class KeyGenTask(Task):
         batch = {"input_ids": input_ids, "attention_mask": mask, "labels": labels}
         if "anchors" in self.state:
             batch["anchors"] = F.normalize((self.state["anchors"][labels * real] * real.unsqueeze(-1)).sum(1))
-        elif TEACHER_COLUMN in rows:
-            batch["anchors"] = F.normalize((_teacher_vectors(rows) - self.state["centre"]) @ self.state["rotation"])
         return batch
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
@@ -119,8 +116,7 @@ class KeyGenTask(Task):
         if "anchors" not in batch:
             return output.loss * pairs
         distance = 1 - (output.pooler_output * batch["anchors"]).sum(-1).mean()
-        pull = self.settings.topic_pull if "anchors" in self.state else self.settings.teacher_pull
-        return output.loss * pairs + pull * distance
+        return output.loss * pairs + self.settings.topic_pull * distance
 
 
 def teacher_forcing(step: int, decay: float) -> float:
@@ -136,17 +132,6 @@ def keeping_start(encoder: torch.nn.Module, share: float) -> Iterator[None]:
     with torch.no_grad():
         for parameter, start in zip(encoder.parameters(), starts, strict=False):
             parameter.lerp_(start.to(parameter.device), share)
-
-
-def _teacher_vectors(rows: dict[str, list]) -> torch.Tensor:
-    return torch.from_numpy(np.stack([np.frombuffer(row, np.float16) for row in rows[TEACHER_COLUMN]])).float()
-
-
-def _teacher_map(teacher: torch.Tensor, student: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The rotation that lays the teacher's centred vectors nearest to the student's (orthogonal Procrustes)."""
-    centre = teacher.mean(0)
-    left, _, right = torch.linalg.svd((teacher - centre).T @ student, full_matrices=False)
-    return {"centre": centre, "rotation": left @ right}
 
 
 def _example_rows(tagged: sparse.csr_array) -> list[int]:

@@ -23,10 +23,10 @@ from accelerate.utils import broadcast
 from datasets import Dataset
 from tqdm.auto import tqdm
 
-from ..errors import UserError, option
+from ..errors import UserError
 from ..utils.hardware import repeatable_kernels
 from .run import Run
-from .task import StreamedExamples, Task
+from .task import Batch, StreamedExamples, Task
 
 logger = logging.getLogger(__name__)
 
@@ -92,8 +92,12 @@ class _Loop:
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        self.model, self.optimizer = self.accelerator.prepare(task.model, optimizer)
-        broadcast(list(task.model.buffers()))  # once, as other hardware may have rounded them differently
+        self.processes, self.process = 1, 0
+        if task.splits_batches:
+            self.processes, self.process = self.accelerator.num_processes, self.accelerator.process_index
+            broadcast(list(task.model.buffers()))  # once, as other hardware may have rounded them differently
+        self.model = self.accelerator.prepare_model(task.model, evaluation_mode=not task.splits_batches)  # so no DDP
+        self.optimizer = self.accelerator.prepare_optimizer(optimizer)
         if run.checkpoint is not None:
             self.restore(run.checkpoint)
             run.checkpoint.clear()  # frees its tensors, whoever holds it
@@ -104,7 +108,7 @@ class _Loop:
         self.accelerator.init_trackers("keygen2vec", {name: str(value) for name, value in self.run.identity.items()})
         batches = self.batches()
         bar = tqdm(
-            desc="training",
+            desc=self.task.description,
             total=self.total_steps,
             initial=progress.step,
             disable=not self.run.is_main,
@@ -127,9 +131,7 @@ class _Loop:
                     self.run.save_checkpoint(self.state())
                     saved_at = time.monotonic()
                 if interruptions:
-                    raise KeyboardInterrupt(
-                        f"Stopped and saved at step {progress.step}. To go on, add {option('resume', True)}."
-                    )
+                    raise KeyboardInterrupt(self.run.how_to_resume(progress.step))
         for tracker in self.accelerator.trackers:
             tracker.finish()
         self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
@@ -163,22 +165,29 @@ class _Loop:
         for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * self.rate_factor(step)
         batch = self.task.collate(examples.take(rows).to_pydict())
-        own = np.arange(accelerator.process_index, len(rows), accelerator.num_processes)
-        parts = np.array_split(own, max(1, min(settings.accumulation_steps, len(own))))
-        total = 0.0
-        for part in parts:
-            with nullcontext() if part is parts[-1] else accelerator.no_sync(self.model):
-                # A process with no rows still joins the gradient exchange, at weight zero.
-                share = {name: tensor[part if len(part) else [0]] for name, tensor in batch.items()}
-                loss = self.loss(self.model, share) * len(part) / len(rows)
+        parts, total = self.own_parts(batch, len(rows)), 0.0
+        for number, (part, share) in enumerate(parts, 1):
+            with nullcontext() if number == len(parts) else accelerator.no_sync(self.model):
+                loss = self.loss(self.model, part) * share
                 # Gradients are averaged over processes, and `backward` divides by the launcher's accumulation.
-                accelerator.backward(loss * accelerator.num_processes * accelerator.gradient_accumulation_steps)
+                accelerator.backward(loss * self.processes * accelerator.gradient_accumulation_steps)
             total += loss.item()
         if settings.max_grad_norm:
             accelerator.clip_grad_norm_(self.model.parameters(), settings.max_grad_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
         return total
+
+    def own_parts(self, batch: Batch, size: int) -> list[tuple[Batch, float]]:
+        """This process's rows, one part for each accumulation step, with each part's share of the batch."""
+        if not self.task.splits_batches:
+            return [(batch, 1.0)]
+        own = np.arange(self.process, size, self.processes)
+        # A process with no rows still joins the gradient exchange, at weight zero.
+        return [
+            ({name: tensor[part if len(part) else [0]] for name, tensor in batch.items()}, len(part) / size)
+            for part in np.array_split(own, max(1, min(self.settings.accumulation_steps, len(own))))
+        ]
 
     @torch.no_grad()
     def evaluate(self) -> float:
@@ -187,7 +196,7 @@ class _Loop:
         self.model.eval()
         self.seed_step(0)
         size = math.ceil(self.settings.batch_size / self.settings.accumulation_steps)
-        batches = epoch_batches(_lengths(dev), size, 0, 0)[accelerator.process_index :: accelerator.num_processes]
+        batches = epoch_batches(_lengths(dev), size, 0, 0)[self.process :: self.processes]
         own = sum(
             self.loss(self.task.model, self.task.collate(dev[rows.tolist()])).item() * len(rows) for rows in batches
         )
@@ -202,13 +211,13 @@ class _Loop:
                 self.best_weights = {name: p.to("cpu", copy=True) for name, p in parameters if p.requires_grad}
         return loss
 
-    def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+    def loss(self, model: torch.nn.Module, batch: Batch) -> torch.Tensor:
         batch = {name: tensor.to(self.accelerator.device) for name, tensor in batch.items()}
         return self.task.loss(model, batch, self.progress.step)
 
     def seed_step(self, step: int) -> None:
         """Dropout and sampling follow from the step, so a checkpoint needs no random state."""
-        entropy = [self.settings.seed, step, self.accelerator.process_index]
+        entropy = [self.settings.seed, step, self.process]
         # torch.manual_seed takes milliseconds, as it visits every kind of device.
         seed = torch.default_generator.manual_seed if self.accelerator.device.type == "cpu" else torch.manual_seed
         seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
@@ -218,6 +227,8 @@ class _Loop:
         return rising * (1 - step / self.total_steps if self.settings.schedule == "linear" else 1)
 
     def sum_over_processes(self, *values: float) -> list[float]:
+        if self.processes == 1:
+            return list(values)
         tensor = torch.tensor(values, dtype=torch.float32, device=self.accelerator.device)
         return self.accelerator.reduce(tensor, "sum").tolist()
 

@@ -30,6 +30,7 @@ class Recipe(ABC):
     preset: str  # the encoder's own preset. Any other for it need only say what differs
     settings_class: type[KeyGenSettings] = KeyGenSettings
     is_pretrained = True
+    trains_attention = True
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
@@ -95,6 +96,7 @@ class TransformerRecipe(Recipe):
     """The backbone itself, fine-tuned."""
 
     preset = "best"
+    trains_attention = False  # it has its own. So the context is a plain mean, which any server can take
 
     def design(self, texts: list[str], boilerplate: Boilerplate) -> tuple[PreTrainedTokenizerFast, Fields]:
         return self.backbone.tokenizer, {
@@ -138,7 +140,8 @@ def with_more_tags(
     merged = earlier.config.tags + [tag for tag in tags if tag.casefold() not in known]
     learnt = {tag.casefold() for tag in merged}
     added = {name: about for name, about in earlier.config.added_tags.items() if name.casefold() not in learnt}
-    changes: Fields = {"tags": merged, "suggester": None, "fields": {}, "topic_map": None, "added_tags": added}
+    changes: Fields = {"tags": merged, "suggester": None, "fields": {}, "added_tags": added}
+    changes |= {"topic_map": None, "search": None, "tag_weights": []}
     if boilerplate is None:
         boilerplate = earlier.reader.boilerplate
     else:
@@ -171,7 +174,7 @@ def _assemble(tokenizer: PreTrainedTokenizerFast, fields: Fields) -> KeyGen2VecM
 def _with_weights_of(earlier: KeyGen2VecModel, model: KeyGen2VecModel) -> KeyGen2VecModel:
     weights = model.state_dict()
     for name, tensor in earlier.state_dict().items():
-        if not name.startswith(("suggester.", "router.", "topic_map.")):  # those are fitted anew
+        if not name.startswith(("suggester.", "router.", "topic_map.", "search.")):  # those are fitted anew
             weights[name][: len(tensor)] = tensor
     return model
 

@@ -6,6 +6,8 @@ A checkpoint is one dict:
 - `config`, `tokenizer` and `plan`: all that the run worked out from the data before its first step, such as the tags,
   the boilerplate and the held-out rows. A resumed run takes these as they are, whatever today's code would find.
 - the loop's state: the weights, the optimiser's moments and the progress.
+
+A later stage of the run keeps its loop's state in a file of its own, beside that one.
 """
 
 import json
@@ -37,7 +39,7 @@ from .settings import Settings, TrainingSettings
 logger = logging.getLogger(__name__)
 
 Checkpoint = dict[str, Any]
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, STAGE_CHECKPOINT = "checkpoint.pt", "checkpoint-{}.pt"
 CHECKPOINT_FORMAT = 2
 LOGS = "logs"
 # These change how a run is carried out, not what it learns, so a resumed run may differ in them.
@@ -48,21 +50,25 @@ class Run:
     """Make one before any slow work: it refuses a checkpoint of other data or settings, and seeds everything.
 
     Args:
-        out: the folder, which the caller holds by `claim_run`.
+        out: the folder, which the caller holds by `claim_run`. None for a short run that stores nothing.
         settings: all of the model's sections.
         checkpoint: from `read_checkpoint`, to resume.
         facts: what else a resumed run must match. `data` is a digest of the documents.
     """
 
-    def __init__(self, out: str | Path, settings: Settings, checkpoint: Checkpoint | None = None, **facts: Any) -> None:
-        self.out, self.settings, self.checkpoint = Path(out), settings.training, checkpoint
-        self._sections, self._facts, self._is_saved = settings, facts, True
+    def __init__(
+        self, out: str | Path | None, settings: Settings, checkpoint: Checkpoint | None = None, **facts: Any
+    ) -> None:
+        self.out, self.settings, self.checkpoint = Path(out or ""), settings.training, checkpoint
+        self._sections, self._facts, self._has_folder = settings, facts, out is not None
+        self._file = CHECKPOINT if self._has_folder else None
         self._beginning: dict[str, Any] = {}
         if checkpoint is not None:
             self._refuse_changes(checkpoint["identity"])
-        self.out.mkdir(parents=True, exist_ok=True)
         self.accelerator = _make_accelerator(self.settings, self.out / LOGS)
-        self.accelerator.wait_for_everyone()  # all have looked at the folder before one writes to it
+        if self._has_folder:
+            self.out.mkdir(parents=True, exist_ok=True)
+            self.accelerator.wait_for_everyone()  # all have looked at the folder before one writes to it
         set_seed(self.settings.seed)
 
     @property
@@ -84,18 +90,26 @@ class Run:
         config = json.loads(model.config.to_json_string(use_diff=False))
         self._beginning = {"config": config, "tokenizer": tokenizer_to_dict(model.tokenizer), "plan": dict(plan)}
 
-    def follow_on(self, **settings: Any) -> Self:
-        """A second run of the loop, with other `settings`, which is neither saved nor tracked."""
-        second = copy(self)
-        second.settings, second._is_saved = self.settings.model_copy(update=settings), False
+    def follow_on(self, saved_as: str | None = None, **settings: Any) -> Self:
+        """A later stage, with other `settings`. It is not tracked, and a resumed run repeats one that is not saved."""
+        stage = copy(self)
+        stage.settings, stage._beginning = self.settings.model_copy(update=settings), {}
+        stage._file, stage.checkpoint = None, None
+        if saved_as and self._has_folder:
+            stage._file = STAGE_CHECKPOINT.format(saved_as)
+            stage.checkpoint = _read(self.out / stage._file)
         self.accelerator.log_with, self.accelerator.trackers = [], []
-        return second
+        return stage
+
+    def how_to_resume(self, step: int) -> str:
+        stopped = f"Stopped and saved at step {step}." if self._file else "Stopped."
+        return f"{stopped} To go on, add {option('resume', True)}." if self._has_folder else stopped
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         """One file, replaced in one move, so that a kill or a full disk leaves the last good one."""
-        if self.is_main and self._is_saved:
+        if self.is_main and self._file:
             checkpoint = {"format_version": CHECKPOINT_FORMAT, "identity": self.identity, **self._beginning, **state}
-            with _resumable(), staged_file(self.out / CHECKPOINT) as path, path.open("wb") as file:
+            with _resumable(), staged_file(self.out / self._file) as path, path.open("wb") as file:
                 torch.save(checkpoint, file)
 
     def publish(self, model: TextModel, files: Mapping[str, str]) -> None:
@@ -105,7 +119,8 @@ class Run:
                 model.save_pretrained(staging)
                 for name, text in files.items():
                     (staging / name).write_text(text, encoding="utf-8")
-            (self.out / CHECKPOINT).unlink(missing_ok=True)
+            for path in [*self.out.glob(STAGE_CHECKPOINT.format("*")), self.out / CHECKPOINT]:
+                path.unlink(missing_ok=True)
             clear_staging(self.out, claimed=True)
         self.accelerator.wait_for_everyone()
 
@@ -120,9 +135,13 @@ class Run:
 
 def read_checkpoint(out: Path, resume: bool) -> Checkpoint | None:
     """The unfinished run in `out`, in today's format, if there is one."""
-    if not (path := out / CHECKPOINT).exists():
-        if resume:
-            logger.info("%s holds no checkpoint, so training starts from the beginning.", out)
+    if (checkpoint := _read(out / CHECKPOINT)) is None and resume:
+        logger.info("%s holds no checkpoint, so training starts from the beginning.", out)
+    return checkpoint
+
+
+def _read(path: Path) -> Checkpoint | None:
+    if not path.exists():
         return None
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..errors import UserError
 from .presets import read_preset
@@ -105,8 +105,6 @@ class KeywordSettings(Section):
     sampling_decay: Amount
     topic_pull: Amount = 0.0
     topic_steps: Count = 0
-    topic_map: StrictBool = False
-    teacher_pull: Amount = 0.0
     teacher: str = ""  # a hash of the teacher's weights, likewise
 
 

@@ -12,6 +12,8 @@ from datasets import Dataset
 from ..data.corpus import Corpus
 from ..data.stream import Stream
 
+Batch = dict[str, torch.Tensor]
+
 
 @dataclass
 class StreamedExamples:
@@ -33,6 +35,9 @@ class Task(ABC):
     train: Dataset
     dev: Dataset
     state: Mapping[str, torch.Tensor] = MappingProxyType({})  # what `start` worked out; checkpoints keep it
+    description = "training"  # of the progress bar
+    # False where a row's loss depends on the batch's other rows. Each process then does all of the work by itself.
+    splits_batches = True
 
     def start(self) -> None:  # noqa: B027
         """Initialise weights from the data. A resumed run then puts the checkpoint's weights and `state` over them."""
@@ -42,9 +47,9 @@ class Task(ABC):
         return [{"params": [p for p in self.model.parameters() if p.requires_grad], "lr": learning_rate}]
 
     @abstractmethod
-    def collate(self, rows: dict[str, list]) -> dict[str, torch.Tensor]:
+    def collate(self, rows: dict[str, list]) -> Batch:
         """A whole batch as tensors with a row for each example. The loop then gives each process some of the rows."""
 
     @abstractmethod
-    def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
+    def loss(self, model: torch.nn.Module, batch: Batch, step: int) -> torch.Tensor:
         """The mean loss of the batch's rows. `model` is `self.model` as Accelerate wrapped it: only call it."""

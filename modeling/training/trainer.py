@@ -1,20 +1,19 @@
-"""From tagged documents to a saved KeyGen2Vec model."""
+"""From documents to a saved KeyGen2Vec model."""
 
 import logging
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from datasets import Dataset
 
 from ..data.columns import Columns
 from ..data.corpus import Corpus, DataSource
 from ..data.fields import check_fields, families_as_columns, field_names
 from ..data.hidden_tag_changes import PRIVATE_FILE, HiddenTagChanges
-from ..data.pairs import expand_pairs
-from ..data.selection import MOST_HELD_OUT, check_trainable, tagged_rows
+from ..data.selection import MOST_HELD_OUT, check_trainable
 from ..data.sources import Source, list_splits
 from ..data.stream import DataDigest, Stream
 from ..data.tag_changes import TagChanges, read_tag_changes
@@ -25,21 +24,15 @@ from ..migrations.checkpoints import recover_keygen_plan
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import hash_weights
 from ..tagging.field_fitting import fit_fields
-from ..tagging.fitting import SuggesterFit
 from ..tagging.renaming import with_changed_tags
 from ..tagging.report import card_trust
 from ..tagging.seen import newest_date
 from .choices import AUTO, choose_preset, keygen_settings, preset_after, take_shape_of
-from .keygen_task import KeyGenTask, keeping_start
-from .loop import fit
 from .plan import Options, Plan, plan_run
 from .recipes import RECIPES, model_as_begun
-from .refit import refit
 from .run import Run, claim_run, read_checkpoint
 from .settings import Config, KeyGenSettings
-from .task import StreamedExamples
-from .token_table import training_used_rows
-from .topic_fit import TopicFit
+from .stages import Stages
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +57,7 @@ def train(
     tag_changes: str | Path | TagChanges | None = None,
     fields: str | Iterable[str] | None = None,
 ) -> KeyGen2VecModel:
-    """Train a KeyGen2Vec model on tagged documents, save it, and return it.
+    """Train a KeyGen2Vec model on documents, tagged or not, save it, and return it.
 
     Args:
         source: any source that `load_documents` takes, or a `Corpus`.
@@ -79,7 +72,7 @@ def train(
         seed: the seed of all randomness.
         epochs: the most passes over the documents.
         resume: go on from the checkpoint in `out`.
-        teacher: a trained model whose vectors `fast` learns to copy.
+        teacher: a trained model whose groups `fast` learns to copy.
         stream: read `source` anew each epoch, and store none of it.
         keep_boilerplate: let the model read forms, signatures and quoted replies too.
         tag_changes: the file from `tag --labels`, or {tag: its new name, or None to drop it}. The model's folder
@@ -105,8 +98,7 @@ def train(
                 DataSource(source, columns, split, other_columns="all" if names else True), options, stream
             )
         check_fields(corpus, [name for name in names if not earlier or name not in earlier.config.fields])
-        if not extract_keywords:
-            check_trainable(corpus)
+        check_trainable(corpus)
 
         preset = _preset(preset, corpus, streamed, options, began, backbone)
         if earlier is not None:  # its own sizes replace the section `model`
@@ -130,7 +122,7 @@ def train(
             plan, model = _begin(corpus, validation, streamed, settings, options, run)
         model.config.columns = columns.names()
         model.config.renewal = []
-        model, scores, count = _learn(model, plan, corpus, validation, streamed, settings, options, run)
+        model, scores, count = Stages(plan, corpus, validation, streamed, settings, options, run).learn(model)
         fit_fields(model, corpus, names, earlier)
         model.config.learnt_until = newest_date(corpus, model.config.learnt_until)
         card = render_card(
@@ -163,9 +155,8 @@ def _read(data: DataSource, options: Options, stream: bool) -> tuple[Corpus, Cor
     def batches(part: DataSource) -> Iterator[Corpus]:
         return (_changed(batch, options) for batch in part.batches())
 
-    tagged = replace(data, keywords="required")
-    survey = Stream(partial(batches, tagged)) if stream else None
-    corpus = survey.sample if survey else _changed(tagged.load(), options)
+    survey = Stream(partial(batches, data)) if stream else None
+    corpus = survey.sample if survey else _changed(data.load(), options)
     validation = corpus.select([])
     if "validation" in splits and data.split == "train":
         part = replace(data, split="validation")
@@ -206,20 +197,18 @@ def _preset(
         return asked
     if options.teacher is not None:
         return "fast"
-    texts = corpus.texts if options.extract_keywords else [corpus.texts[row] for row in tagged_rows(corpus)]
-    return choose_preset(texts, stream.rows if stream else None)
+    return choose_preset(corpus.texts, stream.rows if stream else None)
 
 
 def _note_other_models(settings: KeyGenSettings, options: Options, preset: str) -> None:
     if options.earlier is not None:
         take_shape_of(options.earlier, settings, preset)
     if options.teacher is not None:
-        if "teacher_pull" not in settings.keywords.model_fields_set:
+        if settings.model.encoder != "static":
             raise UserError(
                 f"Only a fast model can learn from a teacher, and this is {preset}. Drop {option('teacher')}."
             )
         settings.keywords.teacher = hash_weights(options.teacher)
-        logger.info("The teacher reads every document first, which may take minutes.")
 
 
 def _begin(
@@ -232,49 +221,12 @@ def _begin(
         derived = options.tag_changes if options.extract_keywords else None
         recover_keygen_plan(checkpoint, corpus, validation, stream, options.earlier, derived)
         plan = Plan(**checkpoint["plan"])
-        model = model_as_begun(checkpoint, settings.model, plan.training_part(corpus).texts, options.earlier)
+        if options.earlier is not None and not plan.learns_tags:
+            model = deepcopy(options.earlier)
+        else:
+            model = model_as_begun(checkpoint, settings.model, plan.starting_texts(corpus), options.earlier)
     model.config.tag_changes, model.config.changed_tags = {}, len(options.tag_changes.targets)
     if (backbone := settings.model.backbone) and not Path(backbone).exists():
         model.config.backbone_name = backbone
     run.begin(model, vars(plan))
     return plan, model
-
-
-def _learn(
-    model: KeyGen2VecModel,
-    plan: Plan,
-    corpus: Corpus,
-    validation: Corpus,
-    stream: Stream | None,
-    settings: KeyGenSettings,
-    options: Options,
-    run: Run,
-) -> tuple[KeyGen2VecModel, dict[str, float], int]:
-    """Train, calibrate, and refit. Returns the model, its held-out scores and how many documents it learnt."""
-    earlier, teacher, corpus = options.earlier, options.teacher, plan.with_tags(corpus)
-    train, dev = plan.training_part(corpus), corpus.select(plan.held_out) if plan.held_out else validation
-
-    def expand(model: KeyGen2VecModel, documents: Corpus) -> Dataset:
-        return expand_pairs(documents, model.tokenize, model.config.tags, teacher.encode if teacher else None)
-
-    pairs, dev_pairs = expand(model, train), expand(model, dev)
-    count = len(pairs) * stream.rows // len(stream.sample) if stream else len(pairs)
-    size = f"about {count:,}" if stream else f"{count:,}"
-    logger.info("Training on %s documents with %d tags; %d are held out.", size, len(model.config.tags), len(dev))
-    if len(pairs) < len(train):
-        logger.warning("Skipped %d rows whose tags are all too rare.", len(train) - len(pairs))
-    inherited = frozenset(map(str.casefold, earlier.head.output_names)) if earlier is not None else frozenset()
-    task = KeyGenTask(model, pairs, dev_pairs, settings.keywords, inherited)
-    suggester = SuggesterFit(model, train, dev, earlier, dev_is_newest=plan.held_out_is_newest)
-    untagged = [text for text, tags in zip(corpus.texts, corpus.tags, strict=True) if not tags]
-    topics = TopicFit(model, corpus.select(tagged_rows(corpus)), untagged, settings, earlier)
-    kept = settings.keywords.keep_start
-    with keeping_start(model.encoder, kept / (kept + count)), training_used_rows(model.encoder, pairs, run.checkpoint):
-        fit(task, run, StreamedExamples(stream, dev.texts, partial(expand, model), count) if stream else None)
-    scores = suggester.calibrate(model)
-    if plan.held_out:  # a validation split is never learnt
-        model = refit(task, run, dev, expand, count)
-        suggester.refit(model)
-        count += len(dev)
-    topics.finish(model)
-    return model, scores, count

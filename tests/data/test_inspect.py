@@ -19,7 +19,7 @@ def export(tmp_path):
 def test_json_report(export, capsys):
     assert main(["inspect", export, "--text", "subject", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
-    assert [report[key] for key in ("rows", "used", "skipped", "without_text", "without_keywords")] == [4, 2, 2, 1, 1]
+    assert [report[key] for key in ("rows", "used", "skipped", "without_text", "without_keywords")] == [4, 3, 1, 1, 1]
     assert report["keywords"] == {"milk": 3, "tea": 1}
     assert report["topics"] == {"a": 2, "b": 2}
     unread = dict.fromkeys(["id", "author", "closed"])
@@ -33,7 +33,7 @@ def test_json_report(export, capsys):
 def test_plain_report_cannot_steer_the_terminal(export, capsys):
     assert main(["inspect", export, "--text", "subject"]) == 0
     out, err = capsys.readouterr()
-    assert "4: 2 to train on, 2 skipped" in out and "[tea] [Milk]" in out and "\x1b" not in out
+    assert "4: 3 to train on, 1 skipped" in out and "[tea] [Milk]" in out and "\x1b" not in out
     assert "warning: Rows with no text: 1" in err
 
 

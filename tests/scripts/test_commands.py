@@ -98,7 +98,7 @@ def test_train_counts_skipped_rows_and_says_what_auto_picked(run, tiny_backbone,
     rows = [*make_documents(40), {"text": "no tags", "keywords": []}, {"text": "", "keywords": ["x"]}]
     data = write_jsonl(tmp_path / "rows.jsonl", rows)
     errors = run("train", data, "--out", tmp_path / "out", "--backbone", tiny_backbone, "--epochs", 1).err
-    assert "Picked the preset best" in errors and "2 of 42" in errors
+    assert "Picked the preset best" in errors and "1 of 42" in errors
 
 
 def test_auto_weighs_the_data_against_the_hardware(monkeypatch):
@@ -130,7 +130,7 @@ def test_the_demo_runs_with_no_connection(run, tmp_path, monkeypatch):
 
 MISTAKES = {
     "train {data} --out {out} --text body": '"text", "keywords"',
-    "train {untagged} --out {out}": "--extract-keywords",
+    "train {untagged} --out {out} --preset paper": "--extract-keywords",
     "train {empty} --out {out}": "empty",
     "train {data} --out {folder}": "other work",
     "train {data} --out {model}": "finished model",

@@ -1,4 +1,4 @@
-"""What `fast` and `best` add to the paper: anchors, a sampled softmax, a teacher and a kept start."""
+"""What `fast` and `best` add to the paper: anchors, a sampled softmax and a kept start."""
 
 import re
 
@@ -9,7 +9,7 @@ from support import TOPICS, make_documents, write_jsonl
 from training_support import tiny
 from transformers import AutoModel
 
-from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
+from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, train
 from keygen2vec.training.anchors import tag_matrix, topic_anchors, topicality
 
 TOPIC_COUNT = 12
@@ -67,21 +67,6 @@ def test_the_sampled_softmax_estimates_the_loss_and_touches_few_tags():
     sampled.backward()
     assert model.head.output.linear.bias.grad.count_nonzero() == 302
     assert model(**batch, sampled_tags=2998).loss == whole
-
-
-def test_a_student_learns_its_teachers_similarities(corpus, tiny_backbone, train_tiny, tmp_path):
-    def similarities(model):
-        vectors = model.encode([row["text"] for row in make_documents(60, seed=1)])
-        centred = torch.nn.functional.normalize(torch.from_numpy(vectors - vectors.mean(0)))
-        return centred @ centred.T
-
-    student = train(
-        corpus, tmp_path / "student", backbone=tiny_backbone, teacher=train_tiny("paper"), config=tiny("fast")
-    )
-    teacher, untaught = (similarities(load_model(train_tiny(name))) for name in ("paper", "fast"))
-    assert (similarities(student) - teacher).norm() < 0.7 * (untaught - teacher).norm()
-    with pytest.raises(UserError, match="Only a fast model"):
-        train(corpus, tmp_path / "other", preset="paper", teacher=train_tiny("paper"))
 
 
 def test_the_backbone_moves_back_by_the_kept_share(tiny_backbone, tmp_path, caplog):

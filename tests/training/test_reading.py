@@ -137,7 +137,7 @@ def test_training_further_keeps_the_earlier_boilerplate(mail_model, tmp_path):
 def test_training_only_the_used_rows_changes_nothing(corpus, tiny_backbone, tmp_path, monkeypatch):
     arguments = {"preset": "fast", "backbone": tiny_backbone, "config": tiny("fast", **QUICK)}
     train(corpus, tmp_path / "used", **arguments)
-    monkeypatch.setattr("keygen2vec.training.trainer.training_used_rows", lambda *_: nullcontext())
+    monkeypatch.setattr("keygen2vec.training.stages.training_used_rows", lambda *_: nullcontext())
     train(corpus, tmp_path / "all", **arguments)
     assert_same_weights(tmp_path / "used", tmp_path / "all", 1e-5)
 

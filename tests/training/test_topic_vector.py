@@ -1,4 +1,4 @@
-"""The topic vector parts from the tag head's context, and trusts tags only as far as they earn."""
+"""The topic vector learns from every document, and from each tag as far as it marks a topic."""
 
 import logging
 import random
@@ -29,6 +29,10 @@ def nmi(vectors):
     return score_clustering(np.asarray(vectors), TOPICS, runs=1)["nmi"]
 
 
+def assert_same_tags(first, second):
+    np.testing.assert_allclose(*(model.rank_tags(TEXTS).probabilities for model in (first, second)), atol=1e-6)
+
+
 @pytest.fixture(scope="module")
 def fit(tiny_backbone, tmp_path_factory):
     def fitted(documents, preset="fast", **keywords):
@@ -44,47 +48,61 @@ def folders(fit):
     return {preset: fit(make_documents(360), preset) for preset in ("fast", "best")}
 
 
-@pytest.fixture(scope="module")
-def plain(fit):
-    return load_model(fit(make_documents(360), topic_map=False))
-
-
-def test_workflow_tags_are_suggested_but_do_not_become_the_groups(fit, caplog):
-    caplog.set_level(logging.INFO, "keygen2vec")
+def test_a_tag_that_the_text_gives_away_is_suggested_but_does_not_become_the_groups(fit):
     model, test = load_model(fit(with_priorities(make_documents(360)))), with_priorities(TEST)
     texts = [row["text"] for row in test]
-    assert model.config.topic_map["trust"] < 0.1 and "not much alike" in caplog.text
     assert nmi(model.encode_contexts(texts)) < 0.1
     assert nmi(model.encode(texts)) > 0.4
-    assert (
-        np.mean([[found[0][0]] == row["keywords"] for found, row in zip(model.suggest_tags(texts), test, strict=True)])
-        > 0.9
-    )
+    first = [found[0][0] for found in model.suggest_tags(texts)]
+    assert np.mean([[tag] == row["keywords"] for tag, row in zip(first, test, strict=True)]) > 0.9
 
 
-def test_tags_that_mark_topics_are_trusted(folders):
-    model = load_model(folders["fast"])
-    assert model.config.topic_map["trust"] > 0.2
+def test_each_tag_is_weighed_by_itself(fit, caplog):
+    caplog.set_level(logging.INFO, "keygen2vec")
+    chance = random.Random(0)
+    rows = [row | {"keywords": [row["topic"], chance.choice(["P-low", "P-high"])]} for row in make_documents(360)]
+    model = load_model(fit(rows))
+    weights = dict(zip(model.config.tags, model.config.tag_weights, strict=True))
+    assert weights["garden"] > 0.9 and weights["P-low"] < 0.1
+    assert "do not shape the topics: P-" in caplog.text
     assert nmi(model.encode(TEXTS)) > 0.9
 
 
-def test_the_map_changes_the_vectors_and_their_fingerprint_but_no_tag(folders, plain):
-    mapped = load_model(folders["fast"])
-    np.testing.assert_allclose(plain.encode(TEXTS), mapped.encode_contexts(TEXTS), atol=1e-6)
-    assert mapped.fingerprint() != plain.fingerprint()
-    for model in (mapped, plain):
+def test_the_later_stages_change_no_tag(folders, fit, monkeypatch):
+    monkeypatch.setattr("keygen2vec.training.stages.learn_search_vector", lambda *_, **__: None)
+    monkeypatch.setattr("keygen2vec.training.stages.learn_topic_vector", lambda *_, **__: None)
+    whole, plain = load_model(folders["fast"]), load_model(fit(make_documents(360)))
+    np.testing.assert_allclose(plain.encode(TEXTS), whole.encode_contexts(TEXTS), atol=1e-6)
+    assert whole.fingerprint() != plain.fingerprint()
+    for model in (whole, plain):
         model.add_tags("dough")
-    for ours, theirs in zip(mapped.suggest_tags(TEXTS), plain.suggest_tags(TEXTS), strict=True):
-        assert dict(ours) == pytest.approx(dict(theirs), rel=1e-4)
+    assert_same_tags(whole, plain)
 
 
 def test_untagged_rows_help_to_place_the_topics(fit, caplog):
     caplog.set_level(logging.INFO, "keygen2vec")
     documents = [row | {"keywords": []} if number >= 60 else row for number, row in enumerate(make_documents(360))]
     assert load_model(fit(documents)).config.topic_map["documents"] == 360
-    assert "too few to tell" not in caplog.text
+    assert "too few to learn topics" not in caplog.text
     assert load_model(fit(documents[:60])).topic_map is None
-    assert "too few to tell" in caplog.text
+    assert "too few to learn topics" in caplog.text
+
+
+def test_a_model_with_no_tags_groups_and_says_that_it_cannot_tag(fit, caplog, tmp_path):
+    folder = fit([row["text"] for row in make_documents(600)])
+    model = load_model(folder)
+    assert "cannot tag" in caplog.text and not model.can_tag
+    assert nmi(model.encode(TEXTS)) > nmi(model.encode_contexts(TEXTS)) + 0.1
+    for method in (model.suggest_tags, model.generate_keywords, model.add_tags):
+        with pytest.raises(ValueError, match="no tags"):
+            method("dough")
+    later = train(make_documents(), tmp_path, start_from=folder, config={"training": tiny("fast")["training"]})
+    assert later.suggest_tags("dough yeast")[0][0][0] == "bread"
+
+
+def test_untagged_documents_leave_an_earlier_models_tags_as_they_were(folders, tmp_path):
+    later = train([row["text"] for row in make_documents(320, seed=2)], tmp_path, start_from=folders["fast"])
+    assert_same_tags(later, load_model(folders["fast"]))
 
 
 def test_a_small_update_keeps_the_map_and_a_large_one_fits_it_anew(folders, tmp_path):

@@ -1,0 +1,91 @@
+"""What a text teaches by itself: among a batch's candidates, each title picks its own body."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from datasets import Dataset
+from scipy import sparse
+from torch.nn import functional as F
+
+from ..models.encoders import Bags
+from ..models.text_reader import TextReader, Tokens
+from ..tagging.privacy import FEWEST_DOCUMENTS, distinct_documents
+from ..text.titles import title_of
+from .task import Batch, Task
+
+FEWEST_BODY_TOKENS = 7  # special ones included
+TITLE_DROPOUT, BODY_DROPOUT = 0.2, 0.33
+TEXTS_AT_ONCE = 8000
+
+
+class ContrastTask(Task):
+    """A row's wrong answers are the batch's other rows. Nothing is held out."""
+
+    dev = Dataset.from_dict({})
+    splits_batches = False
+
+
+def titles_and_bodies(reader: TextReader, texts: list[str]) -> Dataset:
+    """Each text's `title` and `body` as token ids in bytes, and whether it `has_body`."""
+    specials = int(bool(reader.backend.num_special_tokens_to_add(False)))  # at each end
+    titles, bodies = [], []
+    for start in range(0, len(texts), TEXTS_AT_ONCE):
+        part = texts[start : start + TEXTS_AT_ONCE]
+        for whole, title in zip(
+            _rows(reader.tokens(part)), _rows(reader.tokens(list(map(title_of, part)))), strict=True
+        ):
+            titles.append(title)
+            bodies.append(whole[: 4 * specials] + whole[len(title) - 4 * specials :])
+    has_body = np.fromiter(map(len, bodies), int) >= 4 * FEWEST_BODY_TOKENS
+    # One length for all, as batches that were sorted by it would give the answer away.
+    return Dataset.from_dict(
+        {"title": titles, "body": bodies, "has_body": has_body, "length": np.zeros(len(texts), int)}
+    )
+
+
+def _rows(tokens: Tokens) -> list[bytes]:
+    packed, ends = tokens.ids.astype(np.int32).tobytes(), (4 * tokens.lengths.cumsum()).tolist()
+    return [packed[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def token_counts(rows: list[bytes], reader: TextReader) -> sparse.csr_array:
+    """(texts, vocabulary) from a column of `titles_and_bodies`, without the special tokens."""
+    ids, ends = np.frombuffer(b"".join(rows), np.int32).copy(), np.cumsum([0, *map(len, rows)], dtype=np.int32) // 4
+    is_word = ~np.isin(ids, list(reader.special_ids))
+    counts = sparse.csr_array((is_word.astype(np.float32), ids, ends), (len(rows), reader.backend.get_vocab_size()))
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    return counts
+
+
+def shareable_tokens(counts: sparse.csr_array) -> np.ndarray:
+    """The tokens that enough different texts hold. Only these learn, so the table shows no secret of a few."""
+    keys = np.random.default_rng(0).integers(1 << 62, size=counts.shape[1])
+    return np.flatnonzero(distinct_documents(keys, counts, counts) >= FEWEST_DOCUMENTS)
+
+
+def with_dropout(counts: sparse.csr_array, share: float) -> sparse.csr_array:
+    """Without a random `share` of each text's distinct tokens."""
+    kept = counts.copy()
+    kept.data *= torch.rand(kept.nnz).numpy() >= share
+    kept.eliminate_zeros()
+    return kept
+
+
+def as_batch(parts: Iterable[sparse.csr_array]) -> Batch:
+    """The texts of all the `parts`, as the fields of `Bags`."""
+    counts = sparse.vstack(list(parts), format="csr")
+    ids, starts = (torch.from_numpy(array).long() for array in (counts.indices, counts.indptr[:-1]))
+    return Bags(ids, starts, torch.from_numpy(counts.data).float())._asdict()
+
+
+def contrastive_loss(vectors: torch.Tensor, scale: float) -> torch.Tensor:
+    """Each of the first half of the `vectors` picks its partner in the second half, and the reverse.
+
+    The `scale` of the cosines decides what is learnt: a high one tells near documents apart, and a low one topics.
+    """
+    first, second = F.normalize(vectors.float()).chunk(2)
+    logits = scale * first @ second.T
+    partners = torch.arange(len(logits), device=logits.device)
+    return (F.cross_entropy(logits, partners) + F.cross_entropy(logits.T, partners)) / 2
