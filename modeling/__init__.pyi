@@ -77,8 +77,27 @@ from .topics.records import RisingTopic as RisingTopic
 from .topics.records import Subcluster as Subcluster
 from .topics.result import Clustering as Clustering
 from .training.trainer import train as train
+from .triage.actions import Action as Action
+from .triage.actions import Policy as Policy
 from .triage.answer import Triage as Triage
-from .triage.answer import triage_texts as triage_texts
+from .triage.answer import Triager as Triager
+from .triage.decisions import DeskDecision as DeskDecision
+from .triage.desk import Desk as Desk
+from .triage.folder import Pending as Pending
+from .triage.folder import Renewal as Renewal
+from .triage.folder import TriageFolder as TriageFolder
+from .triage.log import Entry as Entry
+from .triage.outcomes import DuplicateOutcome as DuplicateOutcome
+from .triage.outcomes import FieldOutcome as FieldOutcome
+from .triage.outcomes import Outcome as Outcome
+from .triage.outcomes import Replay as Replay
+from .triage.outcomes import ReplayExample as ReplayExample
+from .triage.replay import replay_triage as replay_triage
+from .triage.report import save_replay as save_replay
+from .triage.running import TriageRun as TriageRun
+from .triage.running import init_triage as init_triage
+from .triage.running import run_triage as run_triage
+from .triage.settings import TriageSettings as TriageSettings
 from .utils.hardware import using_device as using_device
 
 __version__: str

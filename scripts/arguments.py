@@ -87,14 +87,18 @@ def corpus_from(args: argparse.Namespace, model: object = None) -> "Corpus":
 
 def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new or empty folder for the model")
+    add_settings(parser)
+    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
+    parser.add_argument("--stream", action="store_true", help="read DATA anew each epoch, and store none of it")
+    parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
+    add_visibility(parser)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE", type=Path, help="YAML whose settings replace the preset's")
     parser.add_argument("--seed", metavar="N", type=int, help="the seed (default: 0)")
     parser.add_argument("--epochs", metavar="N", type=positive_int, help="the most passes, even over a small corpus")
-    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
-    parser.add_argument("--stream", action="store_true", help="read DATA anew each epoch, and store none of it")
     add_device(parser)
-    parser.add_argument("--push-to-hub", metavar="REPO", help="upload the model when it is trained")
-    add_visibility(parser)
 
 
 def add_visibility(parser: argparse.ArgumentParser) -> None:

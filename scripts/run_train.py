@@ -2,15 +2,26 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from ..training.presets import keygen_presets
 from .arguments import add_data, add_training, columns_from
 from .publishing import published
 
+LEARNING = (
+    *("preset", "config", "backbone", "start_from", "seed", "epochs"),
+    *("teacher", "extract_keywords", "keep_boilerplate", "fields", "tag_changes"),
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     add_training(parser)
+    add_learning(parser)
+
+
+def add_learning(parser: argparse.ArgumentParser) -> None:
+    """What `triage init` and `triage replay` take too."""
     parser.add_argument(
         "--preset",
         choices=["auto", *keygen_presets()],
@@ -34,26 +45,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tag-changes", metavar="FILE", type=Path, help="rename and drop tags: see `tag --labels`")
 
 
+def learning_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_learning` and `add_settings`, as `train` takes them."""
+    return {name: getattr(args, name) for name in LEARNING}
+
+
 def run(args: argparse.Namespace) -> None:
     from ..training.trainer import train
 
     with published(args):
-        train(
-            args.data,
-            args.out,
-            preset=args.preset,
-            config=args.config,
-            backbone=args.backbone,
-            start_from=args.start_from,
-            columns=columns_from(args),
-            split=args.split,
-            extract_keywords=args.extract_keywords,
-            seed=args.seed,
-            epochs=args.epochs,
-            resume=args.resume,
-            teacher=args.teacher,
-            stream=args.stream,
-            keep_boilerplate=args.keep_boilerplate,
-            tag_changes=args.tag_changes,
-            fields=args.fields,
-        )
+        reading = {"columns": columns_from(args), "split": args.split}
+        train(args.data, args.out, resume=args.resume, stream=args.stream, **reading, **learning_from(args))

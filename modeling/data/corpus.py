@@ -1,7 +1,7 @@
 """Documents in memory, a column for each field, and the source that they are loaded from."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -60,6 +60,20 @@ class Corpus:
         if isinstance(documents, DataSource):
             return documents.load()
         return DataSource(documents, (columns or Columns()).remembering(model), split).load()
+
+    @classmethod
+    def from_documents(cls, documents: Sequence[Document]) -> "Corpus":
+        """The reverse of iterating. Each is taken as whole: one with no tags has none, and one not `closed` is open."""
+        dates = _from_text([document.date for document in documents])
+        return cls(
+            ids=[document.id for document in documents],
+            texts=[document.text for document in documents],
+            tags=[document.keywords for document in documents],
+            dates=None if np.isnat(dates).all() else dates,
+            other=as_table([document.columns for document in documents]),
+            authors=[document.author or "" for document in documents],
+            closed=_from_text([document.closed for document in documents]),
+        )
 
     @property
     def made_up(self) -> list[bool]:
@@ -205,3 +219,7 @@ def _filled(dates: np.ndarray | None, count: int) -> np.ndarray:
 
 def _as_text(dates: np.ndarray) -> list[str | None]:
     return [None if text == "NaT" else text for text in np.datetime_as_string(dates, timezone="UTC").tolist()]
+
+
+def _from_text(dates: list[str | None]) -> np.ndarray:
+    return np.array([text and text.removesuffix("Z") for text in dates], "datetime64[s]")

@@ -1,9 +1,10 @@
 """What the server has open, and the calls that its routes make."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from starlette.exceptions import HTTPException
@@ -17,11 +18,16 @@ from ..search.index import Index
 from ..tagging.suggestions import tag_texts
 from ..tagging.trust import tag_thresholds
 from ..topics.pipeline import ClusterAssigner
-from ..triage.answer import Triage, can_tag, triage_texts
+from ..triage.actions import Policy
+from ..triage.answer import Triage, Triager
 from .batching import Batcher
 from .guard import WRITER_SECONDS
 
 STATIC_INLINE_CHARACTERS = 20_000  # a few milliseconds of a `fast` model
+
+
+def can_tag(model: object) -> TypeGuard[KeyGen2VecModel]:
+    return isinstance(model, KeyGen2VecModel) and bool(model.config.tags)
 
 
 class Service:
@@ -62,8 +68,12 @@ class Service:
         return tag_texts(self.model, texts, top_k=top_k, threshold=self._lowest(top_k, threshold, precision))
 
     def triage(self, texts: list[str], top_k: int, threshold: float, precision: float | None) -> list[Triage]:
-        lowest = self._lowest(top_k, threshold, precision)
-        return triage_texts(self.model, texts, index=self._index, topics=self._assigner, top_k=top_k, threshold=lowest)
+        self._lowest(top_k, threshold, precision)
+        policy, parts = Policy(precision or Policy.precision), {"index": self._index, "topics": self._assigner}
+        answers = Triager(self.model, policy=policy, top_k=top_k, threshold=threshold, **parts)(texts)  # type: ignore[arg-type]
+        if precision is None:
+            return answers
+        return [replace(each, tags=each.tags and [tag for tag in each.tags if tag["safe"]]) for each in answers]
 
     def matches(self, texts: list[str], top_k: int, only: Filter | None) -> list[list[Hit]]:
         index = self.index

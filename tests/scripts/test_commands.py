@@ -1,6 +1,7 @@
 """The commands, as a user types them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -124,7 +125,7 @@ def test_the_demo_runs_with_no_connection(run, tmp_path, monkeypatch):
     printed = run("demo", "--out", tmp_path)
     assert "learns from scratch" in printed.err and "170 model-written tickets" in printed.out
     assert "webhooks" in load_model(tmp_path).config.tags
-    assert "Charged twice for this month" in printed.out.partition("We were billed two times")[2]
+    assert re.search(r"Found +T-\d+ .*\n +\d+% of +T-\d+", printed.out) and (tmp_path / "replay.html").is_file()
     assert "Nightly backup failed" in (tmp_path / "topics" / "report.html").read_text()
 
 
