@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from keygen2vec import load_model
+from keygen2vec.models.modeling_multifacet import read_words
 from keygen2vec.models.sparse_coding import SPARSITY, TRAINING_STEPS, solve_coefficients
 from keygen2vec.text.sentences import split_sentences
 
@@ -61,7 +62,7 @@ def synthetic_problems() -> tuple[Tensor, Tensor]:
 def real_problems(model_name: str, article: str) -> tuple[Tensor, Tensor]:
     model = load_model(model_name, "multifacet").cpu()
     sentences = split_sentences(Path(article).read_text(encoding="utf-8"))[: BATCH + 2]
-    content = [words.unit_vectors[~words.is_stop] for words in model.read_words(sentences)]
+    content = [words.unit_vectors[~words.is_stop] for words in read_words(model, sentences)]
     contexts = [torch.cat(pair)[:WORDS] for pair in zip(content, content[2:], strict=False)]
     return torch.from_numpy(model.encode_facets(sentences[1:-1])), torch.nn.utils.rnn.pad_sequence(contexts, True)
 

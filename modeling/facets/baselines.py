@@ -13,7 +13,7 @@ from torch.nn.functional import cosine_similarity, normalize
 from ..errors import option
 from ..models.facet_scores import average_words, common_direction, generality, remove_direction
 from ..models.facet_summary import choose_by_coverage, document_words
-from ..models.modeling_multifacet import MultiFacetModel, weighed_words
+from ..models.modeling_multifacet import MultiFacetModel, read_words, weighed_words
 from ..models.word_space import Words
 from ..utils.backbone import Backbone
 from ..utils.hardware import has_fast_bfloat16
@@ -91,7 +91,7 @@ def encoder_methods(bert: HubEncoder, minilm: HubEncoder) -> dict[str, Scorer]:
 
 def frequency_lead(model: MultiFacetModel, texts_a: list[str], texts_b: list[str]) -> np.ndarray:
     """How much commoner the second text is: the part of the hypernymy score that needs no facets."""
-    a, b = (np.array([float(generality(words)) for words in model.read_words(x)]) for x in (texts_a, texts_b))
+    a, b = (np.array([float(generality(words)) for words in read_words(model, x)]) for x in (texts_a, texts_b))
     return b - a
 
 
@@ -107,7 +107,7 @@ def _refitted_sif(
     model: MultiFacetModel, fit_on: list[str], a: list[str], b: list[str], *, importance: bool
 ) -> np.ndarray:
     def means(texts: list[str]) -> torch.Tensor:
-        words, importances = weighed_words(model, texts) if importance else (model.read_words(texts), None)
+        words, importances = weighed_words(model, texts) if importance else (read_words(model, texts), None)
         return average_words(words, use_sif=True, importances=importances)
 
     direction = common_direction(means(fit_on))
@@ -117,7 +117,7 @@ def _refitted_sif(
 def poster_summaries(model: MultiFacetModel, articles: list[list[str]]) -> Iterator[Choice]:
     """Coverage exactly as Chang et al. have it, with no discount for length."""
     for number, sentences in enumerate(articles):
-        vectors, weights = document_words(model.read_words(sentences))
+        vectors, weights = document_words(read_words(model, sentences))
         cover = (torch.from_numpy(model.encode_facets(sentences)).to(model.device) @ vectors.T).amax(1)
         yield number, "Facets, poster's objective", choose_by_coverage(cover, weights, SENTENCES)
 
@@ -131,7 +131,7 @@ def quick_summaries(model: MultiFacetModel, articles: list[list[str]]) -> Iterat
             yield number, "Random", random.permutation(len(sentences))[:SENTENCES].tolist()
         bags = tfidf.transform(sentences)
         yield number, "Textgraph (TF-IDF)", textgraph((bags @ bags.T).toarray(), SENTENCES)
-        for method, chosen in cover_with_word_vectors(model.read_words(sentences), SENTENCES).items():
+        for method, chosen in cover_with_word_vectors(read_words(model, sentences), SENTENCES).items():
             yield number, f"{method} (word space)", chosen
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import UserError, import_extra
 from ..models.facet_scores import word_weights
-from ..models.modeling_multifacet import PAIRS_AT_ONCE, MultiFacetModel, weighed_words
+from ..models.modeling_multifacet import PAIRS_AT_ONCE, MultiFacetModel, read_words, weighed_words
 from ..models.text_model import as_texts
 
 METHODS = ("wmd", "prob_wmd")
@@ -51,7 +51,7 @@ def _distributions(
     model: MultiFacetModel, texts: list[str], method: str, importance: bool
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each text, the unit vectors of its distinct known words, and their masses, which sum to 1."""
-    read, importances = weighed_words(model, texts) if importance else (model.read_words(texts), [None] * len(texts))
+    read, importances = weighed_words(model, texts) if importance else (read_words(model, texts), [None] * len(texts))
     piles = []
     for words, own in zip(read, importances, strict=True):
         weights = (

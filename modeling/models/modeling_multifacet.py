@@ -210,7 +210,7 @@ class MultiFacetModel(TextModel):
     def compare(self, text_a: str, text_b: str) -> dict[str, list]:
         """The aspects of two texts in their own words: `shared` holds pairs, and `only_a` and `only_b` the rest."""
         texts = _one_text(text_a) + _one_text(text_b)
-        words = self.read_words(texts)
+        words = read_words(self, texts)
         a, b = map(aspects_of, words, self._outputs(texts, "facets")[0])
         return compare_aspects(words[0], a, words[1], b)
 
@@ -237,7 +237,7 @@ class MultiFacetModel(TextModel):
             return texts
         positions = sorted(range(len(keys)), key=keys.__getitem__)  # so that not even a tie depends on the order
         ordered = [texts[position] for position in positions]
-        words = self.read_words(ordered)
+        words = read_words(self, ordered)
         is_central = self.config.summarizes_main_subject
         vectors, weights = document_words(words, by_spread=is_central)
         cover = vectors.new_empty(len(ordered), len(vectors))  # (sentences, words)
@@ -248,10 +248,6 @@ class MultiFacetModel(TextModel):
         credit = REPEAT_CREDIT if is_central and not varied else 0.0
         chosen = choose_by_coverage(cover, weights, count, worth, LOOSE_COVER, credit)
         return [texts[position] for position in sorted(positions[row] for row in chosen)]
-
-    def read_words(self, texts: list[str]) -> list[Words]:
-        """Each text's words in the word space, however long it is."""
-        return self.word_space.read(list(map(self.visible, texts)))
 
     def visible(self, text: str) -> str:
         """`text` without its markup, if the model was trained so."""
@@ -270,7 +266,7 @@ class MultiFacetModel(TextModel):
         if method == "emb":
             return functional.cosine_similarity(own_a, own_b)
         if method == "hypernymy":
-            return torch.stack(list(map(self._hypernymy, facets_a, self.read_words(a), facets_b, self.read_words(b))))
+            return torch.stack(list(map(self._hypernymy, facets_a, read_words(self, a), facets_b, read_words(self, b))))
         if method == "sc":
             alike = torch.full_like(weights_a, 1 / self.config.num_facets)
             return sparse_coding_score(facets_a, facets_b, alike, alike)
@@ -293,7 +289,7 @@ class MultiFacetModel(TextModel):
         return lead + generality(b) - generality(a) if self.config.hypernymy_uses_frequency else lead
 
     def _average(self, texts: list[str], method: str, importance: bool) -> Tensor:
-        words, importances = weighed_words(self, texts) if importance else (self.read_words(texts), None)
+        words, importances = weighed_words(self, texts) if importance else (read_words(self, texts), None)
         means = average_words(words, use_sif=method != "avg", importances=importances)
         return remove_direction(means, self.common_directions[int(importance)].float()) if method == "sif" else means
 
@@ -321,12 +317,17 @@ class MultiFacetModel(TextModel):
         return [tensor[[places[text] for text in texts]] for tensor in gathered]
 
 
+def read_words(model: MultiFacetModel, texts: list[str]) -> list[Words]:
+    """Each text's words in the word space, however long it is."""
+    return model.word_space.read(list(map(model.visible, texts)))
+
+
 @inference
 def weighed_words(
     model: MultiFacetModel, texts: list[str], facets: Tensor | None = None
 ) -> tuple[list[Words], list[Tensor]]:
     """Each text's words, and their importance. `facets` are the texts' own, if those are at hand."""
-    words, facets = model.read_words(texts), model._outputs(texts, "facets")[0] if facets is None else facets
+    words, facets = read_words(model, texts), model._outputs(texts, "facets")[0] if facets is None else facets
     summed = model.config.sums_importance
     return words, [importance_of(*pair, summed=summed) for pair in zip(words, facets, strict=True)]
 
