@@ -81,6 +81,8 @@ from .triage.actions import Action as Action
 from .triage.actions import Policy as Policy
 from .triage.answer import Triage as Triage
 from .triage.answer import Triager as Triager
+from .triage.applying import triage_log as triage_log
+from .triage.applying import undo_triage as undo_triage
 from .triage.decisions import DeskDecision as DeskDecision
 from .triage.desk import Desk as Desk
 from .triage.folder import Pending as Pending

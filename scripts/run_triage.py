@@ -4,20 +4,24 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import UserError
 from .arguments import add_columns, add_settings, columns_from, share
 from .run_train import add_learning, learning_from
 from .terminal import print_json, printable
 
 if TYPE_CHECKING:
     from ..triage.answer import Triage
+    from ..triage.log import Entry
     from ..triage.running import TriageRun
 
 logger = logging.getLogger(__name__)
 
 SOURCES = "an export of the tickets, github:OWNER/REPO, or gitea:URL/OWNER/REPO"
+FOLDER = "the folder that `triage init` made"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +92,7 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _run_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", type=Path, help="the folder that `triage init` made")
+    parser.add_argument("folder", metavar="DIR", type=Path, help=FOLDER)
     parser.add_argument("data", metavar="DATA", nargs="?", help="a newer export (default: the folder's own source)")
     parser.add_argument("--apply", action="store_true", help="write the safe actions to GitHub or Gitea")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each new ticket")
@@ -126,8 +130,44 @@ def _summary(done: "TriageRun") -> Iterator[str]:
         yield "The new model was worse, so the earlier one stays."
 
 
+def _log_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help=FOLDER)
+    parser.add_argument("--json", action="store_true", help="print a JSON line for each entry")
+
+
+def _log(args: argparse.Namespace) -> None:
+    """List the labels and comments that --apply wrote, and what has become of them."""
+    from ..triage.applying import triage_log
+
+    _print_entries(triage_log(args.folder), as_json=args.json)
+
+
+def _undo_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help=FOLDER)
+    parser.add_argument("entries", metavar="NUMBER", type=int, nargs="*", help="of an entry in `triage log`")
+    parser.add_argument("--since", metavar="DATE", help="all entries from this date or time on")
+
+
+def _undo(args: argparse.Namespace) -> None:
+    """Take labels and comments that --apply wrote off the tracker again."""
+    from ..triage.applying import undo_triage
+
+    if not (args.entries or args.since):
+        raise UserError("Say what to undo: numbers from `keygen2vec triage log`, or --since DATE.")
+    _print_entries(undo_triage(args.folder, args.entries, since=args.since))
+
+
+def _print_entries(entries: "list[Entry]", *, as_json: bool = False) -> None:
+    for entry in entries:
+        print_json(asdict(entry)) if as_json else print(printable(str(entry)))
+    if not entries:
+        logger.info("No entries.")
+
+
 ACTIONS = {
     "replay": (_replay_arguments, _replay),
     "init": (_init_arguments, _init),
     "run": (_run_arguments, _run),
+    "log": (_log_arguments, _log),
+    "undo": (_undo_arguments, _undo),
 }

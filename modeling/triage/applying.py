@@ -8,9 +8,11 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 
+from ..data.dates import parse_date
 from ..errors import UserError
 from .actions import Action, is_named
 from .answer import is_open
@@ -44,22 +46,31 @@ def apply_actions(folder: TriageFolder, tracker: Tracker, most: int | None = Non
 
 
 def triage_log(folder: str | Path) -> list[Entry]:
-    """All that the bot has written to a folder's tracker, oldest first."""
+    """All that the bot has written to the tracker of a triage `folder`, oldest first."""
     with TriageFolder(folder) as own:
         return read_entries(own.state)
 
 
-def undo_triage(folder: str | Path, numbers: Iterable[int]) -> list[Entry]:
-    """Take back entries of `triage_log`, for good, and give them as they are now. What a person took over stays."""
+def undo_triage(folder: str | Path, numbers: Iterable[int] = (), *, since: str | date | None = None) -> list[Entry]:
+    """Remove labels and comments of the bot from the tracker, for good. What a person has taken over stays.
+
+    Args:
+        folder: A triage folder.
+        numbers: Of entries in `triage_log`.
+        since: Also all entries from this date on.
+
+    Returns:
+        The chosen entries, as they are now.
+    """
     with TriageFolder(folder) as own, open_tracker(own.settings.source) as tracker, own.lock("apply"):
         tracker.require_token()
-        log, chosen = {entry.number: entry for entry in read_entries(own.state)}, set(numbers)
-        if unknown := chosen - set(log):
+        chosen = set(numbers)
+        if unknown := chosen - {entry.number for entry in read_entries(own.state)}:
             raise UserError(f"The log of {own.path} has no entry {min(unknown)}. `keygen2vec triage log` lists them.")
-        bot = _Bot(own, tracker)
-        for name in dict.fromkeys(
-            entry.ticket for entry in read_entries(own.state, STANDING) if entry.number in chosen
-        ):
+        if since is not None:
+            chosen |= {entry.number for entry in read_entries(own.state, "time >= ?", parse_date(since).iso)}
+        bot, standing = _Bot(own, tracker), read_entries(own.state, STANDING)
+        for name in dict.fromkeys(entry.ticket for entry in standing if entry.number in chosen):
             patiently(partial(bot.undo, name, chosen))
         return [entry for entry in read_entries(own.state) if entry.number in chosen]
 

@@ -7,7 +7,7 @@ from ..utils.pages import percent
 from .state import State
 
 # An entry is `begun` before its write, and `undoing` before its removal. After a kill, the tracker tells the rest.
-Outcome = Literal["begun", "done", "undoing", "undone", "corrected", "adopted", "replaced", "gone"]
+EntryOutcome = Literal["begun", "done", "undoing", "undone", "corrected", "adopted", "replaced", "gone"]
 STANDING = "outcome IN ('begun', 'done', 'undoing')"
 OUTCOMES = {
     "begun": "cut off: the next run checks it",
@@ -45,7 +45,7 @@ class Entry:
     value: str
     field: str
     probability: float | None
-    outcome: Outcome = "begun"
+    outcome: EntryOutcome = "begun"
     remote: int = 0
     digest: int = 0
 
