@@ -75,7 +75,7 @@ def _build_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _build(args: argparse.Namespace) -> None:
-    """Learn from documents how to search them, and store both in a folder that stands alone."""
+    """Store documents and the model's search vector in a folder that stands alone."""
     from ..search.refitting import claim_index
     from ..utils.processes import is_main
 

@@ -81,5 +81,6 @@ def _upgraded_featurizer(saved: bytes) -> bytes:
     settings = json.loads(arrays["settings"].tobytes())
     cleaner = settings.pop("cleaner")
     settings["boilerplate"] = cleaner["lines"] | {"notices": cleaner["notices"]}
-    arrays["idfs"] = arrays.pop("rarities")
+    settings["count_power"] = 0
+    arrays["token_weights"] = arrays.pop("rarities")
     return safetensors.save(arrays | {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})

@@ -19,7 +19,7 @@ from .links import Links
 from .query import Query
 from .refitting import claim_index, fit_features, in_memory, publish, with_links_learnt
 from .retrieval import Snapshot
-from .static_vectors import StaticEncoder, backbone_of
+from .static_vectors import TokenTable
 from .store import Origin
 from .timeline import Filing
 from .writing import distinct_filings, filings_of
@@ -36,10 +36,10 @@ def build_index(
     columns: Columns | None = None,
     split: str | None = None,
 ) -> Index:
-    """Learn from documents how to search them, and store both in a folder that needs nothing else.
+    """Store documents and the model's search vector in a folder that needs nothing else.
 
     Args:
-        model: Its token vectors are the start of the index's own.
+        model: For one that has no search vector, one is trained on the documents.
         documents: Any source that `load_documents` takes. They need no tags.
         out: A new or empty folder, or an index, whose readers see the old one until the new one is whole.
             What is written to it during the build is kept.
@@ -61,8 +61,7 @@ def build_index(
         dense = TitleEncoder(DEFAULT_TRANSFORMER if transformer is True else transformer) if transformer else None
         if dense:
             dense.encode([""])  # a wrong name should fail before the work
-        start = StaticEncoder.start_from(model)
-        featurizer, features, own = fit_features(start, texts, keep_boilerplate, shared, backbone_of(model))
+        featurizer, features, own = fit_features(TokenTable.of(model, texts), texts, keep_boilerplate, shared)
         features = features.with_dense(dense.vectors(own, shared)) if dense else features
         if is_main():
             settings = {
@@ -80,10 +79,10 @@ def build_index(
 def index_in_memory(model: Encoder, filings: list[Filing], keep_boilerplate: bool) -> Snapshot:
     """The index behind `SearchIndex` and `find_duplicates`. Its rows are the filings' places, from 1."""
     documents = [filing.document for filing in filings]
-    start, texts = StaticEncoder.start_from(model), [document.text for document in documents]
-    featurizer, features, own = fit_features(start, texts, keep_boilerplate, teacher=backbone_of(model))
-    # An encoder with no token vectors to start from gives its knowledge through its own vectors.
-    dense = None if start.tokenizer else model
+    texts = [document.text for document in documents]
+    featurizer, features, own = fit_features(TokenTable.of(model, texts), texts, keep_boilerplate)
+    # An encoder with no token vectors gives its knowledge through its own vectors.
+    dense = None if featurizer.static.tokenizer else model
     features = features.with_dense(encode_cached(dense, own)) if dense else features
     return in_memory(documents, _origins(filings), featurizer, features, dense, {"keep_boilerplate": keep_boilerplate})
 

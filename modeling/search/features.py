@@ -22,7 +22,7 @@ from ..utils.linalg import unit
 from ..utils.processes import ALONE, ARRAY, Codec, SharedWork
 from ..utils.progress import progress_bar, without_progress_bars
 from .bags import COLUMNS, count_bags, idf, tf_idf
-from .static_vectors import StaticEncoder, distil, has_bodies
+from .static_vectors import TokenTable
 
 if TYPE_CHECKING:
     from ..utils.backbone import Backbone
@@ -93,7 +93,7 @@ class Featurizer:
         landmarks: The static vectors of a sample of them, to measure hubness by.
     """
 
-    static: StaticEncoder
+    static: TokenTable
     boilerplate: Boilerplate
     keys: np.ndarray = field(default_factory=lambda: np.array([COLUMNS], np.int32))
     frequencies: np.ndarray = field(default_factory=lambda: np.ones(1, np.int32))
@@ -104,18 +104,14 @@ class Featurizer:
         """A text's own words: without markup, forms, signatures and notices."""
         return whole_characters(self.boilerplate.strip(text))
 
-    def fit(
-        self, texts: Sequence[str], shared: SharedWork = ALONE, teacher: str | None = None
-    ) -> tuple["Featurizer", Features]:
+    def fit(self, texts: Sequence[str], shared: SharedWork = ALONE) -> tuple["Featurizer", Features]:
         """A copy with the statistics of `texts`, and their features."""
         codec = Codec(_Counts.to_bytes, _Counts.from_bytes)
         count = shared.prepare(self._count, lambda: _batches(texts), lambda: sha256(self.to_bytes()).hexdigest(), codec)
-        batches, static = list(map(count, _batches(texts))), self.static
+        batches = list(map(count, _batches(texts)))
         titles = sparse.vstack([batch.title_tokens for batch in batches], "csr")
         bodies = sparse.vstack([batch.body_tokens for batch in batches], "csr")
-        if teacher and not has_bodies(bodies):
-            static = distil(teacher, static, titles + bodies, texts)
-        static, sample = static.fit(titles, bodies), landmark_rows(len(texts))
+        static, sample = self.static.fit(titles, bodies), landmark_rows(len(texts))
         fitted = replace(self, static=static, total=len(texts), landmarks=static.encode(titles[sample], bodies[sample]))
         fitted = fitted.with_frequencies(
             *np.unique(np.concatenate([batch.bags.indices for batch in batches]), return_counts=True)
@@ -141,10 +137,16 @@ class Featurizer:
             "tokenizer": static.tokenizer and static.tokenizer.to_str(),
             "unknown_id": static.unknown_id,
             "has_bodies": static.has_bodies,
+            "count_power": static.count_power,
             "boilerplate": self.boilerplate.to_dict(),
             "total": self.total,
         }
-        arrays = {"table": static.table, "idfs": static.idfs, "landmarks": self.landmarks, "keys": self.keys}
+        arrays = {
+            "table": static.table,
+            "token_weights": static.weights,
+            "landmarks": self.landmarks,
+            "keys": self.keys,
+        }
         arrays |= {"frequencies": self.frequencies, "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
         return safetensors.save(arrays)
 
@@ -153,9 +155,8 @@ class Featurizer:
         arrays = safetensors.load(saved)
         settings = json.loads(arrays["settings"].tobytes())
         tokenizer = settings["tokenizer"] and Tokenizer.from_str(settings["tokenizer"])
-        static = StaticEncoder(
-            tokenizer, settings["unknown_id"], settings["has_bodies"], arrays["table"], arrays["idfs"]
-        )
+        table = arrays["table"], arrays["token_weights"], settings["count_power"]
+        static = TokenTable(tokenizer, settings["unknown_id"], settings["has_bodies"], *table)
         boilerplate = Boilerplate.from_dict(settings["boilerplate"])
         return cls(static, boilerplate, arrays["keys"], arrays["frequencies"], settings["total"], arrays["landmarks"])
 

@@ -20,7 +20,7 @@ from .fitting import FEWEST_LINKS, MOST_DUPLICATES, examples_of, fit
 from .ranking import default_ranker
 from .retrieval import IndexState, Snapshot
 from .session import Session, tidy
-from .static_vectors import StaticEncoder
+from .static_vectors import TokenTable
 from .store import FILE_NAME, KIND, MARK_FILE, PARTS_FOLDER, Origin, Store, check_format, write_mark
 from .timeline import Filing
 
@@ -74,18 +74,14 @@ def claim_index(folder: Path, inputs: list[object]) -> Iterator[Baseline]:
 
 
 def fit_features(
-    static: StaticEncoder,
-    texts: Sequence[str],
-    keep_boilerplate: bool,
-    shared: SharedWork = ALONE,
-    teacher: str | None = None,
+    static: TokenTable, texts: Sequence[str], keep_boilerplate: bool, shared: SharedWork = ALONE
 ) -> tuple[Featurizer, Features, list[str]]:
     """A featurizer for `texts`, their features, and the texts as it reads them."""
     from ..text.boilerplate import find_boilerplate
 
     blank = Featurizer(static, Boilerplate(markup=True) if keep_boilerplate else find_boilerplate(texts))
     own = list(map(blank.read, texts))
-    return *blank.fit(own, shared, teacher), own
+    return *blank.fit(own, shared), own
 
 
 def in_memory(

@@ -3,11 +3,10 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import logsumexp
 
 from keygen2vec import Index, UserError, build_index, evaluate_index, load_model
 from keygen2vec.data.document import Document
-from keygen2vec.search import ranking, static_vectors
+from keygen2vec.search import ranking
 from keygen2vec.search.evaluation import bm25_scorer, rank_of, summarize_ranks
 from keygen2vec.search.links import Links
 
@@ -52,37 +51,11 @@ def test_a_match_says_why_and_how_likely(index_of, tickets):
     assert far.probability < near.probability < same.probability == 1
 
 
-def test_titles_and_bodies_teach_words_that_never_meet_in_a_title(index_of):
-    chance = np.random.default_rng(0)
-    pairs = [chance.choice(40, 3, replace=False) for _ in range(600)]
-    texts = [
-        " ".join(f"short{chr(97 + n % 20)}{chr(97 + n // 20)}" for n in three)
-        + "\nsee also the "
-        + " ".join(f"long{chr(97 + n % 20)}{chr(97 + n // 20)}" for n in three)
-        for three in pairs
-    ]
-    with index_of(texts).session.reading() as now:
-        words = [f"{kind}{chr(97 + n)}a" for kind in ("short", "long") for n in range(20)]
-        short, long = np.split(static_vectors.unit(now.state.featurizer(words).static), 2)
-    assert ((short @ long.T).argmax(1) == np.arange(20)).mean() >= 0.9
-
-
 def test_a_text_that_is_near_to_many_is_a_hub(index_of):
     vague = [" ".join(words) for words in permutations(["it", "fails", "again", "help", "now", "why"], 4)]
     with index_of([*vague, *(f"word{number} only{number}" for number in range(640))]).session.reading() as now:
         hub, loner = now.store.features(np.array([3, 703])).hubness
     assert hub > loner + 0.1
-
-
-def test_the_gradient_is_that_of_the_contrastive_loss():
-    def loss(sums):
-        titles, bodies = np.split(sums / np.linalg.norm(sums, axis=1, keepdims=True), 2)
-        logits = static_vectors.LOGIT_SCALE * titles @ bodies.T
-        return logsumexp(logits, 0).sum() + logsumexp(logits, 1).sum() - 2 * logits.trace()
-
-    sums, step = np.random.default_rng(0).normal(size=(2, 8, 5))
-    slope = (loss(sums + 1e-6 * step) - loss(sums - 1e-6 * step)) / 2e-6
-    assert (static_vectors.contrastive_gradient(sums) * step).sum() == pytest.approx(slope, rel=1e-3)
 
 
 def test_the_word_signals_are_cosines(index_of):
