@@ -61,8 +61,9 @@ def open_index(data: str, folder: Path, titles_only: bool) -> Index:
     older, newer = (Corpus.of(data, split=split) for split in ("train", "test"))
     if titles_only:
         older, newer = (replace(part, texts=[each.title for each in part]) for part in (older, newer))
-    model = load_model(folder / "model") if (folder / "model").exists() else train(older, folder / "model")
-    index = build_index(model, older, folder / "index", transformer=True, duplicate_of="")
+    if not (folder / "model").exists():
+        train(older, folder / "model", preset="fast")
+    index = build_index(load_model(folder / "model"), older, folder / "index", transformer=True, duplicate_of="")
     index.add(newer, refit=False)
     return index
 

@@ -139,6 +139,7 @@ class Match:
             self.tracker.by_other_author(rows),
             self.tracker.was_closed(self.originals[rows]),
             signals["open"],
+            signals["duplicates drawn"] > 0,
             signals["words"],
             signals["copied"],
         )

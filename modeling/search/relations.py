@@ -42,6 +42,7 @@ class Pair:
         same_author, other_author: Both are False if either has no author.
         closed: Whether it was known to be closed.
         open: Whether it was known to be open.
+        linked: Whether it was in a group of known duplicates.
         words, copied: Those signals.
     """
 
@@ -51,6 +52,7 @@ class Pair:
     other_author: bool
     closed: bool
     open: bool
+    linked: bool
     words: float
     copied: float
 
@@ -80,7 +82,7 @@ def patterns(query: str, pairs: Sequence[Pair], is_tag: Callable[[str], bool]) -
     swaps = [_swap(query, pair, words, is_tag) for pair, words in zip(pairs, differences, strict=True)]
     same_titles = [not (words.ours or words.theirs) for words in differences]
     in_series = [
-        pair.seconds >= RECURS_AFTER and (bool(swap) or (same_title and pair.words >= ALIKE))
+        pair.seconds >= RECURS_AFTER and not pair.linked and (bool(swap) or (same_title and pair.words >= ALIKE))
         for pair, swap, same_title in zip(pairs, swaps, same_titles, strict=True)
     ]
     ages = np.sort([pair.seconds for pair, is_in in zip(pairs, in_series, strict=True) if is_in])
@@ -100,7 +102,7 @@ def _recurring(pair: Pair, swap: list[str], rounds: int, is_tag: Callable[[str],
     if swap:
         is_series = rounds > 2 and not pair.other_author and not any(map(is_tag, swap))
         return Pattern("recurring", f"the same title each time: {', '.join(swap)}") if is_series else None
-    if not pair.open and (rounds > 1 or (pair.same_author and pair.closed)):
+    if not pair.open and (rounds > (2 if pair.other_author else 1) or (pair.same_author and pair.closed)):
         return Pattern("recurring", f"the same title {'once' if rounds == 1 else f'{rounds} times'} before")
     return None
 

@@ -84,6 +84,11 @@ def test_a_chore_that_comes_round_is_recurring(tracker, title, reason):
     assert find_duplicates(WordModel(), rows) == []
 
 
+def test_a_title_that_people_have_linked_is_no_chore(tracker):
+    rows = [ticket(f"c{n}", CRASH, f"2024-0{n}-01", closed=f"2024-0{n}-03", duplicate_of="c1") for n in (1, 2, 3)]
+    assert verdict(tracker(*rows).match_one(CRASH, date="2024-04-01")[0]) == ("c1", "duplicate", "the same text", True)
+
+
 def test_a_machine_written_title_is_no_evidence(tracker):
     bodies = [
         "NullPointerException in Avatar.scale: no picture",
