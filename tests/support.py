@@ -43,7 +43,7 @@ def write_jsonl(path, rows):
 
 def run_without_package(code, folder, **environment):
     """Run `code` where neither this package nor its other dependencies import, with an empty module cache."""
-    hidden = ["keygen2vec", "datasets", "accelerate", "evaluate", "sklearn", "scipy", "pandas", "kernels"]
+    hidden = ["keygen2vec", "datasets", "accelerate", "evaluate", "sklearn", "scipy", "pandas"]
     script = f"import sys; sys.modules.update(dict.fromkeys({hidden}))\n{code}"
     environment = {**os.environ, "HF_MODULES_CACHE": str(folder / "modules"), **environment}
     done = subprocess.run(

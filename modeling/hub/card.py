@@ -54,7 +54,8 @@ def hub_name(name: str) -> str:
 def plain(text: object) -> str:
     """Users' text as Markdown that shows exactly that text, on one line."""
     line = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
-    return "".join(f"&#{ord(c)};" if c in string.punctuation and c not in "-," else c for c in line)
+    escaped = "".join(f"&#{ord(c)};" if c in string.punctuation and c not in "-,.%/" else c for c in line)
+    return re.sub(r"(?i)(www)\.", r"\1&#46;", escaped)  # or it would become a link
 
 
 ENVIRONMENT.filters["plain"] = plain

@@ -114,6 +114,7 @@ def test_the_cards_snippet_runs_on_the_oldest_transformers_that_it_names(model, 
     folder = shutil.copytree(model.name_or_path, tmp_path / "model")
     card = (folder / "README.md").read_text(encoding="utf-8")
     snippet = re.search("```python\n(.*?)```", card, re.DOTALL)[1].replace("path/to/this/folder", "model")
+    snippet = f"sys.modules['kernels'] = None\n{snippet}"  # today's release of it stops an old transformers
     snippet += "import transformers; print(transformers.__version__, *model.encode('dough')[0])"
     shown = run_without_package(snippet, tmp_path, PYTHONPATH=str(ROOT / "build/transformers/5.0.0"))
     version, *vector = shown.splitlines()[-1].split()

@@ -20,7 +20,7 @@ EXPORTS = [
     ("fast", "model2vec"),
     ("fast", "onnx"),
 ]
-TASKS = ["topic"]
+TASKS = ["topic", "search"]
 FORM = (
     "### Steps to reproduce\n<p>{}</p>\n\n- [x] I have searched for 10 similar issues\n![shot](https://a.example/b.png)"
 )
