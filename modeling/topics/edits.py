@@ -110,7 +110,7 @@ class _Loader(yaml.BaseLoader):
         self.text, self.depth = text.replace("\xa0", " ").expandtabs(4), 0  # YAML would take neither for a space
         super().__init__(self.text)
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         if self.depth == DEEPEST:
             raise yaml.MarkedYAMLError(problem="it is nested too deeply", problem_mark=self.get_mark())
         self.depth += 1

@@ -74,8 +74,7 @@ class Scan:
         """How many of the recent documents one author filed, if that is all there is to the rise. Otherwise 0."""
         recent = self.recent(rise)
         ((author, count),) = Counter(self.authors[recent]).most_common(1)
-        others = np.setdiff1d(np.flatnonzero(self.days >= rise.since), recent)
-        files_most_of_all = np.sum(self.authors[others] == author) > len(others) / 2  # as a mail gateway does
+        files_most_of_all = np.mean(self.authors[self.days < rise.since] == author) > 0.5  # as a mail gateway does
         if not author or count <= len(recent) / 2 or files_most_of_all:
             return 0
         return count if self.evidence(rise, self.authors != author) < rise.needed / 2 else 0

@@ -117,12 +117,15 @@ def _workflow_tags(openings: Sequence[str], tags: Sequence[Sequence[str]]) -> li
 
 
 def _is_mentioned(tag: str, openings: Sequence[str], carries: np.ndarray) -> bool:
-    for word in split_words(tag.replace("_", " ")):
-        if len(word) > 2 or not word.isascii():
-            has = np.array([word[:STEM] in opening for opening in openings])
-            if has[carries].sum() > 1 and has[carries].mean() >= MENTION_GAP + 1.2 * has[~carries].mean():
-                return True
-    return False
+    stems = [word[:STEM] for word in split_words(tag.replace("_", " ")) if len(word) > 2 or not word.isascii()]
+    mentions = [[stem in opening for opening in openings] for stem in stems]
+    if len(tag) <= 2:  # such as `c#` or `r`
+        whole = re.compile(rf"(?<!\w){re.escape(tag.lower())}(?![\w+#])")
+        mentions.append([bool(whole.search(opening)) for opening in openings])
+    return any(
+        has[carries].sum() > 1 and has[carries].mean() >= MENTION_GAP + 1.2 * has[~carries].mean()
+        for has in map(np.array, mentions)
+    )
 
 
 def _prefix(tag: str) -> str:

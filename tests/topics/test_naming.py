@@ -61,3 +61,9 @@ def test_excluded_tags_and_words_are_in_no_name():
 def test_no_tag_is_called_workflow_in_a_corpus_too_small_to_tell():
     texts = [f"question{row}" for row in range(60)]
     assert find_terms(texts, [["billing"]] * 30 + [["account"]] * 30).workflow_tags == []
+
+
+def test_a_short_tag_that_its_documents_mention_is_no_workflow():
+    texts = [f"item{row % 37} part{row % 41}" + " in C#" * (row % 40 == 0) for row in range(400)]
+    tags = [["c#"] if row % 4 == 0 else ["P1"] if row % 4 == 1 else [] for row in range(400)]
+    assert find_terms(texts, tags).workflow_tags == ["P1"]

@@ -25,7 +25,8 @@ class Timeline {
     const subgroups = parent?.subgroups.length > 1 ? parent.subgroups : [];
     const members = { group: Map.groupBy(rows, (row) => groups.of(row).id), sub: Map.groupBy(rows, (row) => data.sub[row]) };
     const chartOf = (level) => (group) => this.groupChart(level, group, members[level].get(group.id) ?? []);
-    const others = parent ? [chartOf("group")(parent), ...subgroups.map(chartOf("sub"))] : groups.largestFirst.map(chartOf("group"));
+    const present = groups.largestFirst.filter(({ id }) => members.group.has(id));
+    const others = parent ? [chartOf("group")(parent), ...subgroups.map(chartOf("sub"))] : present.map(chartOf("group"));
     this.charts.replaceChildren(...rising, ...others);
 
     const order = rising.length ? "rising topics first" : "nothing is rising more than chance explains";
