@@ -20,6 +20,7 @@ MOST_VALUES, LONGEST_VALUE = 300, 60
 MOST_DOUBLED = 0.2  # of a field's tickets, that have several values
 
 _NAMING = ("", ".login", ".username", ".name", ".displayname", ".title", ".value")  # what names an object
+_NO_NAME = re.compile(r"^(\d+|true|false)$|\d\.\d")  # a count, a flag or a version
 _PREFIX = re.compile(r".+?(?:::|[:/] ?|-|_)(?=\w)|[A-Za-z](?=\d$)")
 # What is known only later, or says who or when and not what.
 _NO_FIELD = re.compile(
@@ -133,7 +134,7 @@ def _is_choice(cells: list[list[str]]) -> bool:
         and 1 < len(uses) <= min(MOST_VALUES, uses.total() / TICKETS_PER_VALUE)
         and max(uses.values()) < 0.98 * uses.total()
         and max(map(len, uses)) <= LONGEST_VALUE
-        and not all(value.replace(".", "", 1).isdigit() or value in ("true", "false") for value in uses)
+        and sum(count for value, count in uses.items() if _NO_NAME.search(value)) < uses.total() / 2
     )
 
 

@@ -13,7 +13,7 @@ from ..data.fields import field_items
 from ..models.tag_terms import CHARACTERS_READ
 from ..text.words import word_spans
 
-WORDS_TRIED, WORDS_SHOWN, SMALLEST_FALL = 8, 3, 0.1
+WORDS_TRIED, WORDS_SHOWN, SMALLEST_FALL = 8, 3, 0.05
 CLOSEST, PRECEDENTS_SHOWN = 30, 3
 
 

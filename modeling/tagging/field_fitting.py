@@ -29,7 +29,7 @@ from ..models.tag_terms import HashedTexts
 from .mixer import minimise
 from .record import extend_field_record, field_record
 from .renewal import MOST_OF_THEM, Comparison, are_corrections, note_comparison
-from .ridge import TitledTerms, fit_ridge, with_titled_labels
+from .ridge import FIRMNESS, TitledTerms, fit_ridge, with_titled_labels
 from .seen import is_judged, sketch_texts, unseen_rows
 from .tag_matrix import FOLDS, ages, tag_matrix
 from .trust import judge_field
@@ -41,6 +41,7 @@ DISUSED, MISSED_USES = 1500, 20  # a value is out of use after so many tickets, 
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT, BLOCKS = 0.2, 300, 2000, 2
 HELD_OUT_HALF_LIFE = 800
 PRIOR_WEIGHTS = (1.0, 1.0, -0.3, 0.2, 0.2, 0.5, 0.0)  # of SIGNALS: where a fit starts, and stays with little evidence
+SMALLER_STEP = 10  # times as firm, for a second try where new tickets made a field worse
 PULL, PULL_PER_EARLIER_TICKET = 2.0, 0.05
 
 
@@ -107,6 +108,7 @@ class _FieldFit:
 
     def __init__(self, history: _History, values: np.ndarray, earlier: FieldModel | None) -> None:
         self.history, self.values, self.rows = history, values, np.flatnonzero(values != "")
+        self.firmness = FIRMNESS
         self.earlier = self.start = FieldModel([], {})
         self.start.weights += torch.tensor(PRIOR_WEIGHTS)
         self.start.weights[0, -AUTHOR_SIGNALS:] = 0
@@ -125,16 +127,18 @@ class _FieldFit:
         new = self.rows[self.history.is_unseen[self.rows]]
         if len(new) and are_corrections(name, *self._outcomes([self._block(new, self.earlier)])[:2]):
             return self._learnt(self.rows, are_corrections=self.start is self.earlier)
-        field, blocks = self._learnt(self.rows), self._blocks(new)
-        if not blocks:
-            return field
+        if not (blocks := self._blocks(new)):
+            return self._learnt(self.rows)
         before = [self._block(np.concatenate([block.rows for block in blocks]), self.earlier)]
-        shares = (float(self._outcomes(own)[1].mean()) for own in (before, blocks))
-        note_comparison(model, comparison := Comparison(name, len(before[0].rows), *shares))
+        if self._accuracy(blocks) < self._accuracy(before) and self.start is self.earlier:
+            self.firmness *= SMALLER_STEP
+            blocks = self._blocks(new)
+        comparison = Comparison(name, len(before[0].rows), self._accuracy(before), self._accuracy(blocks))
+        note_comparison(model, comparison)
         if comparison.is_worse:
             field, blocks = self.earlier, before
         else:
-            self._calibrate(field, blocks)
+            self._calibrate(field := self._learnt(self.rows), blocks)
         field.record = extend_field_record(field.record, self._record(blocks))
         return field
 
@@ -168,6 +172,9 @@ class _FieldFit:
             chances, best = field.mix(signals, [self.history.authors[row] for row in rows]).max(1)
             parts.append((chances, best == labels, labels == field.commonest_lately()))
         return [torch.cat(part).numpy() for part in zip(*parts, strict=True)]
+
+    def _accuracy(self, blocks: list[_Block]) -> float:
+        return float(self._outcomes(blocks)[1].mean())
 
     def _record(self, blocks: list[_Block]) -> FieldRecord:
         if not blocks:
@@ -234,7 +241,13 @@ class _FieldFit:
         start, recency = with_titled_labels(earlier.words, old_places), 0.5 ** (age / HALF_LIVES[0])
         dense = labels[:, kept].toarray()
         field.words = fit_ridge(
-            self.history.terms, rows, dense, recency / recency.mean(), start, are_corrections=are_corrections
+            self.history.terms,
+            rows,
+            dense,
+            recency / recency.mean(),
+            start,
+            firmness=self.firmness,
+            are_corrections=are_corrections,
         )
         past = F.pad(earlier.filed, width)[:, kept] * 0.5 ** (passed / AUTHOR_HALF_LIFE)
         counted = dense * 0.5 ** (age[:, None] / AUTHOR_HALF_LIFE) * (not are_corrections)

@@ -168,7 +168,7 @@ class SuggesterFit:
         order: list[int] = []
         for rows, input_ids, mask in model.token_batches(dev.texts, BATCH_SIZE):
             unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
-            parts.append(_shortlists(model, suggester, dev.select(rows), own))
+            parts.append(shortlists_of(model, suggester, dev.select(rows), own))
             vectors.append(unit)
             order += rows
         judged, unit = dev.select(order), torch.cat(vectors)
@@ -261,7 +261,7 @@ class SuggesterFit:
             cosines = self.start_vectors[judged] @ F.normalize(self.start_names + 2 * means).T
             choices = ((scale * cosines + suggester.usage.uses[0].log1p()).log_softmax(1) for scale in STAND_IN_SCALES)
             own = max(choices, key=lambda scores: float(scores[tagged[judged].nonzero()].sum()))
-            lists = _shortlists(model, suggester, fold := train.select(judged), own)
+            lists = shortlists_of(model, suggester, fold := train.select(judged), own)
             lists.features[..., suggester.mixer.names.index("stand_in")] = 1
             yield fold, lists
 
@@ -279,7 +279,7 @@ def _first_right(suggested: Suggestions, documents: Corpus) -> float:
     return score_tagging(suggested, documents.tags, ks=(1,))["precision_at_1"]
 
 
-def _shortlists(model: KeyGen2VecModel, suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:
+def shortlists_of(model: KeyGen2VecModel, suggester: TagSuggester, corpus: Corpus, own: torch.Tensor) -> Shortlists:
     hashed, seen = model.hashed(corpus.texts), suggester.usage.uses[0] > 0
     tags, features = suggester.shortlist(hashed, own.masked_fill(~seen, -1e4), SHORTLIST)
     right = torch.from_numpy(tag_matrix(corpus.tags, suggester.tags).toarray() > 0).gather(1, tags)

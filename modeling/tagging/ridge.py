@@ -14,7 +14,8 @@ from .word_model import common_terms, term_matrix, weight_matrix, with_labels, w
 PULL, STEPS = 2.2, 10
 TITLE_WEIGHT = 0.7
 MOST_TERMS, SMALLEST_WEIGHT = 60_000, 0.004
-CAUTION = 30.0  # how many times as firmly corrections find the earlier weights fixed
+# How firmly earlier documents hold a weight: more than their count says, as terms that occur together move together.
+FIRMNESS = 2.0
 
 
 class TermMatrix(NamedTuple):
@@ -40,21 +41,21 @@ def fit_ridge(
     weights: np.ndarray,
     start: TitledWordModel,
     *,
+    firmness: float = FIRMNESS,
     are_corrections: bool = False,
 ) -> TitledWordModel:
     """A model whose scores estimate each label's share. `labels` (rows, labels) holds ones, and `weights` is by row.
 
     Each weight stays at that of `start` the more firmly, the more documents had its term. Corrections are no fair
-    sample, so they move only the weights of rare terms, and not the labels' usual shares.
+    sample, so they do not move the labels' usual shares.
     """
     model, scales = TitledWordModel(labels.shape[1], {}), (1.0, TITLE_WEIGHT)
     parts = [_Part(found.text, rows, start.text), _Part(found.title, rows, start.title)]
     features = sparse.hstack([scale * part.features for scale, part in zip(scales, parts, strict=True)], "csr")
-    firmness = np.concatenate([scale**2 * part.firmness for scale, part in zip(scales, parts, strict=True)])
+    held = np.concatenate([scale**2 * part.held for scale, part in zip(scales, parts, strict=True)])
     errors = labels - start.text.bias.numpy() - sum(part.features @ part.start for part in parts)
     shift = np.average(errors, 0, weights)
-    pull = PULL + firmness * (CAUTION if are_corrections else 1)
-    changes = _solve(features, (errors - shift).astype(np.float32), weights.astype(np.float32), pull)
+    changes = _solve(features, (errors - shift).astype(np.float32), weights.astype(np.float32), PULL + firmness * held)
     model.text, model.title = (
         part.finished(scale * change)
         for scale, part, change in zip(scales, parts, np.split(changes, [len(parts[0].keys)]), strict=True)
@@ -85,7 +86,7 @@ class _Part:
         self.features = normalize(terms * idf).tocsr() if len(self.keys) else terms
         self.start = (_placing(old_keys, self.keys).T @ weight_matrix(start)).toarray()
         # The sum of each term's squared values in the earlier documents, had they all been of the usual length.
-        self.firmness = old_frequencies * idf**2 * self.documents / max(1.0, self.frequencies @ idf**2)
+        self.held = old_frequencies * idf**2 * self.documents / max(1.0, self.frequencies @ idf**2)
 
     def finished(self, change: np.ndarray) -> WordModel:
         weights = self.start + change

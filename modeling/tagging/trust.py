@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_PRECISION = 0.8
 ENOUGH_SUGGESTIONS, ENOUGH_TICKETS = 10, 100  # to judge a tag by itself, and to turn a field down
 MOST_DOUBT = 0.2  # how far under the promised precision a threshold may lie
+FEWEST_ROUTED = 0.1  # of tickets. A field that is proven for fewer owes it to a batch or two
 SELDOM = 0.2  # of a tag's documents: to find no more of them may be luck
 PROOF = 1.64  # standard deviations. The best of many thresholds is chosen, so its bound must be firmer than one's
 NO_RECORD = "The model has not been tried on documents that it had not learnt"
@@ -191,7 +192,7 @@ def judge_tags(record: TagRecord, precision: float, shown: TagRecord | None = No
             return "no", f"It is too often wrong. {score}."
         if suggested[tag] < ENOUGH_SUGGESTIONS <= record.support[tag] and right[tag] <= SELDOM * record.support[tag]:
             found = f"{right[tag]:,} of the {record.support[tag]:,} documents that had it"
-            return "no", f"The text seldom shows it. The model was sure of {found}."
+            return "no", f"The model seldom finds it: it was sure of {found}."
         if suggested[tag]:
             return "unsure", f"{score}, which does not prove {precision:.0%}."
         return "unsure", "It is too rare to judge: the model was never sure of it."
@@ -241,10 +242,13 @@ def judge_field(
     elif wins - losses <= CONFIDENCE * (wins + losses) ** 0.5:  # a sign test
         shares = f"{right.mean():.0%} of {len(right):,} tickets, against {commonest.mean():.0%}"
         safe, reason = doubt, f"It is no better than the commonest value lately: right for {shares}."
-    elif np.isinf(threshold):
-        surest = right[np.argsort(-chances)[: max(ENOUGH_SUGGESTIONS, len(right) // 10)]]
+    elif (chances >= threshold).mean() < FEWEST_ROUTED:
+        surest = right[np.argsort(-chances)[: max(ENOUGH_SUGGESTIONS, int(FEWEST_ROUTED * len(right)))]]
         score = _times(surest.sum(), len(surest))
-        safe, reason = doubt, f"Even where it was surest it was right {score}, which does not prove {precision:.0%}."
+        safe, reason = (
+            doubt,
+            f"Even for its surest tenth of tickets it was right {score}, which does not prove {precision:.0%}.",
+        )
     else:
         applied = right[chances >= threshold]
         safe, reason = (
