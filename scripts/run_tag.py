@@ -79,6 +79,8 @@ def run(args: argparse.Namespace) -> None:
         lock_folder(Path(args.model)) if args.update else nullcontext(),
     ):
         model = load_model(args.model, "keygen2vec")
+        if not model.can_tag and (mode in ("audit", "labels") or not model.config.fields):
+            raise UserError("This model was trained with no tags, so it cannot tag. Train one on tagged documents.")
         if args.add_tag:
             add_tags(model, {name: about.strip() for name, _, about in (tag.partition("=") for tag in args.add_tag)})
         {"suggest": _suggest, "audit": _audit, "report": _report, "labels": _labels}[mode](model, args)
@@ -113,7 +115,7 @@ def _suggest(model: "KeyGen2VecModel", args: argparse.Namespace) -> None:
     if args.precision is not None:
         for line in describe_precision(model, args.precision, args.top_k):
             logger.info(line)
-    elif args.threshold and model.config.tags:
+    elif args.threshold and model.can_tag:
         logger.info(describe_threshold(model, args.threshold, args.top_k))
     options = {"top_k": args.top_k, "precision": args.precision, "explain": args.explain}
     tagger = Tagger(model, threshold=args.threshold or 0.0, **options)

@@ -55,6 +55,8 @@ class Tagger:
     ) -> None:
         if not isinstance(model, KeyGen2VecModel):
             raise UserError("Only a model from `keygen2vec train` knows tags.")
+        if not model.can_tag and not model.config.fields:
+            raise UserError("This model was trained with no tags and no fields, so it cannot tag.")
         if precision is not None and threshold:
             raise UserError(f"Give either {option('threshold')} or {option('precision')}.")
         self.model, self.top_k, self.explain = model, top_k, explain
@@ -76,7 +78,7 @@ class Tagger:
 
     def answer(self, texts: list[str], authors: list[str] | None) -> tuple[list[Answer], int]:
         """Each text's answer, and the number of texts that cannot be read."""
-        tags, unread = self._tags(texts) if self.model.config.tags else ([[] for _ in texts], 0)
+        tags, unread = self._tags(texts) if self.model.can_tag else ([[] for _ in texts], 0)
         answers: list[Answer] = [{"tags": own} for own in tags]
         if self.model.config.fields:
             for answer, fields in zip(answers, self.model.suggest_fields(texts, authors), strict=True):

@@ -19,6 +19,7 @@ DEFAULT_PRECISION = 0.8
 ENOUGH_SUGGESTIONS, ENOUGH_TICKETS = 10, 100  # to judge a tag by itself, and to turn a field down
 MOST_DOUBT = 0.2  # how far under the promised precision a threshold may lie
 FEWEST_ROUTED = 0.1  # of tickets. A field that is proven for fewer owes it to a batch or two
+DRIFT = 0.15  # of the mistakes that a promise allows, kept in hand because habits change
 SELDOM = 0.2  # of a tag's documents: to find no more of them may be luck
 PROOF = 1.64  # standard deviations. The best of many thresholds is chosen, so its bound must be firmer than one's
 NO_RECORD = "The model has not been tried on documents that it had not learnt"
@@ -277,7 +278,9 @@ def _as_arrays(record: FieldRecord) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 def _lowest_threshold(probabilities: np.ndarray, right: np.ndarray, precision: float) -> float:
     order = np.argsort(-probabilities)
     falling = probabilities[order]
-    proven = bounds(right[order].cumsum(), np.arange(1, len(order) + 1), PROOF)[0] >= precision
+    proven = bounds(right[order].cumsum(), np.arange(1, len(order) + 1), PROOF)[0] >= precision + DRIFT * (
+        1 - precision
+    )
     # A doubtful suggestion only hides among better ones, and there may be fewer of those in later documents.
     allowed = (falling >= precision - MOST_DOUBT) & (falling > 0) & (np.diff(falling, append=-1) < 0)
     lowest = falling[proven & allowed].min(initial=np.inf)

@@ -8,7 +8,17 @@ import torch
 from support import run_without_package, write_jsonl
 from tracker_support import later_tickets, make_tickets, with_fields
 
-from keygen2vec import Corpus, KeyGen2VecModel, Tagger, UserError, build_index, judge, load_model, propose_fields
+from keygen2vec import (
+    Corpus,
+    KeyGen2VecModel,
+    Tagger,
+    UserError,
+    build_index,
+    export_onnx,
+    judge,
+    load_model,
+    propose_fields,
+)
 from keygen2vec.data.fields import field_values
 
 LATER = with_fields(later_tickets(), seed=1)
@@ -129,3 +139,20 @@ print(json.dumps(AutoModel.from_pretrained("model", trust_remote_code=True).sugg
     assert json.loads(run_without_package(code, tmp_path)) == [
         {n: [v, pytest.approx(p)] for n, (v, p) in expected.items()}
     ]
+
+
+def test_fields_need_no_tags(run, train_fast, tmp_path):
+    rows = [row | {"keywords": row["keywords"][-1:]} for row in with_fields(make_tickets(300))]
+    folder, data = train_fast(rows, fields="component,T-*"), write_jsonl(tmp_path / "later.jsonl", LATER[:60])
+    answer = json.loads(run("tag", folder, data, "--precision", 0.8, "--explain").out.splitlines()[0])
+    assert answer["tags"] == [] and answer["fields"]["component"]["value"] == LATER[0]["component"]
+    assert "component (" in run("tag", folder, data, "--report", "--update", "--out", tmp_path / "report.csv").out
+    assert "no tags" in run("tag", folder, data, "--audit", code=2).err
+    assert load_model(train_fast(LATER, start_from=folder)).can_tag
+
+
+@pytest.mark.slow
+def test_an_onnx_export_gives_fields_and_reasons(model, tmp_path):
+    export_onnx(model, tmp_path / "onnx")
+    ours, theirs = (Tagger(own, explain=True)("my Dough")[0] for own in (model, load_model(tmp_path / "onnx")))
+    assert ours["fields"] == theirs["fields"] and theirs["tags"][0]["words"][0]["word"] == "Dough"

@@ -25,7 +25,8 @@ def test_it_opens_with_the_answer_and_gives_reasons_and_mistakes(browser, report
     show(browser, report, tmp_path)
     assert "component" in browser.text(".answer") and "priority" not in browser.text(".answer")
     assert "get their component" in browser.text(".figures")
-    browser.type("[data-find]", "URG")
+    browser.click("[data-find]")
+    browser.type("URG")
     browser.click('[aria-label="Tags"] tbody tr:not([hidden]) summary')
     (row,) = browser.texts('[aria-label="Tags"] tbody tr:not([hidden])')
     assert "urgent" in row and "People gave" in row and "<img src=x" in row
