@@ -1,7 +1,7 @@
 """Making an index: in a folder, or in memory for as long as a program runs."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -132,7 +132,7 @@ class SearchIndex:
             hits = self.snapshot.search(parsed, top_k, only)
         vector, *others = self._model.encode([parsed.text, *(hit.text for hit in hits)])
         return [
-            SearchHit(**vars(hit) | {"score": round(float(vector @ other), 4)}, relevance=hit.score)
+            SearchHit(**vars(replace(hit, score=round(float(vector @ other), 4))), relevance=hit.score)
             for hit, other in zip(hits, others, strict=True)
         ]
 

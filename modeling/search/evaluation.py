@@ -58,7 +58,7 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, ranker: Ranker, found: Candidates, right: np.ndarray, is_duplicate: bool, weight: float) -> "Outcome":
         places, _, evidence = ranker.shortlist(found)
-        ranks = 1 + np.flatnonzero(right[places])
+        ranks = (1 + np.flatnonzero(right[places])).tolist()
         return cls(is_duplicate, min(ranks, default=np.inf), ranker.probabilities(evidence)[:1].sum(), weight)
 
 

@@ -110,11 +110,11 @@ def calibrate(ranker: Ranker, examples: Sequence[Example], pull: float) -> Ranke
     if not rows:
         return ranker
     right, weights, *columns = np.array(rows, float).T
-    evidence, kinds = np.array(columns[: len(before)]).T, columns[len(before) :]
+    inputs, kinds = np.array(columns[: len(before)]).T, columns[len(before) :]
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, moved = evidence @ values, values - before
-        slopes = (weights * (expit(log_odds) - right)) @ evidence
+        log_odds, moved = inputs @ values, values - before
+        slopes = (weights * (expit(log_odds) - right)) @ inputs
         return weights @ (
             np.logaddexp(0, log_odds) - right * log_odds
         ) + pull * moved @ moved, slopes + 2 * pull * moved

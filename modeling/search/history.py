@@ -163,10 +163,10 @@ class TrackerState:
 def _as_trees(links: list[tuple[int, int, int, bool]]) -> list[tuple[int, int, int, bool]]:
     """Each row leads to one other, and never in a circle. A row's second link joins the two originals instead."""
     groups, target_of, kept = DisjointSet(row for link in links for row in link[:2]), dict[int, int](), []
-    for row, target, *when in links:
+    for row, target, since, by_hand in links:
         if groups.merge(row, target):
             while row in target_of:
                 row = target_of[row]
             target_of[row] = target
-            kept.append((row, target, *when))
+            kept.append((row, target, since, by_hand))
     return kept

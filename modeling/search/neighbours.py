@@ -37,7 +37,7 @@ def erase_from_graph(graph: Graph, live_rows: np.ndarray) -> None:
     """Overwrite the vectors of all other rows. usearch only marks a removed one, but gives its slot to the next."""
     blank = np.full(graph.ndim, 127, np.int8)  # far from every real vector
     for key in np.setdiff1d(np.asarray(graph.keys, np.int64), live_rows).tolist():
-        if not np.array_equal(graph.get(key, dtype="i8"), blank):
+        if not np.array_equal(np.asarray(graph.get(key, dtype="i8")), blank):
             graph.remove(key)
             graph.add(key, blank)
 
@@ -59,13 +59,13 @@ def open_graph(path: Path, *, view: bool) -> Graph:
     try:
         saved = np.memmap(path, mode="r")  # on Windows, usearch itself cannot open a path outside ASCII
         graph = Graph.restore(
-            memoryview(saved), view=view, enable_key_lookups=not view, expansion_add=64, expansion_search=SEARCH_WIDTH
+            saved.data, view=view, enable_key_lookups=not view, expansion_add=64, expansion_search=SEARCH_WIDTH
         )
     except (RuntimeError, ValueError, FileNotFoundError) as error:
         raise UserError(f"{path} is damaged ({first_line(error)}). Restore it, or build a new index.") from error
     if graph is None:
         raise UserError(f"{path} is missing or damaged. Restore it, or build a new index.")
-    graph.viewed = saved if view else None  # a view does not keep its memory alive
+    vars(graph)["viewed"] = saved if view else None  # usearch does not keep what it views alive
     return graph
 
 

@@ -27,7 +27,7 @@ from .timeline import Filing
 logger = logging.getLogger(__name__)
 
 WAIT = 600.0  # seconds, for another writer. A build's work is too dear to give up sooner.
-NEW_SETTINGS = {
+NEW_SETTINGS: dict[str, Any] = {
     "columns": {},
     "date_order": None,
     "duplicate_of": "",
@@ -123,7 +123,7 @@ def refit(session: Session) -> None:
         return
     if len(documents) > BATCH_SIZE:
         logger.info(f"Fitting the index to all of its {len(documents):,} documents. It can be used meanwhile.")
-    texts, settings = [document.text for document in documents], old.settings | {"build": uuid4().hex}
+    texts, settings = [document.text for document in documents], dict(old.settings, build=uuid4().hex)
     featurizer, features, _ = fit_features(old.state.featurizer.static, texts, settings["keep_boilerplate"])
     features = features if dense is None else replace(features, dense=dense)
     order = sorted(range(len(origins)), key=lambda place: origins[place].arrival)

@@ -81,7 +81,8 @@ class Store:
     """One connection, for one thread at a time. With no `folder`, it is a new and empty store in memory."""
 
     def __init__(self, folder: Path | None = None, wait: float = 0, *, create: bool = False) -> None:
-        self.folder, self._viewed_version = folder or Path(), None
+        self.folder = folder or Path()
+        self._viewed_version: int | None = None
         address = f"{_address(self.path.absolute())}?mode={'rwc' if create else 'rw'}" if folder else ":memory:"
         with self.explained(writing=create):
             self._connection = sqlite3.connect(address, wait, isolation_level=None, check_same_thread=False, uri=True)
