@@ -86,13 +86,14 @@ _LIGHT_MARKUP = [
 # For exports, which run only a tokenizer: nearly the same, as replacements that its normalizer can make. They cannot
 # spare code.
 HTML_REPLACEMENTS = [
-    (r"<!--[\s\S]{0,20000}?-->|(?i:<(script|style|title)\b[^<>]*>[\s\S]{0,50000}?</\1>)", " "),
+    (r"<!--[\s\S]{0,20000}?-->|(?i:<(style|title)\b[^<>]*>[\s\S]{0,50000}?</\1>)", " "),
     (rf"(?i:</?(?:{BLOCK_ELEMENTS})(?:[\s/][^<>]*)?>)", "\n"),
     ("&(?:nbsp|#160);", " "),
     (rf"(?i:</?(?:{INLINE_ELEMENTS})(?:[\s/][^<>]*)?>)", ""),
     *((f"&{name};", unescape(f"&{name};")) for name in ("lt", "gt", "quot", "#39", "amp")),
 ]
 LIGHT_REPLACEMENTS = [
+    (r"\[(?:(?:cid:|image: |~accountid:)[^\[\]\n]*|\[BR\]|\[Image\([^()\n]*\)\])\]", " "),
     (rf"!\[[^\[\]\n]*\]\([^()\n]*\)|!(?![\s!])[^!|\n]{{1,300}}{_PICTURE}(?:\|[^!\n]*)?!", ""),
     (r"\]\((?:[^()\n]|\([^()\n]*\))*\)|\|https?:[^\[\]\n]*\]|\[(?=[^\[\]\n]*(?:\]\(|\|https?:))", ""),
     (r"```\w*|`|\{(?:code|noformat|color|panel|quote|html)(?::[^{}\n]*)?\}|\{\{+|\}\}+", " "),
