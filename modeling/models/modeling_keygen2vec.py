@@ -7,6 +7,7 @@ word, which would leak the labels into the vector.
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -27,11 +28,13 @@ from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import build_suggester
-from .text_model import VectorTask, as_texts, inference
+from .text_model import VectorTask, as_texts, inference, is_quick_in_bfloat16
 from .text_reader import Tokens, WordSpans
 from .topic_map import TopicMap
 
 logger = logging.getLogger(__name__)
+
+BULK_TEXTS, BULK_WIDTH = 256, 128  # less work than this is quick enough in float32
 
 
 @dataclass
@@ -225,13 +228,21 @@ class KeyGen2VecModel(TagModel):
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
         if not isinstance(self.encoder, StaticEncoder):
-            for rows, input_ids, mask in self.token_batches(texts, batch_size):
-                vectors[rows] = self.vectors(input_ids, mask, task).cpu().numpy()
+            with self._bulk_precision(len(texts)):
+                for rows, input_ids, mask in self.token_batches(texts, batch_size):
+                    vectors[rows] = self.vectors(input_ids, mask, task).cpu().numpy()
             return vectors
         for start, tokens in self.token_windows(texts, batch_size):
             found = self._static_sums(self.encoder, tokens, task)
             vectors[start : start + len(found)] = F.normalize(found, out=found).cpu().numpy()
         return vectors
+
+    def _bulk_precision(self, texts: int) -> AbstractContextManager:
+        """bfloat16 is two or three times as quick, and moves a vector a little. A released model gives what it gave."""
+        pays = texts >= BULK_TEXTS and self.config.hidden_size >= BULK_WIDTH and self.dtype == torch.float32
+        if pays and self.search is not None and is_quick_in_bfloat16(self.device):
+            return torch.autocast(self.device.type, torch.bfloat16)
+        return nullcontext()
 
     def _static_sums(self, encoder: StaticEncoder, tokens: Tokens, task: VectorTask) -> torch.Tensor:
         if task == "search" and self.search is not None:

@@ -122,6 +122,13 @@ def inference(method: Callable[..., T]) -> Callable[..., T]:
     return wrapped
 
 
+def is_quick_in_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.version.hip) or torch.cuda.get_device_capability(device) >= (8, 0)
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # this code also meets older releases of torch
+    return device.type == "cpu" and bool(capabilities().get("avx512_bf16"))
+
+
 def _bind_to_package(module: str) -> None:
     """transformers leaves this out for remote code, and then `Dataset.map` cannot send a model to its processes."""
     package, _, name = module.rpartition(".")

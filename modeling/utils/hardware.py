@@ -49,9 +49,9 @@ def has_cuda() -> bool:
 
 
 def has_fast_bfloat16() -> bool:
-    if has_cuda():
-        return bool(torch.version.hip) or torch.cuda.get_device_capability(own_device()) >= (8, 0)
-    return own_device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    from ..models.text_model import is_quick_in_bfloat16
+
+    return is_quick_in_bfloat16(own_device())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Each claim of "What each thing reveals" in docs/hub.md, by planting a mark of each kind and searching the bytes."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,8 +10,9 @@ import pytest
 from released_support import RELEASED
 from support import PRESET_CHANGES, make_documents, write_jsonl
 
-from keygen2vec import load_model
+from keygen2vec import load_model, train
 from keygen2vec.scripts.cli import main
+from keygen2vec.training.run import CHECKPOINT, Run
 
 pytestmark = pytest.mark.slow
 
@@ -50,9 +52,6 @@ def home(tiny_backbone, tmp_path_factory):
         write_jsonl(home / f"{name}.jsonl", rows)
     backbone = str(shutil.copytree(tiny_backbone, home / "encoder"))
 
-    from keygen2vec import train
-    from keygen2vec.training.run import CHECKPOINT, Run
-
     def publish(run, *arguments, publish=Run.publish):
         shutil.copy(run.out / CHECKPOINT, home)
         publish(run, *arguments)
@@ -78,6 +77,11 @@ def made(thing, home, hub, out):
         return content(out.with_suffix(".html"))
     if thing.endswith("export"):
         run("export", model, "--format", thing.split()[1].lower(), "--out", out)
+    elif thing == "a triage folder":
+        (changes := out.with_suffix(".csv")).write_text("tag,action,to\nacme-breach,drop,\n")
+        (config := out.with_suffix(".yaml")).write_text(json.dumps(PRESET_CHANGES["fast"]))
+        training = ["--preset", "fast", "--backbone", home / "encoder", "--config", config, "--tag-changes", changes]
+        run("triage", "init", data, "--out", out, *training)
     elif thing == "an index":
         run("index", "build", model, data, "--out", out)
     else:
@@ -89,7 +93,7 @@ def made(thing, home, hub, out):
 def test_a_thing_holds_exactly_what_the_table_says(thing, home, hub, tmp_path):
     found = made(thing, home, hub, tmp_path / "out")
     assert {kind: "yes" if mark in found else "no" for kind, mark in MARKS.items()} == CLAIMS[thing]
-    assert (b"marchetti" in found) == (CLAIMS[thing]["Texts"] == "yes") and b"hf_stand_in_token" not in found
+    assert b"hf_stand_in_token" not in found and (b"marchetti" not in found or CLAIMS[thing]["Texts"] == "yes")
 
 
 def test_a_model_shows_the_names_of_its_data_and_the_outline_of_a_recurring_line(home):

@@ -116,6 +116,18 @@ def test_every_form_of_labels_gives_one_loss(model):
     assert losses == pytest.approx(losses[:1] * 5) and model(**tokens_of(model), labels=0 * hot).loss == 0
 
 
+@pytest.mark.parametrize("task", ["topic", "search"])
+def test_only_many_texts_are_encoded_in_bfloat16_and_only_where_it_is_quick(task, train_tiny, monkeypatch):
+    model, code = load_model(train_tiny("best")), "keygen2vec.models.modeling_keygen2vec"
+    exact = model.encode(TEXTS, task=task)
+    monkeypatch.setattr(f"{code}.BULK_WIDTH", 0)
+    for is_quick, copies in ((True, 128), (True, 1), (False, 128)):
+        monkeypatch.setattr(f"{code}.is_quick_in_bfloat16", lambda _, is_quick=is_quick: is_quick)
+        found = model.encode(TEXTS * copies, task=task)[:2]
+        assert np.allclose(found, exact, atol=1e-5) != (is_quick and copies > 1)
+        assert (found * exact).sum(1) == pytest.approx(1, abs=1e-3)
+
+
 def test_a_pickle_gives_the_same_vectors(model):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(TEXTS), model.encode(TEXTS))
 
