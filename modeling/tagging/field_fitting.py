@@ -125,7 +125,8 @@ class _FieldFit:
 
     def renewed(self, name: str, model: KeyGen2VecModel) -> FieldModel:
         new = self.rows[self.history.is_unseen[self.rows]]
-        if len(new) and are_corrections(name, *self._outcomes([self._block(new, self.earlier)])[:2]):
+        examined = self.rows if self.start is self.earlier else new  # tickets may come again, corrected
+        if len(examined) and are_corrections(name, *self._outcomes([self._block(examined, self.earlier)])[:2]):
             return self._learnt(self.rows, are_corrections=self.start is self.earlier)
         if not (blocks := self._blocks(new)):
             return self._learnt(self.rows)

@@ -45,7 +45,7 @@ STAND_IN_SCALES = (8, 12, 18, 27)
 LEAST_COVERED = 0.8  # of the tags of an earlier model with no calibration
 BATCH_SIZE = 256
 MOST_EXAMINED = 2000  # new documents, to tell whether they are corrections
-CORRECTING, KEEPING = 1.0, np.inf  # degrees of caution
+CORRECTING, KEEPING = 0.03, np.inf  # degrees of caution
 CENTRE_SAMPLE, MOST_CENTRES_KEPT = 1500, 256
 UNUSUAL_SHARE = 0.02  # of held-out documents, whose probabilities are lowered as those of strange texts are
 NAMED_TAGS = 200
@@ -99,14 +99,17 @@ class SuggesterFit:
     def _examine_new_documents(self, earlier: KeyGen2VecModel) -> None:
         corpus = self.train + self.dev
         self.unseen = unseen_rows(earlier, corpus)
-        # A document whose tags are all new is no mistake of the earlier model's.
-        known = self.unseen[tag_matrix(corpus.tags, earlier.config.tags).sum(1)[self.unseen] > 0]
+        # Tickets that were learnt may come again, corrected. One whose tags are all new shows no mistake.
+        is_whole = len(corpus) - len(self.unseen) >= MOST_OF_THEM * (
+            int(self.earlier.words.documents) if self.earlier else 0
+        )
+        rows = self.unseen if is_whole else np.arange(len(corpus))
+        known = rows[tag_matrix(corpus.tags, earlier.config.tags).sum(1)[rows] > 0]
         if len(known):
             trial = Trial.of(earlier, corpus.select(known[-MOST_EXAMINED:]))
             self.is_fair = not are_corrections(TAGS, trial.probabilities[:, 0], trial.right[:, 0])
-        if self.earlier and not self.is_fair:
-            given_again = len(corpus) - len(self.unseen)
-            self.caution = CORRECTING * (given_again < MOST_OF_THEM * int(self.earlier.words.documents))
+        if not self.is_fair and not is_whole:
+            self.caution = CORRECTING
 
     def calibrate(self, model: KeyGen2VecModel) -> dict[str, float]:
         """Give the trained `model` its suggester, and return its scores on the held-out documents that are new."""

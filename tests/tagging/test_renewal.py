@@ -39,8 +39,9 @@ def test_what_became_worse_stays_as_it_was(routing_model, train_fast):
     np.testing.assert_allclose(probabilities(new, texts), probabilities(earlier, texts), atol=0.02)
 
 
-def test_corrections_are_learnt_and_harm_nothing_else(routing_model, train_fast):
-    fixes = [row | {"text": f"sourdough starter {row['text']}"} for row in LATER if "C++" in row["keywords"]][:30]
+@pytest.mark.parametrize("rows", [LATER, with_fields(make_tickets())], ids=["new", "learnt"])
+def test_corrections_are_learnt_and_harm_nothing_else(rows, routing_model, train_fast):
+    fixes = [row | {"text": f"sourdough starter {row['text']}"} for row in rows if "C++" in row["keywords"]][:15]
     fixes = [row | {"keywords": ["Roses"], "component": "Kitchen"} for row in fixes]
     earlier, new = load_model(routing_model), load_model(train_fast(fixes, start_from=routing_model))
     before, after = (probabilities(model, [row["text"] for row in fixes]) for model in (earlier, new))
