@@ -152,6 +152,7 @@ def test_a_kill_at_any_step_loses_no_answer_and_repeats_no_action(first_folder, 
     assert moment > 8 and shown_twice == 1  # only between the printing and the note of it
 
 
+@pytest.mark.slow
 def test_enough_new_labels_bring_a_new_model_and_the_topics_keep_their_names(folder):
     change_settings(folder, retrain_after=30)
     (folder.topics_path / "edits.yaml").write_text("rename: {0: My own name}\n", encoding="utf-8")

@@ -36,9 +36,10 @@ def test_it_turns_on_what_follows_from_the_text_and_not_what_is_random(replay):
     )
 
 
+@pytest.mark.slow
 def test_it_agrees_with_the_model_and_the_index_on_the_same_split(replay_of, tiny_backbone, tmp_path):
     later = [row | {"team": "Kitchen"} if int(row["id"]) % 4 == 0 else row for row in LATER]
-    later[0] |= {"duplicate_of": "3"}  # which nothing can find
+    later[0] = later[0] | {"duplicate_of": "3"}  # which nothing can find
     replay = replay_of(PAST + later, fields="team,priority")
     model = train(PAST, tmp_path / "model", fields="team,priority", backbone=tiny_backbone, **TINY)
     suggested = model.suggest_fields([row["text"] for row in later], [row["author"] for row in later])
@@ -53,6 +54,7 @@ def test_it_agrees_with_the_model_and_the_index_on_the_same_split(replay_of, tin
     assert (duplicates.first / 5, duplicates.shortlisted / 5) == (recalls["recall_at_1"], recalls["recall_at_5"])
 
 
+@pytest.mark.slow
 def test_no_answer_depends_on_what_came_later(replay, replay_of):
     changed = {"keywords": ["other"], "team": "Other", "priority": "low", "duplicate_of": "1", "closed": "2030-01-01"}
     echoes = [row | {"id": f"x{row['id']}", "date": "2029-01-01T10:00:00Z"} for row in LATER]
@@ -92,6 +94,7 @@ def test_the_report_works_on_a_desktop_and_a_phone_and_shows_users_text_as_text(
     assert browser.texts("h2")[-1] == "What to turn on"
 
 
+@pytest.mark.slow
 def test_the_commands_go_from_a_replay_to_a_run(tiny_backbone, tmp_path, monkeypatch, capsys):
     def run(*arguments):
         assert cli.main(["triage", *arguments]) == 0
