@@ -46,7 +46,7 @@ class Action:
 
 @dataclass(frozen=True)
 class Policy:
-    """Which answers may become actions. In a name, `*` stands for anything.
+    """Which answers may become actions. In a name, `*` stands for anything, and `!` before it forbids.
 
     Args:
         precision: The share that must have been right, on tickets that the model had not seen.
@@ -63,7 +63,8 @@ class Policy:
     def allows(self, action: Action) -> bool:
         if action.kind == "duplicate":
             return self.comment
-        return is_named(action.field, self.fields) if action.kind == "field" else is_named(action.value, self.tags)
+        name, patterns = (action.field, self.fields) if action.kind == "field" else (action.value, self.tags)
+        return is_named(name, patterns) and not is_named(name, [each[1:] for each in patterns if each.startswith("!")])
 
 
 def is_named(name: str, patterns: Sequence[str]) -> bool:

@@ -210,10 +210,8 @@ class TriageFolder:
 
     def _load(self) -> Triager:
         model, policy = load_model(self.model_path, "keygen2vec"), self.settings.policy
-        known = list(model.config.fields)
-        if unknown := [
-            name for name in policy.fields if name != "*" and not any(is_named(each, [name]) for each in known)
-        ]:
+        known, named = list(model.config.fields), [name.removeprefix("!") for name in policy.fields if name != "*"]
+        if unknown := [name for name in named if not any(is_named(each, [name]) for each in known)]:
             raise UserError(
                 f"{self.path / SETTINGS_FILE} names the field {unknown[0]!r}, and the model has "
                 f"{', '.join(known) or 'none'}. Fields are chosen at `keygen2vec triage init`."

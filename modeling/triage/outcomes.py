@@ -137,6 +137,8 @@ class Replay:
     def settings(self) -> dict[str, object]:
         """What to turn on, as the lines of triage.yaml."""
         fields, tags = ([part.name for part in parts if part.turn_on] for parts in (self.fields, self.tags))
+        if any(tag.turn_on and tag.applied < ENOUGH_SUGGESTIONS for tag in self.tags):  # so new tags are welcome too
+            tags = ["*", *(f"!{tag.name}" for tag in self.tags if not tag.turn_on)]
         return {"precision": self.precision, "fields": fields, "tags": tags, "comment": self.duplicates.turn_on}
 
 
@@ -212,9 +214,13 @@ def _tags(given: list[list[str]], answers: list[Triage], precision: float) -> It
         for action in (action for action in answer.actions if tags and action.kind == "tag"):
             example = ReplayExample(answer.id, answer.title, action.value, action.probability, ", ".join(tags))
             examples[action.value][action.value.casefold() in map(str.casefold, tags)].append(example)
+    rare = {tag: own for tag, own in examples.items() if sum(map(len, own.values())) < ENOUGH_SUGGESTIONS}
+    rare_on, together = _verdict(*(sum(len(own[right]) for own in rare.values()) for right in (True, False)), precision)
     for tag, own in examples.items():
         rights, wrongs = own[True], own[False]
         turn_on, reason = _verdict(len(rights), len(wrongs), precision)
+        if tag in rare and rare_on and len(wrongs) <= len(rights):
+            turn_on, reason = True, f"It is too rare to judge alone. All such tags together: {together.lower()}"
         yield Outcome(
             name=tag,
             tickets=uses[tag.casefold()],

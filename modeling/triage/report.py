@@ -74,12 +74,12 @@ def about_duplicates(replay: Replay) -> list[str]:
 def advice(replay: Replay) -> list[Advice]:
     """What to turn on, and then what to leave off."""
     parts = [Advice(own.turn_on, own.name, own.reason) for own in replay.fields]
-    for turn_on, outcome in ((True, "Together they were right"), (False, "Too few or too often wrong: right")):
+    for turn_on, outcome in ((True, "Right"), (False, "Too rare or too often wrong: right")):
         if tags := [tag for tag in replay.tags if tag.turn_on == turn_on]:
             names = ", ".join(tag.name for tag in tags[:TAGS_NAMED])
             more = f" and {len(tags) - TAGS_NAMED:,} more" * (len(tags) > TAGS_NAMED)
             right, applied = sum(tag.right for tag in tags), sum(tag.applied for tag in tags)
-            parts.append(Advice(turn_on, "tags", f"{names}{more}. {outcome} {right:,} of {applied:,} times."))
+            parts.append(Advice(turn_on, "tags", f"{names}{more}. {outcome} {right:,} times of {applied:,}."))
     parts.append(Advice(replay.duplicates.turn_on, "comments", replay.duplicates.reason))
     return sorted(parts, key=lambda part: not part.turn_on)
 

@@ -18,7 +18,7 @@ source: {source}
 # What may be done with no person looking. `keygen2vec triage replay` shows what is worth turning on.
 # A field or tag is set only if this share was right on tickets that the model had not seen: see trust.html.
 precision: {precision}
-# In a name, * stands for anything. [] allows none.
+# ['*'] allows all, [] none, and ['*', '!wontfix'] all but one.
 fields: {fields}
 tags: {tags}
 # One comment on a ticket that likely duplicates an open one.
@@ -66,7 +66,7 @@ def read_settings(path: Path) -> TriageSettings:
         ) from None
     except yaml.YAMLError as error:
         cause = " ".join(str(error).split())
-        raise UserError(f"{path} is not valid YAML: {cause}. Put a name that starts with * in quotes.") from error
+        raise UserError(f"{path} is not valid YAML: {cause}. Put a name that starts with * or ! in quotes.") from error
     if not isinstance(content, dict):
         raise UserError(f"{path} must hold settings, such as `precision: 0.8`.")
     known = list(TriageSettings.model_fields)

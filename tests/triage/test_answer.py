@@ -31,6 +31,7 @@ def test_the_policy_chooses_among_the_safe_answers(folder):
     assert kinds(with_policy(folder, fields=["AREA*"], tags=[])(NEW)) == {"area/*"}
     only_slow = with_policy(folder, fields=[], tags=["slow*"])(NEW)
     assert {action.value for answer in only_slow for action in answer.actions} <= {"slow cooker", "slow-roast"}
+    assert kinds(with_policy(folder, fields=["*", "!team"], tags=["*", "!*"])(NEW)) == {"area/*"}
     assert not kinds(with_policy(folder, precision=1.0)(NEW))
 
 
