@@ -126,6 +126,7 @@ def _summary(done: "TriageRun") -> Iterator[str]:
         yield f"The tracker is not changed. {done.import_file} holds the actions, for Jira's CSV importer."
     if done.renewal and done.renewal.promoted:
         yield "The new model is promoted, and the topics keep their names."
+        yield from done.renewal.topics
     elif done.renewal:
         yield "The new model was worse, so the earlier one stays."
 

@@ -14,7 +14,7 @@ from .searching import LINE_WIDTH
 from .terminal import printable
 
 PAGE_WIDTH = 110
-WORTH_SHOWING = 0.2  # the probability of a tag or a value that is only suggested
+LIKELY_TAG, CLOSE_MATCH = 0.5, 0.05  # the probabilities from which they are shown
 DUPLICATES_SHOWN = 2
 FIELD_ROW = "{:>8}{:>15}{:>15}{:>9}   {}"
 
@@ -29,24 +29,27 @@ def print_answer(answer: Triage) -> None:
 def _answer_lines(answer: Triage) -> Iterator[tuple[str, list[str]]]:
     """What would be done, and then what is left to a person."""
     taken = {(action.kind, action.field or action.value) for action in answer.actions}
-    suggested = [
-        *((("field", name), f"{name}: {best['value']}", best["probability"]) for name, best in answer.fields.items()),
-        *((("tag", tag["tag"]), tag["tag"], tag["probability"]) for tag in answer.tags or ()),
-    ]
-    yield "set", [f"{text} ({percent(chance)})" for key, text, chance in suggested if key in taken]
-    yield (
-        "suggest",
-        [
-            f"{text} ({percent(chance)})"
-            for key, text, chance in suggested
-            if key not in taken and chance >= WORTH_SHOWING
-        ],
-    )
-    for hit in answer.duplicates or (answer.shortlist or [])[:1]:
-        label = "comment" if ("duplicate", hit.id) in taken else "duplicate" if hit.likely else "closest"
+    labels = {("field", name): f"{name}: {_with_chance(best['value'], best)}" for name, best in answer.fields.items()}
+    labels |= {
+        ("tag", tag["tag"]): _with_chance(tag["tag"], tag) for tag in answer.tags or () if _is_worth_showing(tag)
+    }
+    yield "set", [text for key, text in labels.items() if key in taken]
+    yield "suggest", [text for key, text in labels.items() if key not in taken]
+    close = [hit for hit in answer.shortlist or () if hit.reason or (hit.probability or 0) >= CLOSE_MATCH]
+    for hit in answer.duplicates or close[:1]:
         notes = ", ".join(filter(None, [percent(hit.probability), "closed" * (hit.open is False), hit.reason]))
-        yield label, [f"{'likely duplicates ' * (label == 'comment')}{hit.id} {printable(hit.preview, 70)} ({notes})"]
-    yield "topic", [answer.topic.name] if answer.topic and answer.topic.name else []
+        found = f"{'likely duplicates ' * hit.likely}{hit.id} {printable(hit.preview, 70)} ({notes})"
+        yield "comment" if ("duplicate", hit.id) in taken else "see", [found]
+    if answer.topic:
+        yield "topic", ["none fits" if answer.topic.outlier else answer.topic.name]
+
+
+def _with_chance(value: str, suggestion: dict[str, Any]) -> str:
+    return f"{value} ({percent(suggestion['probability'])})"
+
+
+def _is_worth_showing(tag: dict[str, Any]) -> bool:
+    return tag["safe"] or tag["probability"] >= LIKELY_TAG
 
 
 def print_folder(folder: TriageFolder) -> None:

@@ -52,10 +52,12 @@ class Renewal:
         promoted: Whether the new model took the earlier one's place.
         parts: For the tags and each field, the share that the `earlier` and the `new` model got right of some
             `documents` that neither had learnt, and which was `kept`.
+        topics: How the topics have changed, and which are rising, a sentence each.
     """
 
     promoted: bool
     parts: list[dict[str, Any]]
+    topics: list[str]
 
 
 def is_triage_folder(path: str | Path) -> bool:

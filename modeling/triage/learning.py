@@ -32,10 +32,13 @@ def train_first(corpus: Corpus, out: Path, columns: Columns | None, training: Ma
     return train(corpus, out, **{**training, "fields": field_names(fields), "columns": columns})
 
 
-def describe(model: KeyGen2VecModel, corpus: Corpus, out: Path, follow: Path | None = None) -> None:
-    """Write the model's topics, and the page of what it can be trusted with."""
-    cluster_documents(model, corpus, follow=follow).save(out / TOPICS, title=None)
+def describe(model: KeyGen2VecModel, corpus: Corpus, out: Path, follow: Path | None = None) -> list[str]:
+    """Write the model's topics, and the page of what it can be trusted with. Gives what is new among the topics."""
+    clustering = cluster_documents(model, corpus, follow=follow)
+    clustering.save(out / TOPICS, title=None)
     save_tag_report(report_tags(model), out / TRUST_PAGE)
+    rising = [f"Rising: {each.name}, with {each.recent:,} tickets since {each.since}" for each in clustering.rising]
+    return [*(change.text for change in clustering.changes), *rising]
 
 
 def retrain(folder: TriageFolder) -> Renewal:
@@ -49,12 +52,11 @@ def retrain(folder: TriageFolder) -> Renewal:
         corpus = Corpus.from_documents(taught)
         model = train(corpus, candidate / MODEL, start_from=folder.model_path, **folder.state.fact("training"))
         # Training keeps the earlier tags or field where the new ones are worse, so any better part is a gain.
-        parts = model.config.renewal
-        renewal = Renewal(promoted=not parts or any(part["kept"] == "new" for part in parts), parts=parts)
-        if renewal.promoted:
-            describe(model, corpus, candidate, follow=folder.topics_path)
+        parts, news = model.config.renewal, []
+        if promoted := not parts or any(part["kept"] == "new" for part in parts):
+            news = describe(model, corpus, candidate, follow=folder.topics_path)
             build_index(model, replace(Corpus.from_documents(tickets), has_zones=has_zones), folder.index_path).close()
     fields = list(model.config.fields)
     done = [ticket.id for ticket in taught if is_labelled(ticket, fields) or not is_open(ticket)]
-    folder.end_training(done, promote=renewal.promoted)
-    return renewal
+    folder.end_training(done, promote=promoted)
+    return Renewal(promoted, parts, news)

@@ -18,6 +18,7 @@ from .answer import SHORTLIST, Triage
 
 EXAMPLES = 5
 COMMENT_PRECISION = 0.5  # a comment only asks, and trackers record far from all duplicates
+CHANCE_MISTAKES = 2  # so few say nothing against one rare tag among many
 T = TypeVar("T")
 
 
@@ -219,7 +220,7 @@ def _tags(given: list[list[str]], answers: list[Triage], precision: float) -> It
     for tag, own in examples.items():
         rights, wrongs = own[True], own[False]
         turn_on, reason = _verdict(len(rights), len(wrongs), precision)
-        if tag in rare and rare_on and len(wrongs) <= len(rights):
+        if tag in rare and rare_on and len(wrongs) <= max(len(rights), CHANCE_MISTAKES):
             turn_on, reason = True, f"It is too rare to judge alone. All such tags together: {together.lower()}"
         yield Outcome(
             name=tag,
