@@ -1,4 +1,4 @@
-"""A real Gitea on loopback, with a person who leads the triage and a bot."""
+"""A real Gitea on loopback, with the users lead, bot and visitor."""
 
 import os
 import shutil
@@ -92,6 +92,7 @@ def _with_users(url, server):
         return lead.post(f"users/{user}/tokens", json=wanted, auth=(user, PASSWORD)).json()["sha1"]
 
     lead.headers["Authorization"] = f"token {token('lead', 'all')}"
-    bot = {"username": "bot", "email": "bot@example.com", "password": PASSWORD, "must_change_password": False}
-    lead.post("admin/users", json=bot)
+    for name in ("bot", "visitor"):
+        user = {"username": name, "email": f"{name}@example.com", "password": PASSWORD, "must_change_password": False}
+        lead.post("admin/users", json=user)
     return Gitea(url, lead, token("bot", "write:issue", "read:organization"))

@@ -46,7 +46,8 @@ class Gitea(Tracker):
         seen: set[int] = set()
         for page in count(1):
             items = content_of(self.api.get(path, page=page, limit=PAGE, **query)) or []
-            if not (new := [item for item in items if item["id"] not in seen]):
+            # A timeline has a null where a comment that referred to the issue was deleted.
+            if not (new := [item for item in items if item and item["id"] not in seen]):
                 return
             seen.update(item["id"] for item in new)
             yield from new
