@@ -23,10 +23,10 @@ plugins:
             docstring_options: {warnings: false}
 nav:
   - Home: index.md
-  - A week with a tracker: guide.md
+  - Triage a tracker: guide.md
   - Questions: faq.md
-  - Jobs: [data.md, languages.md, training.md, clusters.md, search.md, tags.md, serving.md, long-jobs.md, facets.md]
+  - Jobs: [data.md, languages.md, training.md, clusters.md, search.md, tags.md, triage.md, trackers.md, serving.md, long-jobs.md, facets.md]
   - Python: [integrations.md, exports.md, hub.md]
-  - Results: [results.md, results/reading.md, results/clusters.md, results/hub.md, benchmark/results.md, facets-results.md, benchmark.md, corpora.md]
+  - Results: [results.md, results/reading.md, results/clusters.md, results/hub.md, benchmark/results.md, results/facets.md, benchmark.md, corpora.md]
   - Reference: [commands.md, api.md, settings.md, outputs.md, metric.md, changelog.md]
-  - Inside: [architecture.md, how/reading.md, how/clusters.md, topic-vector.md]
+  - Inside: [architecture.md, how/reading.md, topic-vector.md, how/clusters.md, how/search.md, how/facets.md]

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
@@ -68,6 +69,16 @@ class Browser:
         while not self.js(f"Boolean({condition})"):
             assert time.monotonic() < deadline, f"Never true: {condition}. Errors: {self.errors}"
             time.sleep(0.03)
+
+    def wait_for_page(self, condition):
+        """After a click on a link. A question to the page that is leaving gets no answer."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                return self.wait(f"document.readyState === 'complete' && {condition}")
+            except (AssertionError, PlaywrightError):
+                if time.monotonic() > deadline:
+                    raise
 
     def next_frame(self):
         self.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")

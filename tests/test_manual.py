@@ -43,7 +43,7 @@ OTHER_PROGRAMS = ("python3", "pip", "hf", "make", "curl", "gh")
 # These need a running server, and are run in tests/serving; start processes that import their script; or are
 # run by `make clients`.
 SNIPPETS_RUN_ELSEWHERE = re.compile(
-    r"from openai import|def on_issue|__main__|(from|import) (bertopic|setfit|langchain|llama_index|mteb)"
+    r"from openai import|__main__|(from|import) (bertopic|setfit|langchain|llama_index|mteb)"
 )
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 # snake_case, CamelCase, calls and JSON keys

@@ -71,6 +71,11 @@ class Index:
         """The probability from which a match is called a duplicate."""
         return LIKELY
 
+    @property
+    def other_columns(self) -> list[str]:
+        """The names of the columns that a `Filter` may name."""
+        return list(self._setting("other_columns"))
+
     def get(self, id: str) -> Document | None:
         """The document with this id, if there is one."""
         with self.session.reading() as now:

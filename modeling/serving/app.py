@@ -1,34 +1,33 @@
-"""The application: routes, the page, and how each kind of failure is answered."""
+"""The application: routes, and how each kind of failure is answered."""
 
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
 from .. import __version__
 from ..errors import UserError
 from ..search.store import IndexBusy
 from ..utils.outputs import CannotWrite
-from ..utils.pages import render
 from . import schemas
-from .guard import BODY_BYTES, OPEN_PATHS, OPEN_REQUESTS, Guard, failure
-from .routes import index_routes, model_routes
+from .desk.routes import desk_routes
+from .guard import BODY_BYTES, OPEN_PATHS, OPEN_REQUESTS, WEBHOOK, Guard, failure
+from .routes import folder_routes, index_routes, model_routes
 from .service import Service
 
-PAGE_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'"
 FAILURES = {
     400: "The request cannot be answered, for the cause that is given.",
-    401: "The API key is missing or wrong.",
+    401: "The API key, or a webhook's signature, is missing or wrong.",
     403: "With no key, the request was not addressed to this machine.",
-    404: "There is no such document, or the server lacks the index, topics or tags.",
+    404: "There is no such document, or the server lacks the index, topics, tags or queue.",
     413: f"The body has over {BODY_BYTES:,} bytes.",
     422: "The body is not of the right shape.",
     429: f"{OPEN_REQUESTS} requests are already waiting.",
-    503: "Another process is writing to the index.",
+    503: "Another process is writing to the index, or a file of the triage folder needs mending.",
     507: "The index cannot be written.",
 }
 
@@ -40,22 +39,23 @@ def create_app(service: Service, api_key: str | None = None, hosts: tuple[str, .
         service.close()
 
     app = FastAPI(title="KeyGen2Vec", version=__version__, lifespan=lifespan, redoc_url=None)
-    page = render("serving/page.html")
+    page_pass = secrets.token_urlsafe()
 
     @app.get("/health")
     async def health() -> schemas.Health:
         return schemas.Health(status="ok", answers=service.answers)
 
-    @app.get("/", include_in_schema=False)
-    async def home() -> HTMLResponse:
-        return HTMLResponse(page, headers={"Content-Security-Policy": PAGE_POLICY})
-
     responses: Any = {code: {"model": schemas.Failure, "description": text} for code, text in FAILURES.items()}
-    for router in (model_routes(service), index_routes(service)):
+    for router in (
+        model_routes(service),
+        index_routes(service),
+        folder_routes(service),
+        desk_routes(service, page_pass),
+    ):
         app.include_router(router, responses=responses)
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guard, api_key=api_key, hosts=hosts)
+    app.add_middleware(Guard, api_key=api_key, hosts=hosts, page_pass=page_pass)
     if api_key:
         _document_the_key(app)
     return app
@@ -78,6 +78,6 @@ def _document_the_key(app: FastAPI) -> None:
     """The guard checks it, before any body is read, so no route declares it."""
     schema = app.openapi()
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for path in schema["paths"].keys() - OPEN_PATHS:
+    for path in schema["paths"].keys() - {*OPEN_PATHS, WEBHOOK}:
         for operation in schema["paths"][path].values():
             operation["security"] = [{"key": []}]

@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from ..data.document import Document
 from .guard import TEXTS
 
-Work = Callable[..., Sequence[Any]]  # (texts, *options) -> a result for each text
+Work = Callable[..., Sequence[Any]]  # (documents, *options) -> a result for each
 TURNS_TO_ARRIVE, MOST_ROUNDS = 6, 4
 
 
 @dataclass
 class Waiting:
     call: tuple[Work, tuple[Hashable, ...]]
-    texts: list[str]
+    documents: list[Document]
     answer: asyncio.Future
     may_block: bool
 
@@ -33,14 +34,16 @@ class Batcher:
         self._thread = ThreadPoolExecutor(1, "keygen2vec-model")
         self._draining: asyncio.Task | None = None
 
-    async def run(self, work: Work, texts: list[str], *options: Hashable, may_block: bool = False) -> Sequence[Any]:
-        """`work(texts, *options)`, in one call with all other texts that wait for the same.
+    async def run(
+        self, work: Work, documents: list[Document], *options: Hashable, may_block: bool = False
+    ) -> Sequence[Any]:
+        """`work(documents, *options)`, in one call with all others that wait for the same.
 
         Work that `may_block`, as on the disk, never runs on the event loop.
         """
-        if not texts:
+        if not documents:
             return []
-        waiting = Waiting((work, options), texts, asyncio.get_running_loop().create_future(), may_block)
+        waiting = Waiting((work, options), documents, asyncio.get_running_loop().create_future(), may_block)
         self._waiting.append(waiting)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
@@ -53,7 +56,7 @@ class Batcher:
             for waiting in self._waiting:
                 if waiting.call == self._waiting[0].call and size < TEXTS:
                     batch.append(waiting)
-                    size += len(waiting.texts)
+                    size += len(waiting.documents)
                 else:
                     rest.append(waiting)
             self._waiting = rest
@@ -69,12 +72,12 @@ class Batcher:
                 return
 
     async def _answer(self, batch: list[Waiting]) -> None:
-        (work, options), texts = batch[0].call, [text for waiting in batch for text in waiting.texts]
+        (work, options), documents = batch[0].call, [each for waiting in batch for each in waiting.documents]
         try:
-            if sum(map(len, texts)) < self._inline_characters and not batch[0].may_block:
-                results = work(texts, *options)
+            if sum(len(each.text) for each in documents) < self._inline_characters and not batch[0].may_block:
+                results = work(documents, *options)
             else:
-                results = await asyncio.wrap_future(self._thread.submit(work, texts, *options))
+                results = await asyncio.wrap_future(self._thread.submit(work, documents, *options))
         except Exception as error:
             if len(batch) > 1:  # only the request that caused it is to fail
                 for waiting in batch:
@@ -83,6 +86,6 @@ class Batcher:
                 batch[0].answer.set_exception(error)
             return
         for waiting in batch:
-            own, results = results[: len(waiting.texts)], results[len(waiting.texts) :]
+            own, results = results[: len(waiting.documents)], results[len(waiting.documents) :]
             if not waiting.answer.done():
                 waiting.answer.set_result(own)

@@ -5,8 +5,8 @@ import logging
 import traceback
 from hmac import compare_digest
 
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,9 @@ WRITER_SECONDS = 60  # for another process to finish writing to the index
 
 KEY_VARIABLE = "KEYGEN2VEC_API_KEY"
 OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")  # they show nothing of the user's
+WEBHOOK = "/webhook"  # its signature is its key
+TOPICS_PAGE, TRUST_PAGE = PAGES = ("/desk/topics", "/desk/trust")
+PASS_COOKIE = "keygen2vec-pages"
 
 
 def failure(status: int, message: str) -> JSONResponse:
@@ -37,16 +40,17 @@ class Guard:
         api_key: what `Authorization: Bearer` must give, if anything.
         hosts: the only names that requests may be addressed to. Without a key, this keeps out a web page that has
             pointed its own name at this machine.
+        page_pass: a cookie that opens the `PAGES`, and nothing else, in place of the key.
     """
 
-    def __init__(self, app: ASGIApp, api_key: str | None, hosts: tuple[str, ...] | None) -> None:
+    def __init__(self, app: ASGIApp, api_key: str | None, hosts: tuple[str, ...] | None, page_pass: str) -> None:
         self.app, self.hosts, self.open_requests = app, hosts, 0
-        self.key = api_key.encode() if api_key else None
+        self.key, self.page_pass = api_key.encode() if api_key else None, page_pass.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or (scope["path"] in OPEN_PATHS and scope["method"] in ("GET", "HEAD")):
             return await self.app(scope, receive, send)
-        if refusal := self._refusal(Headers(scope=scope)):
+        if refusal := self._refusal(Request(scope)):
             return await refusal(scope, receive, send)
         self.open_requests += 1
         try:
@@ -58,17 +62,25 @@ class Guard:
         finally:
             self.open_requests -= 1
 
-    def _refusal(self, headers: Headers) -> JSONResponse | None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if self.key and not (scheme.lower() == "bearer" and compare_digest(token.encode("latin-1"), self.key)):
-            return failure(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
-        host = headers.get("host", "").lower()
-        if self.hosts and host not in self.hosts and host.rpartition(":")[0] not in self.hosts:
-            return failure(403, f"With no key, this server answers only to {self.hosts[0]}. Set {KEY_VARIABLE}.")
-        if int(headers.get("content-length", "0")) > BODY_BYTES:
+    def _refusal(self, request: Request) -> Response | None:
+        if request.scope["path"] != WEBHOOK and (refusal := self._refusal_of_sender(request)):
+            return refusal
+        if int(request.headers.get("content-length", "0")) > BODY_BYTES:
             return _too_large()
         if self.open_requests >= OPEN_REQUESTS:
             return failure(429, f"{OPEN_REQUESTS} requests are already waiting. Try again in a moment.")
+        return None
+
+    def _refusal_of_sender(self, request: Request) -> Response | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if self.key and not (scheme.lower() == "bearer" and compare_digest(token.encode("latin-1"), self.key)):
+            if request.scope["path"] not in PAGES:
+                return failure(401, "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+            if not compare_digest(request.cookies.get(PASS_COOKIE, "").encode(), self.page_pass):
+                return RedirectResponse("../", 303)  # the desk asks for the key
+        host = request.headers.get("host", "").lower()
+        if self.hosts and host not in self.hosts and host.rpartition(":")[0] not in self.hosts:
+            return failure(403, f"With no key, this server answers only to {self.hosts[0]}. Set {KEY_VARIABLE}.")
         return None
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,12 +1,15 @@
 """The bodies of requests and responses."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from itertools import zip_longest
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..data.cells import clean_text
+from ..data.document import Document
 from ..search.hits import Hit
 from ..topics.records import ClusterAssignment
+from ..triage.actions import Action
 from . import guard
 
 T = TypeVar("T")
@@ -26,7 +29,7 @@ class Body(BaseModel):
 
 class EmbeddingsRequest(BaseModel):
     input: Annotated[Text | ManyTexts, Field(description="A text or a list of texts. Token numbers are not taken.")]
-    model: Text = ""
+    model: Annotated[Text, Field(description='"topic" gives the topic vector, and any other the search vector.')] = ""
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: Annotated[int | None, Field(description="If given, the model's own width.")] = None
 
@@ -35,10 +38,24 @@ class TextsRequest(Body):
     texts: Texts
 
 
-class TagsRequest(TextsRequest):
+class FiledTexts(TextsRequest):
+    authors: Annotated[list[Text | None] | None, Field(description="Who filed each text.")] = None
+
+    @model_validator(mode="after")
+    def _has_an_author_for_each(self) -> Self:
+        if self.authors is not None and len(self.authors) != len(self.texts):
+            raise ValueError(f"there are {len(self.texts)} texts and {len(self.authors)} authors")
+        return self
+
+    def documents(self) -> list[Document]:
+        return [Document("", text, author=author) for text, author in zip_longest(self.texts, self.authors or ())]
+
+
+class TicketsRequest(FiledTexts):
     top_k: TopK = 5
     threshold: Annotated[Probability, Field(description="The lowest probability to keep.")] = 0.0
     precision: Annotated[Probability | None, Field(description="Keep only what is right this often.")] = None
+    explain: Annotated[bool, Field(description="Add the words that speak for each tag and field.")] = False
 
 
 class Filters(Body):
@@ -49,7 +66,7 @@ class Filters(Body):
     without: dict[Text, Text | Texts] = {}
 
 
-class MatchRequest(TextsRequest, Filters):
+class MatchRequest(FiledTexts, Filters):
     top_k: TopK = 10
 
 
@@ -67,6 +84,20 @@ class DocumentRequest(Body):
     author: Text | None = None
     closed: Annotated[Date | None, Field(description="When it was closed. null reopens it.")] = None
     columns: dict[Text, Text | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Texts | None] = {}
+
+
+class LinkRequest(Body):
+    a: Text
+    b: Text
+    duplicate: Annotated[bool, Field(description="With false, the pair is never raised again.")] = True
+
+
+class DecisionRequest(Body):
+    id: Text
+    fields: dict[Text, Text] = {}
+    tags: Annotated[Texts | None, Field(description="All of the ticket's tags. null leaves them as they are.")] = None
+    duplicate_of: Text | None = None
+    not_duplicates: Texts = []
 
 
 class Embedding(BaseModel):
@@ -94,22 +125,39 @@ class Models(BaseModel):
     data: list[Model]
 
 
-class Tag(BaseModel):
+class Suggestion(BaseModel):
+    probability: float
+    safe: Annotated[bool | None, Field(description="Whether the model's record proves it. From /triage.")] = None
+    words: Annotated[list[dict[str, Any]] | None, Field(description="With `explain`.")] = None
+    similar: Annotated[list[dict[str, Any]] | None, Field(description="From /triage, with `explain`.")] = None
+
+
+class Tag(Suggestion):
     tag: str
     score: float
-    probability: float
+
+
+class FieldValue(Suggestion):
+    value: Annotated[str | None, Field(description="null where `precision` or `threshold` rules it out.")]
 
 
 class Triage(BaseModel):
     """An answer is null if the server lacks the model, index or topics for it."""
 
+    fields: dict[str, FieldValue]
     tags: list[Tag] | None
-    duplicates: list[Hit] | None
+    shortlist: list[Hit] | None
+    duplicates: Annotated[list[Hit] | None, Field(description="The one of the shortlist that is `likely`, or none.")]
     topic: ClusterAssignment | None
+    actions: list[Action]
 
 
 class Results(BaseModel, Generic[T]):
     results: list[T]
+
+
+class Queue(Results[Document]):
+    waiting: int
 
 
 class Health(BaseModel):

@@ -21,18 +21,21 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     allow_no_key: bool = False,
+    apply: bool = False,
 ) -> None:
     """Answer HTTP requests until Ctrl-C or SIGTERM, then finish those that were accepted.
 
     If the environment has KEYGEN2VEC_API_KEY, each request must send it as a bearer token.
 
     Args:
-        model: the folder or Hub id of a model, or of its ONNX export.
+        model: the folder or Hub id of a model, or of its ONNX export. Or a folder from `init_triage`, which has
+            its own index and topics, and a queue.
         index: an index from `build_index`, for search, matches and documents.
         topics: a saved clustering that this model made.
         host: the address to listen on.
         port: the port. 0 takes a free one.
         allow_no_key: listen beyond this machine although there is no key.
+        apply: write the safe actions to a triage folder's tracker, for each ticket that a webhook names.
     """
     uvicorn, _ = (import_extra(library, "serve") for library in ("uvicorn", "fastapi"))
     from .guard import KEY_VARIABLE
@@ -51,7 +54,7 @@ def serve(
 
         name = f"[{address[0]}]" if family == socket.AF_INET6 else address[0]
         hosts = None if key or allow_no_key else ("localhost", name, host.lower())
-        app = create_app(Service(model, index, topics), key, hosts)
+        app = create_app(Service(model, index, topics, apply), key, hosts)
         # An access log would hold the ids and queries in addresses.
         server = uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", ws="none"))
         if threading.current_thread() is threading.main_thread():

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import httpx
 import pytest
 import uvicorn
-from support import make_documents
+from support import make_documents, write_jsonl
+from triage_support import TINY, as_filed, documents, tickets
 
-from keygen2vec import build_index, cluster_documents, load_model
+from keygen2vec import TriageFolder, build_index, cluster_documents, init_triage, load_model
 from keygen2vec.serving.app import create_app
 from keygen2vec.serving.service import Service
 
@@ -33,6 +34,22 @@ def index(stored, tmp_path):
 @pytest.fixture
 def service(trained_model, stored, index):
     return Service(trained_model, index, stored / "topics")
+
+
+@pytest.fixture(scope="session")
+def first_folder(tiny_backbone, tmp_path_factory):
+    """A triage folder in which 258 to 260 wait. 260 is a copy of 253."""
+    root = tmp_path_factory.mktemp("triage")
+    export = write_jsonl(root / "tickets.jsonl", tickets(257))
+    init_triage(export, root / "folder", fields=["area/*", "team", "priority"], backbone=tiny_backbone, **TINY)
+    with TriageFolder(root / "folder") as folder:
+        folder.receive(documents(as_filed(tickets(3, first=258))))
+    return root / "folder"
+
+
+@pytest.fixture
+def folder(first_folder, tmp_path):
+    return shutil.copytree(first_folder, tmp_path / "folder")
 
 
 @contextmanager

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from keygen2vec import Document
 from keygen2vec.scripts.cli import main
 from keygen2vec.serving import guard
 from keygen2vec.serving.batching import Batcher
+from keygen2vec.serving.service import Service
 
 ONE = {"texts": ["dough"]}
 
@@ -23,6 +25,17 @@ def test_a_key_guards_all_but_the_pages(service, serving):
             assert client.post("/tags", json=ONE, headers=headers).status_code == 401
             assert client.delete("/documents/T-1", headers=headers).status_code == 401
         assert client.get("/documents/T-1", headers={"authorization": "Bearer secret"}).status_code == 200
+
+
+def test_the_desks_cookie_opens_the_other_pages_and_nothing_else(service, serving):
+    with serving(service, api_key="secret") as client:
+        assert client.get("/desk/topics").status_code == 303 and client.get("/desk/setup").status_code == 401
+        assert client.get("/desk/topics", headers={"cookie": "keygen2vec-pages=old"}).status_code == 303
+        cookie = client.get("/desk/setup", headers={"authorization": "Bearer secret"}).headers["set-cookie"]
+        headers = {"cookie": cookie.partition(";")[0]}
+        assert "secret" not in cookie and "HttpOnly" in cookie
+        assert 'href="../">Desk' in client.get("/desk/topics", headers=headers).text
+        assert client.post("/desk/review", json={"id": "T-1"}, headers=headers).status_code == 401
 
 
 def test_with_no_key_only_this_machines_names_are_answered(service, serving):
@@ -50,7 +63,7 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_length(client, mon
 def test_a_full_queue_refuses_at_once_and_recovers(service, serving, monkeypatch):
     entered, release, embed = threading.Event(), threading.Event(), service.embed
     monkeypatch.setattr(guard, "OPEN_REQUESTS", 1)
-    service.batcher, service.embed = Batcher(), lambda texts: entered.set() or (release.wait(60) and embed(texts))
+    service.batcher, service.embed = Batcher(), lambda *given: entered.set() or (release.wait(60) and embed(*given))
     with serving(service) as client, ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/v1/embeddings", json={"input": "a"})
         assert entered.wait(60)
@@ -64,13 +77,14 @@ def test_a_full_queue_refuses_at_once_and_recovers(service, serving, monkeypatch
 def test_concurrent_requests_share_a_call_and_one_failure_stays_its_own(inline):
     calls = []
 
-    def shout(texts, mark):
-        calls.append(texts)
+    def shout(documents, mark):
+        calls.append(texts := [document.text for document in documents])
         return [text.upper() + mark for text in texts]
 
     async def send(*requests):
         batcher = Batcher(inline)
-        return await asyncio.gather(*(batcher.run(shout, *request) for request in requests), return_exceptions=True)
+        runs = (batcher.run(shout, [Document("", text) for text in texts], mark) for texts, mark in requests)
+        return await asyncio.gather(*runs, return_exceptions=True)
 
     assert asyncio.run(send((["a"], "!"), (["b"], "?"), (["c", "d"], "!"))) == [["A!"], ["B?"], ["C!", "D!"]]
     assert calls == [["a", "c", "d"], ["b"]]
@@ -81,7 +95,12 @@ def test_concurrent_requests_share_a_call_and_one_failure_stays_its_own(inline):
 
 
 @pytest.mark.slow
-def test_schemathesis_finds_no_failure_and_nothing_undocumented(client):
+def test_schemathesis_finds_no_failure_and_nothing_undocumented(folder, serving):
+    with serving(Service(folder)) as client:
+        check_every_route(client)
+
+
+def check_every_route(client):
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
     modes = schemathesis.GenerationMode
@@ -92,5 +111,5 @@ def test_schemathesis_finds_no_failure_and_nothing_undocumented(client):
         checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
         case.call_and_validate(base_url=str(client.base_url), checks=checks)
 
-    assert len(operations) == 11
+    assert len(operations) == 20
     check()

@@ -1,8 +1,6 @@
 import logging
-import re
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import openai
@@ -19,10 +17,15 @@ CRASH = "mower blade engine stalls with error 0x80070005 `<img src=x onerror=win
 @pytest.mark.parametrize("encoding", [openai.omit, "float"])  # left out, the client asks for base64
 def test_the_openai_client_gets_the_models_vectors(service, serving, encoding):
     with serving(service, api_key="secret") as client:
-        embeddings = openai.OpenAI(base_url=f"{client.base_url}/v1", api_key="secret").embeddings
-        answer = embeddings.create(input=TEXTS, model="any", encoding_format=encoding)
-        np.testing.assert_allclose([row.embedding for row in answer.data], service.model.encode(TEXTS), atol=1e-6)
-        assert answer.usage.total_tokens == sum(map(len, service.model.tokenize(TEXTS)))
+        api, model = openai.OpenAI(base_url=f"{client.base_url}/v1", api_key="secret"), service.current().model
+        embeddings = api.embeddings
+        assert [each.id for each in api.models.list()] == ["search", "topic"]
+        for name, task in {"any": "search", "search": "search", "topic": "topic"}.items():
+            answer = embeddings.create(input=TEXTS, model=name, encoding_format=encoding)
+            np.testing.assert_allclose(
+                [row.embedding for row in answer.data], model.encode(TEXTS, task=task), atol=1e-6
+            )
+        assert answer.usage.total_tokens == sum(map(len, model.tokenize(TEXTS)))
         assert len(embeddings.create(input=["a"] * 2048, model="any").data) == 2048
         assert len(embeddings.create(input="one text", model="any").data) == 1
         with pytest.raises(openai.BadRequestError, match="32 dimensions"):
@@ -33,15 +36,34 @@ def test_the_openai_client_gets_the_models_vectors(service, serving, encoding):
 
 def test_tags_and_topics_are_those_of_the_functions(client, service):
     tags = client.post("/tags", json={"texts": TEXTS, "top_k": 2}).json()["results"]
-    assert tags == tag_texts(service.model, TEXTS, top_k=2) and tags[0][0]["tag"] == "bread" and tags[3] == []
+    assert tags == tag_texts(service.current().model, TEXTS, top_k=2) and tags[0][0]["tag"] == "bread" and tags[3] == []
     topics = client.post("/topics", json={"texts": TEXTS}).json()["results"]
-    assert topics == list(map(asdict, service.assigner.assign(TEXTS))) and topics[0]["cluster"] != topics[1]["cluster"]
+    assert (
+        topics == list(map(asdict, service.current().topics.assign(TEXTS)))
+        and topics[0]["cluster"] != topics[1]["cluster"]
+    )
 
 
 def test_one_call_triages_a_ticket(client):
     copy, blank = client.post("/triage", json={"texts": [CRASH, ""]}).json()["results"]
     assert copy["tags"][0]["tag"] == "machine" and copy["duplicates"][0]["id"] == "T-1" and copy["topic"]["name"]
     assert (blank["tags"], blank["duplicates"], blank["topic"]["cluster"]) == ([], [], -1)
+
+
+def test_the_shortlist_is_given_though_nothing_is_likely(client):
+    (answer,) = client.post("/triage", json={"texts": ["the blade of a compiler"], "authors": ["ada"]}).json()[
+        "results"
+    ]
+    assert answer["duplicates"] == [] and len(answer["shortlist"]) == 5
+    assert all(hit["relation"] and hit["text"] for hit in answer["shortlist"])
+
+
+def test_a_link_is_recorded_and_forgotten(client, index):
+    client.put("/documents/T-2", json={"text": CRASH})
+    assert client.post("/links", json={"a": "T-2", "b": "T-1", "duplicate": False}).status_code == 200
+    with Index(index) as reopened:
+        assert reopened.decisions() == [("T-2", "T-1", False)]
+    assert [client.delete("/links", params={"a": "T-1", "b": "T-2"}).status_code for _ in range(2)] == [200, 404]
 
 
 def test_a_document_is_put_found_filtered_and_deleted(client, index):
@@ -97,6 +119,8 @@ def test_a_ticket_dated_in_a_zone_ahead_is_still_found(client):
         ("/tags", {"texts": ["a"], "top_k": 0}, 422, "top_k"),
         ("/tags", {"texts": ["a"] * 257}, 422, "at most 256"),
         ("/tags", {"texts": ["a"], "precision": 0.8, "threshold": 0.5}, 400, "either"),
+        ("/triage", {"texts": ["a"], "authors": []}, 422, "1 texts and 0 authors"),
+        ("/links", {"a": "T-1", "b": "nope"}, 400, "no document with the id nope"),
         ("/v1/embeddings", {"input": [[1, 2]]}, 422, "input"),
         ("/search", {"query": " "}, 400, "empty"),
         ("/search", {"query": "a", "tag": ["x"]}, 422, "tag: Extra"),
@@ -123,40 +147,20 @@ def test_a_facets_model_serves_embeddings_alone(serving):
         assert {client.post(route, json={"texts": ["a"]}).status_code for route in ("/tags", "/match", "/topics")} == {
             404
         }
-        assert client.post("/triage", json={"texts": ["a"]}).json()["results"] == [
-            {"tags": None, "duplicates": None, "topic": None}
-        ]
+        assert [each["id"] for each in client.get("/v1/models").json()["data"]] == ["topic"]
+        (answer,) = client.post("/triage", json={"texts": ["a"]}).json()["results"]
+        assert answer == dict.fromkeys(["tags", "shortlist", "duplicates", "topic"]) | {"fields": {}, "actions": []}
+        assert {client.get(route).status_code for route in ("/queue", "/trust", "/desk/trust", "/desk/topics")} == {404}
 
 
 def test_no_users_text_reaches_the_log(client, service, monkeypatch, caplog):
-    def fail(texts):
+    def fail(texts, **_):
         raise RuntimeError(texts[0])
 
     caplog.set_level(logging.INFO)
     caplog.set_level(logging.ERROR, "httpx")
-    monkeypatch.setattr(service.model, "encode", fail)
+    monkeypatch.setattr(service.current().model, "encode", fail)
     assert client.post("/v1/embeddings", json={"input": "confidential"}).status_code == 500
     client.put("/documents/confidential", json={"text": "confidential", "date": "confidential"})
     client.post("/search", json={"query": "confidential", "since": "confidential"})
     assert "RuntimeError" in caplog.text and "confidential" not in caplog.text
-
-
-def test_the_manuals_webhook_labels_a_new_issue_and_finds_it_next_time(client):
-    manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text(encoding="utf-8")
-    exec(
-        next(block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "def on_issue" in block),
-        names := {},
-    )
-    issue = {
-        "title": "loaf yeast why dough",
-        "body": None,
-        "labels": [],
-        "created_at": "2024-03-12T15:05:00Z",
-    }
-
-    def send(action, number):
-        return names["on_issue"]({"action": action, "issue": issue | {"number": number}}, client)
-
-    assert send("opened", 7)["labels"] == ["bread"] and "#7" in send("opened", 8)["comment"]
-    send("deleted", 7)
-    assert "#7" not in send("opened", 9)["comment"]
