@@ -12,8 +12,9 @@ from .tag_terms import HashedTexts, NameMatcher, TitledWordModel, log_share
 
 # In tickets: the half-lives of a value's usual, recent and latest use, and of what an author tends to file.
 HALF_LIVES, AUTHOR_HALF_LIFE = (4000.0, 300.0, 100.0), 500.0
-SIGNALS = ("words", "name", "usual_share", "recent_share", "latest_share", "author", "is_author")
+SIGNALS = ("words", "meaning", "name", "usual_share", "recent_share", "latest_share", "author", "is_author")
 AUTHOR_SIGNALS = 2  # the last ones
+MEANING_SCALE = 5.0  # from a ridge regression's scores to about log odds
 AUTHOR_PRIOR = 3.0  # tickets, of the usual kind, that each author is credited with
 
 
@@ -22,6 +23,7 @@ class Tickets(NamedTuple):
 
     texts: HashedTexts
     authors: list[str]
+    vectors: torch.Tensor | None  # for search, where a field reads them
 
 
 def person_keys(names: list[str]) -> torch.Tensor:
@@ -48,6 +50,7 @@ class FieldRecord(nn.Module):
 class FieldModel(nn.Module):
     """A softmax over a field's values, of a weighted sum of SIGNALS."""
 
+    meaning: torch.Tensor
     uses: torch.Tensor
     quiet: torch.Tensor
     authors: torch.Tensor
@@ -60,6 +63,8 @@ class FieldModel(nn.Module):
         self.values, width, authors = values, len(values), sizes.get("authors", 0)
         self.words = TitledWordModel(width, sizes)
         self.record = FieldRecord(sizes.get("judged", 0))
+        # A linear model on the search vector, for a tracker too small for its words to be known. Else it has no rows.
+        self.register_buffer("meaning", torch.zeros(sizes.get("vector", 0), width))
         self.register_buffer("uses", torch.zeros(len(HALF_LIVES), width))
         self.register_buffer("quiet", torch.zeros(width, dtype=torch.int32))  # the tickets since each value's last use
         self.register_buffer("authors", torch.zeros(authors, dtype=torch.long))  # the regular ones' keys, sorted
@@ -69,7 +74,8 @@ class FieldModel(nn.Module):
         self._names: dict[torch.device, NameMatcher] = {}
 
     def sizes(self) -> dict[str, int]:
-        return self.words.sizes() | {"authors": len(self.authors), "judged": len(self.record.right)}
+        own = {"vector": len(self.meaning), "authors": len(self.authors), "judged": len(self.record.right)}
+        return self.words.sizes() | own
 
     def commonest_lately(self) -> int:
         return int(self.uses[1].argmax())
@@ -87,12 +93,18 @@ class FieldModel(nn.Module):
         usual, own = _shares(filed.sum(0)), filed[self.author_rows(keys)]
         signals = [
             log_share(self.words(tickets.texts)),
+            self._by_meaning(tickets.vectors),
             self._names[device].shares(tickets.texts) ** 2,
             *_shares(self.uses.float()).log(),
             ((own / usual + AUTHOR_PRIOR) / (own.sum(1, keepdim=True) + AUTHOR_PRIOR)).log(),
             (keys[:, None] == person_keys(self.values).to(device)).float(),
         ]
         return torch.stack(torch.broadcast_tensors(*signals), -1)
+
+    def _by_meaning(self, vectors: torch.Tensor | None) -> torch.Tensor:
+        if vectors is None or not len(self.meaning):
+            return torch.zeros(len(self.values), device=self.meaning.device)
+        return MEANING_SCALE * vectors.to(self.meaning.device) @ self.meaning.float()
 
     def mix(self, signals: torch.Tensor, authors: list[str]) -> torch.Tensor:
         weights = self.weights.float()[[int(bool(author)) for author in authors]]

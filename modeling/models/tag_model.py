@@ -13,7 +13,7 @@ from .field_router import FieldModel, FieldRouter, Tickets
 from .tag_suggester import AddedTags, PassThrough, TagSuggester
 from .tag_terms import HashedTexts
 from .tag_trie import tag_words
-from .text_model import FORMAT_VERSION, TextModel, as_texts, inference
+from .text_model import FORMAT_VERSION, TextModel, VectorTask, as_texts, inference
 
 
 class RankedTags(NamedTuple):
@@ -34,6 +34,9 @@ class TagModel(TextModel):
     config: KeyGen2VecConfig
     suggester: TagSuggester | PassThrough
     router: FieldRouter | None
+
+    def encode(self, texts: str | Iterable[str], batch_size: int = 256, *, task: VectorTask = "topic") -> np.ndarray:
+        raise NotImplementedError
 
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
         """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
@@ -161,7 +164,9 @@ class TagModel(TextModel):
         found = {name: np.zeros((len(texts), len(field.values)), np.float32) for name, field in fields}
         for start in range(0, len(texts) if fields else 0, batch_size):
             rows = slice(start, start + batch_size)
-            tickets = Tickets(self.hashed(texts[rows]), names[rows])
+            reads_vectors = any(len(field.meaning) for _, field in fields)
+            vectors = torch.from_numpy(self.encode(texts[rows], task="search")) if reads_vectors else None
+            tickets = Tickets(self.hashed(texts[rows]), names[rows], vectors)
             for name, field in fields:
                 found[name][rows] = field(tickets).cpu().numpy()
         return found

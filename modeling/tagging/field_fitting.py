@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +38,20 @@ from .trust import judge_field
 logger = logging.getLogger(__name__)
 
 MOST_TICKETS = 20_000  # the newest of a field
+FEW_TICKETS = 1000  # from which on the search vector adds nothing to the words
 DISUSED, MISSED_USES = 1500, 20  # a value is out of use after so many tickets, or as many as gave it so many uses
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT, BLOCKS = 0.2, 300, 2000, 2
 HELD_OUT_HALF_LIFE = 800
-PRIOR_WEIGHTS = (1.0, 1.0, -0.3, 0.2, 0.2, 0.5, 0.0)  # of SIGNALS: where a fit starts, and stays with little evidence
+PRIOR_WEIGHTS = (
+    1.0,
+    0.5,
+    1.0,
+    -0.3,
+    0.2,
+    0.2,
+    0.5,
+    0.0,
+)  # of SIGNALS: where a fit starts, and stays with little evidence
 SMALLER_STEP = 10  # times as firm, for a second try where new tickets made a field worse
 PULL, PULL_PER_EARLIER_TICKET = 2.0, 0.05
 
@@ -79,6 +90,7 @@ class _History(NamedTuple):
     texts: list[str]
     authors: list[str]
     terms: TitledTerms
+    vectors_of: Callable[[np.ndarray], torch.Tensor] | None  # the rows' search vectors, if the model has those
     is_dated: bool
     is_unseen: np.ndarray  # by the earlier model
     is_judged: np.ndarray  # in its record
@@ -88,10 +100,15 @@ class _History(NamedTuple):
         texts, unseen, judged = list(map(model.reader.visible, corpus.texts)), *np.zeros((2, len(corpus)), bool)
         if earlier is not None:
             unseen[unseen_rows(earlier, corpus)], judged = True, is_judged(earlier, corpus)
-        return cls(texts, corpus.authors or [""] * len(corpus), TitledTerms(texts), is_dated, unseen, judged)
+        vectors = cache(lambda: torch.from_numpy(model.encode(corpus.texts, task="search")))
+        vectors_of = (lambda rows: vectors()[rows]) if model.has_search_vector else None
+        return cls(
+            texts, corpus.authors or [""] * len(corpus), TitledTerms(texts), vectors_of, is_dated, unseen, judged
+        )
 
-    def tickets(self, rows: np.ndarray) -> Tickets:
-        return Tickets(HashedTexts([self.texts[row] for row in rows]), [self.authors[row] for row in rows])
+    def tickets(self, rows: np.ndarray, field: FieldModel) -> Tickets:
+        vectors = self.vectors_of(rows) if self.vectors_of and len(field.meaning) else None
+        return Tickets(HashedTexts([self.texts[row] for row in rows]), [self.authors[row] for row in rows], vectors)
 
 
 class _Block(NamedTuple):
@@ -164,7 +181,7 @@ class _FieldFit:
     def _block(self, rows: np.ndarray, field: FieldModel) -> _Block:
         numbers = {value.casefold(): number for number, value in enumerate(field.values)}
         labels = torch.tensor([numbers.get(value.casefold(), -1) for value in self.values[rows]])
-        return _Block(rows, field, field.signals(self.history.tickets(rows)), labels)
+        return _Block(rows, field, field.signals(self.history.tickets(rows, field)), labels)
 
     def _outcomes(self, blocks: list[_Block]) -> list[np.ndarray]:
         """Each ticket's best probability, whether that value was right, and whether the commonest lately was."""
@@ -250,10 +267,24 @@ class _FieldFit:
             firmness=self.firmness,
             are_corrections=are_corrections,
         )
+        field.meaning = self._meaning(rows, torch.from_numpy(dense), F.pad(earlier.meaning, width)[:, kept])
         past = F.pad(earlier.filed, width)[:, kept] * 0.5 ** (passed / AUTHOR_HALF_LIFE)
         counted = dense * 0.5 ** (age[:, None] / AUTHOR_HALF_LIFE) * (not are_corrections)
         self._count_authors(field, person_keys([self.history.authors[row] for row in rows]), counted, past)
         return field
+
+    def _meaning(self, rows: np.ndarray, labels: torch.Tensor, start: torch.Tensor) -> torch.Tensor:
+        """A ridge regression on the search vector. A field that goes on from one keeps it, however many its tickets."""
+        is_wanted = len(start) if self.start is self.earlier and self.earlier.values else len(self.rows) < FEW_TICKETS
+        if self.history.vectors_of is None or not is_wanted:
+            return start[:0]
+        vectors = self.history.vectors_of(rows)
+        width = vectors.shape[1]
+        start = start if len(start) else torch.zeros(width, labels.shape[1])
+        pull = 1 + self.firmness * int(self.start.words.documents) / width
+        centred = vectors - vectors.mean(0)
+        errors = labels - vectors @ start
+        return start + torch.linalg.solve(centred.T @ centred + pull * torch.eye(width), centred.T @ errors)
 
     def _count_authors(self, field: FieldModel, keys: torch.Tensor, counted: np.ndarray, past: torch.Tensor) -> None:
         authors, tickets = keys[keys > 0].unique(return_counts=True)

@@ -103,5 +103,6 @@ def _changed_field(field: FieldModel, changes: TagChanges) -> FieldModel:
         raise UserError(f"None of a field's values would be left. Train without {option('start_from')}.")
     field.values, field.words = list(sources), with_titled_labels(field.words, list(sources.values()))
     field.uses, field.filed = _summed(field.uses, sources), _summed(field.filed, sources)
+    field.meaning = _summed(field.meaning, sources)
     field.quiet = torch.stack([field.quiet[own].min() for own in sources.values()])
     return field
