@@ -79,6 +79,8 @@ class TriageFolder:
         self.topics_path, self.trust_page = self.path / TOPICS, self.path / TRUST_PAGE
         self.state = State(self.path)
         self.state.check_format()
+        with self.lock("promotion"):
+            self._move_in_promoted()
         self.started: str | None = self.state.fact("started")  # None where the tickets come from exports
         self.index = Index(self.index_path)
         self._loading = threading.Lock()
@@ -200,7 +202,7 @@ class TriageFolder:
             rmtree(self.path / CANDIDATE, ignore_errors=True)
 
     def _move_in_promoted(self) -> None:
-        """Once a promotion is noted, whoever next loads the model finishes it. So a kill leaves no mix of the two."""
+        """Once a promotion is noted, whoever next opens the folder finishes it. So a kill leaves no mix of the two."""
         if self.state.fact("promoting"):
             candidate = self.path / CANDIDATE
             for path in sorted(filter(Path.is_file, candidate.rglob("*"))):

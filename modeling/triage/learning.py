@@ -43,7 +43,6 @@ def describe(model: KeyGen2VecModel, corpus: Corpus, out: Path, follow: Path | N
 
 def retrain(folder: TriageFolder) -> Renewal:
     """Train on all that people have labelled, and promote the result unless it is worse."""
-    folder.triager()  # it finishes a promotion that was cut off
     candidate = folder.path / CANDIDATE
     rmtree(candidate, ignore_errors=True)
     with claim_index(folder.index_path, []):  # from here on, what others write to the index outlives its rebuild

@@ -4,6 +4,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
@@ -164,6 +165,48 @@ def test_enough_new_labels_bring_a_new_model_and_the_topics_keep_their_names(fol
     old, new = ([topic.name for topic in each.topics.assign(texts)] for each in (before, after))
     assert "My own name" in new and sum(map(str.__eq__, old, new)) > 0.9 * len(texts)
     assert len(folder.index) == 270 and run_triage(folder.path, newer).renewal is None
+
+
+@pytest.mark.slow
+def test_the_bot_stays_on_although_only_its_mistakes_come_back_as_lessons(folder):
+    newer = tickets(100, first=241)
+    run_triage(folder.path, as_filed(newer))
+    marked = [row | {"keywords": [*row["keywords"], "auto-triaged"]} for row in newer]
+    corrected = [row | {"team": "Kitchen"} if int(row["id"]) % 10 == 0 else row for row in marked]
+    assert run_triage(folder.path, corrected).renewal
+    trust = folder.triager().trust
+    assert set(trust.field_thresholds) == {"team", "area/*"} and len(trust.tag_thresholds) > 6
+
+
+@pytest.mark.slow
+def test_bare_texts_with_no_ids_dates_or_labels_still_get_duplicates_and_topics(tiny_backbone, tmp_path):
+    texts = [row["text"] for row in tickets(60)]
+    init_triage(texts, tmp_path / "bare", backbone=tiny_backbone, **TINY).close()
+    (answer,) = run_triage(tmp_path / "bare", [*texts, texts[1] + " please"]).answers
+    assert (answer.fields, answer.tags, answer.shortlist[0].text) == ({}, None, texts[1]) and answer.topic.name
+
+
+@pytest.mark.slow
+def test_a_jira_export_goes_in_and_comes_out_in_jiras_shape(tiny_backbone, tmp_path):
+    def export(rows):
+        header = ["Summary", "Issue key", "Status", "Created", "Component/s", "Labels", "Labels", "Description"]
+        lines = [
+            [title, f"APP-{row['id']}", "Open", f"{datetime.fromisoformat(row['date']):%d/%b/%y %I:%M %p}", row["team"]]
+            + [*row["keywords"][1:], "", ""][:2]
+            + [body]
+            for row in rows
+            for title, body in [row["text"].split("\n")]
+        ]
+        with (tmp_path / "jira.csv").open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file).writerows([header, *lines[::-1]])
+        return tmp_path / "jira.csv"
+
+    init_triage(export(tickets()), tmp_path / "jira", backbone=tiny_backbone, **TINY).close()
+    export(tickets() + NEW[:2])
+    assert ids(run_triage(tmp_path / "jira").answers) == ["APP-241", "APP-242"]
+    assert {("Issue key", "APP-241"), ("Component/s", ticket(241)["team"])} <= set(imported(tmp_path / "jira")[0])
+    export(tickets(270))
+    assert run_triage(tmp_path / "jira").renewal.parts
 
 
 def test_a_worse_model_is_not_promoted(folder, monkeypatch):
