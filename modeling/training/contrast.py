@@ -1,7 +1,5 @@
 """What a text teaches by itself: among a batch's candidates, each title picks its own body."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from datasets import Dataset
@@ -17,6 +15,7 @@ from .task import Batch, Task
 FEWEST_BODY_TOKENS = 7  # special ones included
 TITLE_DROPOUT, BODY_DROPOUT = 0.2, 0.33
 TEXTS_AT_ONCE = 8000
+ID_BYTES = 4
 
 
 class ContrastTask(Task):
@@ -26,32 +25,45 @@ class ContrastTask(Task):
     splits_batches = False
 
 
-def titles_and_bodies(reader: TextReader, texts: list[str]) -> Dataset:
-    """Each text's `title` and `body` as token ids in bytes, and whether it `has_body`."""
-    specials = int(bool(reader.backend.num_special_tokens_to_add(False)))  # at each end
-    titles, bodies = [], []
-    for start in range(0, len(texts), TEXTS_AT_ONCE):
-        part = texts[start : start + TEXTS_AT_ONCE]
-        for whole, title in zip(
-            _rows(reader.tokens(part)), _rows(reader.tokens(list(map(title_of, part)))), strict=True
-        ):
-            titles.append(title)
-            bodies.append(whole[: 4 * specials] + whole[len(title) - 4 * specials :])
-    has_body = np.fromiter(map(len, bodies), int) >= 4 * FEWEST_BODY_TOKENS
-    # One length for all, as batches that were sorted by it would give the answer away.
-    return Dataset.from_dict(
-        {"title": titles, "body": bodies, "has_body": has_body, "length": np.zeros(len(texts), int)}
-    )
+class SplitTexts:
+    """Texts, tokenised once. `examples` holds the token ids of each `title` and `body`, as bytes."""
+
+    def __init__(self, reader: TextReader, texts: list[str]) -> None:
+        self.reader, self.texts = reader, texts
+        special = ID_BYTES * bool(reader.backend.num_special_tokens_to_add(False))  # at each end
+        titles: list[bytes] = []
+        bodies: list[bytes] = []
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            part = texts[start : start + TEXTS_AT_ONCE]
+            titles += _rows(reader.tokens(list(map(title_of, part))))
+            wholes = zip(_rows(reader.tokens(part)), titles[start:], strict=True)
+            bodies += [whole[:special] + whole[len(title) - special :] for whole, title in wholes]
+        self.has_body = np.fromiter(map(len, bodies), int) >= ID_BYTES * FEWEST_BODY_TOKENS
+        # One length for all, as batches that were sorted by it would give the answer away.
+        self.examples = Dataset.from_dict({"title": titles, "body": bodies, "length": np.zeros(len(texts), int)})
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def pairs(self) -> Dataset:
+        """The examples that have a body."""
+        return self.examples.select(np.flatnonzero(self.has_body), new_fingerprint="pairs")
+
+    def counts(self, rows: np.ndarray, parts: tuple[str, ...] = ("title", "body")) -> sparse.csr_array:
+        """(rows, vocabulary)"""
+        cells = [self.examples.data[name].take(rows).to_pylist() if len(rows) else [] for name in parts]
+        return token_counts(list(map(b"".join, zip(*cells, strict=True))), self.reader)
 
 
 def _rows(tokens: Tokens) -> list[bytes]:
-    packed, ends = tokens.ids.astype(np.int32).tobytes(), (4 * tokens.lengths.cumsum()).tolist()
+    packed, ends = tokens.ids.astype(np.int32).tobytes(), (ID_BYTES * tokens.lengths.cumsum()).tolist()
     return [packed[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def token_counts(rows: list[bytes], reader: TextReader) -> sparse.csr_array:
-    """(texts, vocabulary) from a column of `titles_and_bodies`, without the special tokens."""
-    ids, ends = np.frombuffer(b"".join(rows), np.int32).copy(), np.cumsum([0, *map(len, rows)], dtype=np.int32) // 4
+    """(texts, vocabulary) from a column of `SplitTexts`, without the special tokens."""
+    ids = np.frombuffer(b"".join(rows), np.int32).copy()
+    ends = np.cumsum([0, *map(len, rows)], dtype=np.int32) // ID_BYTES
     is_word = ~np.isin(ids, list(reader.special_ids))
     counts = sparse.csr_array((is_word.astype(np.float32), ids, ends), (len(rows), reader.backend.get_vocab_size()))
     counts.sum_duplicates()
@@ -73,9 +85,9 @@ def with_dropout(counts: sparse.csr_array, share: float) -> sparse.csr_array:
     return kept
 
 
-def as_batch(parts: Iterable[sparse.csr_array]) -> Batch:
+def as_batch(parts: list[sparse.csr_array]) -> Batch:
     """The texts of all the `parts`, as the fields of `Bags`."""
-    counts = sparse.vstack(list(parts), format="csr")
+    counts = sparse.vstack(parts, format="csr")
     ids, starts = (torch.from_numpy(array).long() for array in (counts.indices, counts.indptr[:-1]))
     return Bags(ids, starts, torch.from_numpy(counts.data).float())._asdict()
 

@@ -15,7 +15,7 @@ from ..data.pairs import expand_pairs
 from ..data.stream import Stream
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..tagging.fitting import SuggesterFit
-from .contrast import titles_and_bodies
+from .contrast import SplitTexts
 from .keygen_task import KeyGenTask, keeping_start
 from .loop import fit
 from .plan import Options, Plan
@@ -56,19 +56,10 @@ class Stages:
             self.run.checkpoint = None
             self.run.save_checkpoint({})
         corpus = corpus.select(np.flatnonzero(list(map(bool, corpus.texts))))
-        examples = titles_and_bodies(model.reader, corpus.texts)
+        texts, run = SplitTexts(model.reader, corpus.texts), self.run
         backbone = self.settings.model.backbone or model.config.backbone_name
-        learn_search_vector(
-            model,
-            corpus.texts,
-            examples,
-            self.run,
-            layers=layers,
-            earlier=earlier,
-            backbone=backbone,
-            stream=self.stream,
-        )
-        learn_topic_vector(model, corpus, examples, self.run, earlier=earlier, teacher=self.options.teacher)
+        learn_search_vector(model, texts, run, layers=layers, earlier=earlier, backbone=backbone, stream=self.stream)
+        learn_topic_vector(model, texts, corpus.tags, run, earlier=earlier, teacher=self.options.teacher)
         return model.eval(), scores, self.stream.rows if self.stream else len(corpus)
 
     def learn_tags(self, model: KeyGen2VecModel) -> tuple[KeyGen2VecModel, dict[str, float], int]:

@@ -14,7 +14,6 @@ from scipy import sparse
 from torch import nn
 from torch.nn import functional as F
 
-from ..data.corpus import Corpus
 from ..models.encoders import Bags, StaticEncoder
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import TextModel
@@ -26,10 +25,10 @@ from .contrast import (
     BODY_DROPOUT,
     TITLE_DROPOUT,
     ContrastTask,
+    SplitTexts,
     as_batch,
     contrastive_loss,
     shareable_tokens,
-    token_counts,
     with_dropout,
 )
 from .loop import fit
@@ -141,41 +140,41 @@ class StaticTopicTask(TopicTask):
 
 def learn_topic_vector(
     model: KeyGen2VecModel,
-    corpus: Corpus,
-    examples: Dataset,
+    texts: SplitTexts,
+    tags: list[list[str]],
     run: Run,
     *,
     earlier: KeyGen2VecModel | None,
     teacher: TextModel | None,
 ) -> None:
-    """Give the trained `model` its topic map. `examples` are the `titles_and_bodies` of the `corpus`."""
+    """Give the trained `model` its topic map."""
     learnt = (earlier.config.topic_map or {}).get("documents", 0) if earlier is not None else 0
-    if len(corpus) < max(FEWEST_DOCUMENTS, learnt / 2):
+    if len(texts) < max(FEWEST_DOCUMENTS, learnt / 2):
         if earlier is not None and earlier.topic_map is not None:
             model.config.topic_map = deepcopy(earlier.config.topic_map)
             model.topic_map = deepcopy(earlier.topic_map).to(model.device)
         else:
             logger.info(f"Under {FEWEST_DOCUMENTS} documents are too few to learn topics from, or to weigh the tags.")
         return
-    rows = np.random.default_rng(run.settings.seed).permutation(len(corpus))[: MOST_DOCUMENTS[model.config.encoder]]
-    sample, tokens = corpus.select(rows), np.empty(0, int)
-    tagged = tag_matrix(sample.tags, model.config.tags)
+    rows = np.random.default_rng(run.settings.seed).permutation(len(texts))[: MOST_DOCUMENTS[model.config.encoder]]
+    sample, tokens = [texts.texts[row] for row in rows], np.empty(0, int)
+    tagged = tag_matrix([tags[row] for row in rows], model.config.tags)
     weights = _weigh_tags(model, sample, tagged)
     stage = run.follow_on(**TRAINING)
     if isinstance(model.encoder, StaticEncoder):
-        task, tokens = _static_task(model, model.encoder, examples[rows.tolist()])
+        task, tokens = _static_task(model, model.encoder, texts, rows)
         views = [CONTEXT_WEIGHT**0.5 * _centred(task.contexts)] if model.can_tag else []
         fit(task, stage)
     else:
-        contexts = model.encode_contexts(sample.texts).cpu().numpy()
+        contexts = model.encode_contexts(sample).cpu().numpy()
         task = TopicTask(TopicLearner(contexts, torch.empty(0), torch.empty(0)), contexts)
-        views = [_centred(model.encode(sample.texts, task="search"))]
+        views = [_centred(model.encode(sample, task="search"))]
     if teacher is not None:
-        views = [3 * _centred(teacher.encode(sample.texts))]
+        views = [3 * _centred(teacher.encode(sample))]
     for _ in range(ROUNDS):
         task.neighbours = find_neighbours(np.hstack([_centred(task.vectors()), *views]), tagged, weights)
         fit(task, stage)
-    _set_map(model, task.model, tokens, len(corpus))
+    _set_map(model, task.model, tokens, len(texts))
 
 
 def find_neighbours(views: np.ndarray, tagged: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
@@ -195,10 +194,10 @@ def _centred(vectors: np.ndarray) -> np.ndarray:
     return unit(units - units.mean(0))
 
 
-def _weigh_tags(model: KeyGen2VecModel, sample: Corpus, tagged: sparse.csr_array) -> np.ndarray:
+def _weigh_tags(model: KeyGen2VecModel, sample: list[str], tagged: sparse.csr_array) -> np.ndarray:
     if not len(rows := np.flatnonzero(tagged.sum(1))):
         return np.zeros(len(model.config.tags))
-    judged = tag_predictability([model.reader.boilerplate.strip(sample.texts[row]) for row in rows], tagged[rows])
+    judged = tag_predictability([model.reader.boilerplate.strip(sample[row]) for row in rows], tagged[rows])
     model.config.tag_weights = judged.weights.round(2).tolist()
     if idle := [model.config.tags[tag] for tag in np.flatnonzero(judged.unpredictable)]:
         named = ", ".join(idle[:5]) + (f" and {len(idle) - 5:,} more" if len(idle) > 5 else "")
@@ -208,17 +207,17 @@ def _weigh_tags(model: KeyGen2VecModel, sample: Corpus, tagged: sparse.csr_array
 
 @torch.no_grad()
 def _static_task(
-    model: KeyGen2VecModel, encoder: StaticEncoder, examples: dict[str, list]
+    model: KeyGen2VecModel, encoder: StaticEncoder, texts: SplitTexts, rows: np.ndarray
 ) -> tuple[TopicTask, np.ndarray]:
     """The task, and the tokens that its bags number."""
-    titles, bodies = (token_counts(examples[name], model.reader) for name in ("title", "body"))
+    titles, bodies = (texts.counts(rows, (name,)) for name in ("title", "body"))
     tokens = np.unique(np.append(titles.indices, bodies.indices))
     table = encoder.embeddings.weight[tokens]
     attention = sparse.diags_array((model.attention.first_scores(table) + encoder.prior[tokens]).exp().cpu().numpy())
     may_shift = torch.from_numpy(np.isin(tokens, shareable_tokens(titles + bodies))).float()
     titles, bodies = (sparse.csr_array(counts[:, tokens] @ attention) for counts in (titles, bodies))
     contexts = unit((titles + bodies) @ table.cpu().numpy())
-    learner, has_body = TopicLearner(contexts, table, may_shift), np.array(examples["has_body"])
+    learner, has_body = TopicLearner(contexts, table, may_shift), texts.has_body[rows]
     return StaticTopicTask(learner, contexts, titles=titles, bodies=bodies, has_body=has_body), tokens
 
 

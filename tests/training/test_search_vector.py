@@ -12,7 +12,8 @@ from training_support import Killed, assert_same_weights, kill, names_in, on_ste
 
 from keygen2vec import load_model, train
 from keygen2vec.data import stream
-from keygen2vec.training.search_vector import TableTask, search_table
+from keygen2vec.training.search_table import TableTask
+from keygen2vec.training.search_vector import search_table
 from keygen2vec.utils.backbone import Backbone
 
 WORDS = sorted({word for row in make_documents() for word in row["text"].split()})
