@@ -224,8 +224,9 @@ class TriageFolder:
 
     def _undecided(self) -> list[Pending]:
         """A ticket is answered anew if its text or the settings have changed."""
-        waiting = "FROM tickets WHERE open AND NOT settled AND id NOT IN (SELECT ticket FROM decisions) ORDER BY rowid"
-        bases, policy = dict(self.state.execute(f"SELECT id, basis {waiting}")), self.settings.policy
+        waiting = "FROM tickets WHERE open AND NOT settled AND id NOT IN (SELECT ticket FROM decisions)"
+        bases = dict(self.state.execute(f"SELECT id, basis {waiting} ORDER BY filed, rowid"))
+        policy = self.settings.policy
         tickets = [each for each in self.tickets(bases) if (each.date or "") >= (self.started or "")]
         self.answer([ticket for ticket in tickets if bases[ticket.id] != _basis(ticket, policy)])
         stored = dict(self.state.execute(f"SELECT id, actions {waiting}"))

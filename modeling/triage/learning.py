@@ -36,7 +36,8 @@ def describe(model: KeyGen2VecModel, corpus: Corpus, out: Path, follow: Path | N
     """Write the model's topics, and the page of what it can be trusted with. Gives what is new among the topics."""
     clustering = cluster_documents(model, corpus, follow=follow)
     clustering.save(out / TOPICS, title=None)
-    save_tag_report(report_tags(model), out / TRUST_PAGE)
+    if model.config.tags or model.config.fields:
+        save_tag_report(report_tags(model), out / TRUST_PAGE)
     rising = [f"Rising: {each.name}, with {each.recent:,} tickets since {each.since}" for each in clustering.rising]
     return [*(change.text for change in clustering.changes), *rising]
 

@@ -79,8 +79,9 @@ def test_the_import_keeps_what_people_set_and_users_text_stays_text(folder):
     first, second = imported(folder.path)
     assert done.import_file == folder.path / "imports" / "0001.csv"
     assert first[:3] == [("Issue key", "241"), ("Summary", "'" + by_people["text"].split("\n")[0]), ("team", "Theirs")]
-    assert {cell for name, cell in first if name == "Labels"} >= {"mine", ticket(241)["keywords"][0], "auto-triaged"}
-    assert {("team", ticket(232)["team"]), ("Comment", "This may duplicate 232.")} <= set(second)
+    assert {cell for name, cell in first if name == "Labels"} >= {"mine", ticket(241)["keywords"][1], "auto-triaged"}
+    assert {("team", ticket(232)["team"]), ("Labels", ticket(232)["keywords"][0])} <= set(second)
+    assert ("Comment", "This may duplicate 232.") in second
 
 
 def test_turning_something_on_reaches_the_tickets_that_wait(folder):
