@@ -37,7 +37,7 @@ def onnx_encoder(folder: Path) -> Encode:
     tokenizer, session = Tokenizer.from_file(str(folder / "tokenizer.json")), open_session(folder / GRAPH)
 
     def encode(texts: list[str]) -> np.ndarray:
-        ids, vectors = [encoding.ids for encoding in tokenizer.encode_batch(texts)], {}
+        ids, vectors = [encoding.ids for encoding in tokenizer.encode_batch(texts)], dict[int, np.ndarray]()
         for rows in batches_by_length(list(map(len, ids)), 32):
             input_ids, mask = (tensor.numpy() for tensor in pad([ids[row] for row in rows], 0))
             (found,) = session.run(["sentence_embedding"], {"input_ids": input_ids, "attention_mask": mask})

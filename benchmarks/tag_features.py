@@ -17,6 +17,7 @@ from torch.nn import functional as F
 from keygen2vec import Corpus, train
 from keygen2vec.data.selection import usable_for_training
 from keygen2vec.models.tag_mixer import ALL_FEATURES, SHORTLIST
+from keygen2vec.models.tag_suggester import TagSuggester
 from keygen2vec.tagging import fitting
 from keygen2vec.tagging.mixer import Shortlists, first_mixer, fit_mixer
 
@@ -34,6 +35,7 @@ def shortlists(data: Path) -> tuple[Shortlists, Shortlists]:
         mock.patch.object(fitting, "fit_mixer", wraps=fit_mixer) as fit,
     ):
         model = train(corpus.select(rows[: -len(later)][-LEARNT:]), folder, preset="fast")
+    assert isinstance(model.suggester, TagSuggester)
     parts = [
         fitting.shortlists_of(
             model, model.suggester, later.select(batch), model.own_scores(ids, mask, SHORTLIST)[1].detach()

@@ -22,10 +22,11 @@ from keygen2vec.benchmarking.baselines.registry import methods
 from keygen2vec.data.selection import usable_for_training
 from keygen2vec.evaluation.tagging import calibration_error, score_tagging
 from keygen2vec.tagging.fitting import SuggesterFit
+from keygen2vec.tagging.record import Records
 from keygen2vec.tagging.trust import TagRecord
-from keygen2vec.training import trainer
+from keygen2vec.training import stages
 
-TAGGING_STEPS = [(trainer, "refit"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "refit"))]
+TAGGING_STEPS = [(stages, "refit"), *((SuggesterFit, step) for step in ("__init__", "calibrate", "refit"))]
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def first_right(suggested: Any, tags: list[list[str]]) -> float:
 
 def micro_f1(model: KeyGen2VecModel, suggested: list[list[tuple[str, float]]], tags: list[list[str]]) -> float:
     """At the threshold that was best on the held-out documents."""
-    record = TagRecord.of(model.config.tags, model.suggester.evidence, 10)
+    record = TagRecord.of(model.config.tags, Records.of(model).tags, 10)
 
     def held_out_f1(threshold: float) -> float:
         kept, right = record.counts(threshold)

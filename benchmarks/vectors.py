@@ -66,7 +66,7 @@ def measure(corpus: Path, args: argparse.Namespace, folder: Path) -> list[str]:
         {"search vector": lambda texts: model.encode(texts, task="search")},
     )
     if args.untouched:
-        backbone = Backbone.load(args.backbone or model.config.backbone_name)
+        backbone = Backbone.load(args.backbone or str(model.config.backbone_name))
         topics["backbone"] = searches["backbone"] = lambda texts: unit(backbone.embed(texts))
     if args.topic in test:
         scores += [f"{name}: {topic_score(encode, test, args.topic, args.runs)}" for name, encode in topics.items()]

@@ -133,13 +133,13 @@ def _draw_clusters(axes: Sequence["Axes"], method: str, vectors: np.ndarray, top
     clusters = matched_clusters(vectors, topics)
     places = TSNE(perplexity=min(30, len(vectors) // 2), max_iter=500, random_state=0).fit_transform(vectors)
     for axis, numbers, title in zip(axes, (topics, clusters), ("topics", "clusters"), strict=False):
-        axis.scatter(*places.T, c=_colours(numbers), s=4, linewidths=0)
+        axis.scatter(places[:, 0], places[:, 1], c=_colours(numbers), s=4, linewidths=0)
         axis.set_title(f"{method}: {title}")
         axis.set_axis_off()
     if 1 < len(set(clusters)) < len(vectors):
         silhouettes = silhouette_samples(vectors, clusters)
         order = np.lexsort((silhouettes, clusters))
-        axes[2].hlines(range(len(order)), 0, silhouettes[order], colors=_colours(clusters[order]))
+        axes[2].hlines(range(len(order)), 0, silhouettes[order], colors=_colours(clusters[order]).tolist())
         axes[2].axvline(silhouettes.mean(), color="black", linestyle="--", linewidth=1)
         axes[2].set(title=f"silhouette {silhouettes.mean():.2f}", xlim=(-0.2, 1), yticks=[])
 
@@ -158,9 +158,12 @@ def _draw_graph(corpus: Splits, plots: Path) -> None:
     places, figure = networkx.spring_layout(graph, iterations=100, method="force", seed=0), _figure(9, 6)
     axis = figure.subplots()
     networkx.draw(graph, places, axis, node_size=3, node_color="grey", edge_color="gainsboro", width=0.4)
-    axis.scatter(*np.array([places[number] for number in range(len(rows))]).T, c=_colours(topics), s=14, zorder=3)
+    dots = np.array([places[number] for number in range(len(rows))])
+    axis.scatter(dots[:, 0], dots[:, 1], c=_colours(topics), s=14, zorder=3)
     hubs = np.array([places[(name,)] for name in names])
-    axis.scatter(*hubs.T, c=_colours(np.arange(len(names))), s=150, marker="*", edgecolors="black", zorder=4)
+    axis.scatter(
+        hubs[:, 0], hubs[:, 1], c=_colours(np.arange(len(names))), s=150, marker="*", edgecolors="black", zorder=4
+    )
     for tag, _ in uses.most_common(NAMED_TAGS):
         if tag in places:
             axis.annotate(tag[:30], places[tag], ha="center", zorder=5)

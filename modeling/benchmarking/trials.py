@@ -129,7 +129,8 @@ def _cluster(method: Method, corpus: Splits, trial: Trial, folder: Path) -> Resu
     result["test"] = score_clustering(vectors, topics_of(test))
     if trial.variant == PLAIN and trial.seed == 0:
         mixed = sample(with_topics(corpus.train) + test, ALL_ROWS)
-        result["all"] = score_clustering(method.encode(mixed.texts), topics_of(mixed))
+        if (all_vectors := method.encode(mixed.texts)) is not None:
+            result["all"] = score_clustering(all_vectors, topics_of(mixed))
         if not sparse.issparse(vectors):
             rows = sample_rows(len(test), PICTURED_ROWS)
             np.savez(folder / "pictured.npz", vectors=vectors[rows], topics=np.array(topics_of(test))[rows])

@@ -429,8 +429,9 @@ class KeyGen2VecForSequenceClassification(KeyGen2VecModel):
         if labels != config.tags:
             config.tags, config.suggester, config.added_tags, config.tag_thresholds = labels, None, {}, []
             config.label2id = {label: number for number, label in enumerate(labels)}
-        kind = "single" if config.tags_per_document == 1 else "multi"
-        config.problem_type = config.problem_type or f"{kind}_label_classification"
+        if config.problem_type is None:
+            is_single = config.tags_per_document == 1
+            config.problem_type = "single_label_classification" if is_single else "multi_label_classification"
         super().__init__(config)
 
     def forward(  # type: ignore[override]

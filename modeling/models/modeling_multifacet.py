@@ -303,7 +303,7 @@ class MultiFacetModel(TextModel):
     def _outputs(self, texts: list[str], *names: str, batch_size: int = BATCH_SIZE) -> list[Tensor]:
         """The named fields of `forward`'s output, with a row for each text, in order."""
         count, dim = self.config.num_facets, self.config.word_dim
-        shapes = {
+        shapes: dict[str, tuple[Any, ...]] = {
             "pooler_output": (dim,),
             "facets": (count, dim),
             "facet_weights": (count,),

@@ -10,7 +10,7 @@ from copy import copy, deepcopy
 from functools import wraps
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 import torch
@@ -125,7 +125,7 @@ def inference(method: Callable[..., T]) -> Callable[..., T]:
 def is_quick_in_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device) >= (8, 0)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # this code also meets older releases of torch
+    capabilities = getattr(torch.cpu, "get_capabilities", dict[str, bool])  # older releases of torch lack it
     return device.type == "cpu" and bool(capabilities().get("avx512_bf16"))
 
 
@@ -188,7 +188,7 @@ class TextModel(PreTrainedModel):
     main_input_name = "input_ids"
     supports_gradient_checkpointing = True  # transformers raises if there is no backbone to do it
     _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # the backbone has the last word
-    _auto_class = "AutoModel"
+    _auto_class: Any = "AutoModel"
     _reader: TextReader | None = None
 
     def post_init(self) -> None:
@@ -245,18 +245,18 @@ class TextModel(PreTrainedModel):
         if upload is not None and is_main_process:
             self.push_to_hub(upload.pop("repo_id", folder.resolve().name), **upload)
 
-    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:
         """As for any model, but a new repository is private unless `private=False`."""
         shared = copy(self)
         shared.config = self.config.for_sharing()
         return super(TextModel, shared).push_to_hub(repo_id, private=private is not False, **kwargs)
 
-    def get_input_embeddings(self) -> nn.Module:
+    def get_input_embeddings(self) -> nn.Embedding:
         if (backbone := self.backbone_model()) is not None:
             return backbone.get_input_embeddings()
         if "embeddings" not in dict(self.encoder.named_children()):
             raise NotImplementedError("This model's encoder has no table of token vectors of its own.")
-        return self.encoder.get_submodule("embeddings")
+        return cast(nn.Embedding, self.encoder.get_submodule("embeddings"))
 
     def set_input_embeddings(self, value: nn.Module) -> None:
         if (backbone := self.backbone_model()) is not None:

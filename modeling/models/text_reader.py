@@ -61,7 +61,7 @@ class TextReader:
         self.backend, self.max_tokens, self.saved_boilerplate = backend, config.max_tokens, config.boilerplate
         self.boilerplate = Boilerplate.from_dict(config.boilerplate)
         self.special_tokens: dict[str, Any] = special_tokens | {"pad_token": backend.id_to_token(config.pad_token_id)}
-        self.special_ids = {backend.token_to_id(token) for token in self.special_tokens.values()}
+        self.special_ids: set[Any] = {backend.token_to_id(token) for token in self.special_tokens.values()}
         self.unknown_id = backend.token_to_id(special_tokens.get("unk_token", ""))
         self._empty = [config.pad_token_id]
 

@@ -124,7 +124,7 @@ def refit(session: Session) -> None:
     if len(documents) > BATCH_SIZE:
         logger.info(f"Fitting the index to all of its {len(documents):,} documents. It can be used meanwhile.")
     texts, settings = [document.text for document in documents], dict(old.settings, build=uuid4().hex)
-    featurizer, features, _ = fit_features(old.state.featurizer.static, texts, settings["keep_boilerplate"])
+    featurizer, features, _ = fit_features(old.state.featurizer.static, texts, old.settings["keep_boilerplate"])
     features = features if dense is None else replace(features, dense=dense)
     order = sorted(range(len(origins)), key=lambda place: origins[place].arrival)
     for arrival, place in enumerate(order, 1):  # later arrivals are numbered on from the last row

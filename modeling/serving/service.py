@@ -45,9 +45,7 @@ class Service:
         if self.folder and (index or topics):
             raise UserError(f"{model} has its own index and topics. Drop {option('index')} and {option('topics')}.")
         if apply and not self.folder:
-            raise UserError(
-                f"{option('apply', True)} needs a folder from `keygen2vec triage init`, not a model."
-            )
+            raise UserError(f"{option('apply', True)} needs a folder from `keygen2vec triage init`, not a model.")
         self.webhooks = Webhooks(self.folder, apply=apply) if self.folder else None
         self._latest = self.folder.triager() if self.folder else _open(model, index, topics)
         self.topics_path = self.folder.topics_path if self.folder else topics and Path(topics).expanduser()

@@ -42,16 +42,8 @@ FEW_TICKETS = 1000  # from which on the search vector adds nothing to the words
 DISUSED, MISSED_USES = 1500, 20  # a value is out of use after so many tickets, or as many as gave it so many uses
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT, BLOCKS = 0.2, 300, 2000, 2
 HELD_OUT_HALF_LIFE = 800
-PRIOR_WEIGHTS = (
-    1.0,
-    0.5,
-    1.0,
-    -0.3,
-    0.2,
-    0.2,
-    0.5,
-    0.0,
-)  # of SIGNALS: where a fit starts, and stays with little evidence
+# Of SIGNALS: where a fit starts, and stays with little evidence.
+PRIOR_WEIGHTS = (1.0, 0.5, 1.0, -0.3, 0.2, 0.2, 0.5, 0.0)
 SMALLER_STEP = 10  # times as firm, for a second try where new tickets made a field worse
 PULL, PULL_PER_EARLIER_TICKET = 2.0, 0.05
 
@@ -175,7 +167,7 @@ class _FieldFit:
         """Runs of about equal length. Equal texts that follow one another stay in one."""
         keys = np.array([text_key(self.history.texts[row]) for row in rows], np.uint64)
         starts = np.flatnonzero(keys[1:] != keys[:-1]) + 1
-        cuts = starts[np.arange(1, count) * len(starts) // count] if len(starts) else []
+        cuts = starts[np.arange(1, count) * len(starts) // count] if len(starts) else starts
         return [part for part in np.split(rows, cuts) if len(part)]
 
     def _block(self, rows: np.ndarray, field: FieldModel) -> _Block:

@@ -85,8 +85,12 @@ class Trial:
     def records(self, counted: np.ndarray | bool = True) -> Records:
         """Of the documents that are `counted`."""
         rows = np.flatnonzero(self.is_tagged() & counted)
-        found = (torch.from_numpy(part[rows]) for part in (self.numbers, self.probabilities, self.right))
-        evidence = make_evidence(*found, [self.corpus.tags[row] for row in rows], self.model.config.tags)
+        numbers, chances, right = (
+            torch.from_numpy(part[rows]) for part in (self.numbers, self.probabilities, self.right)
+        )
+        evidence = make_evidence(
+            numbers, chances, right, [self.corpus.tags[row] for row in rows], self.model.config.tags
+        )
         fields = {
             name: field_record(*(part[(answers.given != "") & counted] for part in answers[2:]))
             for name, answers in self.fields.items()
@@ -154,8 +158,10 @@ def extend_evidence(older: Evidence, newer: Evidence) -> Evidence:
     width, evidence = len(newer.support), Evidence(len(newer.support), 0)
 
     sure = newer.permilles >= LIKELY
-    sums = (np.bincount(newer.tags[sure], own[sure], width) for own in (newer.right, sure, newer.permilles / 1000))
-    stays = torch.from_numpy(~falls_short(*sums, KEPT_PROMISE))
+    right, total, expected = (
+        np.bincount(newer.tags[sure], own[sure], width) for own in (newer.right, sure, newer.permilles / 1000)
+    )
+    stays = torch.from_numpy(~falls_short(right, total, expected, KEPT_PROMISE))
     share = float(np.clip((DOCUMENTS_KEPT - int(newer.totals[0])) / max(1, int(old["totals"][0])), 0, 1))
     kept = (torch.rand(len(old["tags"]), generator=torch.Generator().manual_seed(0)) < share) & stays[
         old["tags"].long()
@@ -178,7 +184,8 @@ def field_record(probabilities: np.ndarray, right: np.ndarray, commonest_right: 
 def extend_field_record(older: FieldRecord, newer: FieldRecord) -> FieldRecord:
     """The latest of both, or `newer` alone if the field now falls short of its probabilities."""
     sure = newer.permilles >= LIKELY
-    if falls_short(*(own[sure].sum().numpy() for own in (newer.right, sure, newer.permilles / 1000)), KEPT_PROMISE):
+    right, total, expected = (own[sure].sum().numpy() for own in (newer.right, sure, newer.permilles / 1000))
+    if falls_short(right, total, expected, KEPT_PROMISE):
         return newer
     record = FieldRecord()
     for name, before in older.named_buffers():

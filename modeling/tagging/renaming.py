@@ -36,7 +36,7 @@ def with_changed_tags(model: KeyGen2VecModel, changes: TagChanges, fields: Seque
     if not sources:
         raise UserError(f"None of the earlier model's tags would be left. Train without {option('start_from')}.")
 
-    copy = KeyGen2VecModel(type(config)(**config.to_dict() | {"tags": list(sources), "suggester": None}))
+    copy = KeyGen2VecModel(config.from_dict(config.to_dict() | {"tags": list(sources), "suggester": None}))
     copy.set_tokenizer(model.tokenizer)
     weights = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith("suggester.")}
     copy.load_state_dict(weights | _changed_head(model, copy, sources, uses.cpu()))
@@ -68,7 +68,7 @@ def _changed_head(
         rows = [F.normalize(uses[own] + 0.1, p=1, dim=0) @ old[weight][own] for own in sources.values()]
         return {weight: torch.stack(rows), bias: torch.stack([old[bias][own].logsumexp(0) for own in sources.values()])}
     # A decoder's new word takes the weights of the word in whose place it stands.
-    known, stands_for = {word: number for number, word in enumerate(model.head.output_names)}, {}
+    known, stands_for = {word: number for number, word in enumerate(model.head.output_names)}, dict[int, int]()
     for spelling, own in zip(copy.head.outputs_of_tags, sources.values(), strict=True):
         before = model.head.outputs_of_tags[own[0]]
         stands_for |= {word: before[min(place, len(before) - 2)] for place, word in enumerate(spelling)}

@@ -58,9 +58,9 @@ def compare_models(earlier: KeyGen2VecModel, new: KeyGen2VecModel, corpus: Corpu
     for name in sorted(before.fields.keys() & after.fields.keys()):
         parts[name] = [trial.fields[name].right[after.fields[name].given != ""] for trial in (before, after)]
     return [
-        Comparison(part, len(old), float(old.mean()), float(own.mean()))
+        Comparison(part, old.size, float(old.mean()), float(own.mean()))
         for part, (old, own) in parts.items()
-        if len(old)
+        if old.size
     ]
 
 

@@ -253,7 +253,7 @@ def save_tag_report(report: TagReport, path: str | Path) -> None:
             with staged_file(path) as staged:
                 staged.write_text(render_tag_report(report), encoding="utf-8")
             return
-        rows = [asdict(row) for row in (*report.tags, *report.fields)]
+        rows = [*map(asdict, report.tags), *map(asdict, report.fields)]
         names = [column.name for column in fields(TagTrust) + fields(FieldTrust) * bool(report.fields)]
         write_table(path, [{name: [row.get(name) for row in rows] for name in names}])
 

@@ -51,7 +51,7 @@ class SplitTexts:
 
     def counts(self, rows: np.ndarray, parts: tuple[str, ...] = ("title", "body")) -> sparse.csr_array:
         """(rows, vocabulary)"""
-        cells = [self.examples.data[name].take(rows).to_pylist() if len(rows) else [] for name in parts]
+        cells = [self.examples.data[name].take(rows.astype(int)).to_pylist() for name in parts]
         return token_counts(list(map(b"".join, zip(*cells, strict=True))), self.reader)
 
 

@@ -90,7 +90,9 @@ def learn_table(
     if count >= FEWEST_PAIRS:
         epochs = max(1, min(EPOCHS, MOST_PAIRS // count))
         stage = run.follow_on("search", **TRAINING, epochs=epochs, learning_rate=pace * LEARNING_RATE)
-        streamed = stream and StreamedExamples(stream, [], lambda part: SplitTexts(reader, part.texts).pairs(), count)
+        streamed = (
+            StreamedExamples(stream, [], lambda part: SplitTexts(reader, part.texts).pairs(), count) if stream else None
+        )
         parametrize.register_parametrization(table, "rows", Gains(table.rows))
         fit(TableTask(table, pairs, reader, embeddings), stage, streamed)
         parametrize.remove_parametrizations(table, "rows")

@@ -160,7 +160,7 @@ def learn_topic_vector(
     sample, tokens = [texts.texts[row] for row in rows], np.empty(0, int)
     tagged = tag_matrix([tags[row] for row in rows], model.config.tags)
     weights = _weigh_tags(model, sample, tagged)
-    stage = run.follow_on(**TRAINING)
+    stage = run.follow_on(None, **TRAINING)
     if isinstance(model.encoder, StaticEncoder):
         task, tokens = _static_task(model, model.encoder, texts, rows)
         views = [CONTEXT_WEIGHT**0.5 * _centred(task.contexts)] if model.can_tag else []
@@ -223,10 +223,10 @@ def _static_task(
 
 @torch.no_grad()
 def _set_map(model: KeyGen2VecModel, learner: TopicLearner, tokens: np.ndarray, documents: int) -> None:
-    shifted = learner.may_shift.cpu().numpy() > 0
+    shifted = learner.may_shift.cpu() > 0
     model.config.topic_map = {"documents": documents, "tokens": int(shifted.sum())}
     fitted = TopicMap(model.config)
     fitted.weight.copy_(learner.weight)
-    fitted.slots[tokens[shifted]] = torch.arange(1, shifted.sum() + 1)
+    fitted.slots[torch.from_numpy(tokens)[shifted]] = torch.arange(1, len(fitted.shifts))
     fitted.shifts[1:] = learner.shifts[shifted]
     model.topic_map = fitted.to(model.device)

@@ -216,7 +216,8 @@ def _tags(given: list[list[str]], answers: list[Triage], precision: float) -> It
             example = ReplayExample(answer.id, answer.title, action.value, action.probability, ", ".join(tags))
             examples[action.value][action.value.casefold() in map(str.casefold, tags)].append(example)
     rare = {tag: own for tag, own in examples.items() if sum(map(len, own.values())) < ENOUGH_SUGGESTIONS}
-    rare_on, together = _verdict(*(sum(len(own[right]) for own in rare.values()) for right in (True, False)), precision)
+    rare_right, rare_wrong = (sum(len(own[right]) for own in rare.values()) for right in (True, False))
+    rare_on, together = _verdict(rare_right, rare_wrong, precision)
     for tag, own in examples.items():
         rights, wrongs = own[True], own[False]
         turn_on, reason = _verdict(len(rights), len(wrongs), precision)
