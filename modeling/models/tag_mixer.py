@@ -19,8 +19,13 @@ PARTNERS, SOURCES = 4, 6  # each of a text's best few tags speaks for the few th
 HIDDEN = 32
 HALF_LIVES = (torch.inf, 2000.0, 300.0)  # in documents: all of a tag's use, its recent use, and its latest
 LOWEST_SCORE = -14.0
-# The inputs of a mixer whose config does not name them, as in format 2. `shortlist` and `Usage` say what each is.
-ALL_FEATURES = (
+# The mixer's inputs. `shortlist` and `Usage` say what each is, and benchmarks/tag_features.py what each earns.
+FEATURES = (
+    *("own", "words", "name", "title", "best_own", "best_words", "stand_in"),
+    *("share", "latest_trend", "rareness", "silence", "implied", "naming_precision", "name_missing"),
+)
+# Those of a mixer whose config does not name them. Its weights are for these, in this order.
+FORMAT_2_FEATURES = (
     *("own", "words", "name", "title", "gap_to_best", "own_chance", "words_chance", "whole_name", "whole_title"),
     *("best_own", "best_words", "best_name", "expected_tags", "rough_chance", "rank", "stand_in"),
     *("share", "recent_trend", "latest_trend", "rareness", "companions", "silence"),
@@ -106,32 +111,40 @@ def shortlist(signals: Signals, usage: Usage, count: int, names: Sequence[str]) 
     rough, tags = top_scores(rough, min(count, rough.shape[1]))
     own, words, name, title = (signal.gather(1, tags) for signal in signals)
     own, words = own.clamp(min=LOWEST_SCORE), words.clamp(min=LOWEST_SCORE)
-
-    def best(signal: torch.Tensor) -> torch.Tensor:
-        return signal[:, :SHORTLIST].amax(1, keepdim=True).expand_as(signal)
-
     features = {
         "own": own / 4,
         "words": words / 4,
         "name": name**2,
         "title": title**2,
-        "gap_to_best": (rough - best(rough)).clamp(min=LOWEST_SCORE) / 4,
-        "own_chance": own.exp(),
-        "words_chance": words.sigmoid(),
-        "whole_name": name**8,
-        "whole_title": title**8,
-        "best_own": best(own) / 2,
-        "best_words": best(words) / 4,
-        "best_name": best(name),
-        "expected_tags": words[:, :SHORTLIST].sigmoid().sum(1, keepdim=True).log1p().expand_as(words),
-        "rough_chance": (rough - rough[:, :SHORTLIST].logsumexp(1, keepdim=True)).exp(),
-        "rank": torch.arange(1, tags.shape[1] + 1, device=tags.device).reciprocal().expand_as(own),
+        "best_own": _best(own) / 2,
+        "best_words": _best(words) / 4,
         "stand_in": torch.zeros_like(own),  # 1 where cross-fitting's stand-in gave the own score
         "implied": usage.implied(tags, torch.maximum(own.exp(), words.sigmoid())) ** 2,
         **{feature: values[tags] for feature, values in of_tags.items()},
         **usage.naming(tags, title > NAMED),
     }
+    if tuple(names) == FORMAT_2_FEATURES:
+        features |= _format_2_features(Signals(own, words, name, title), rough)
     return tags, torch.stack([features[feature] for feature in names], -1)
+
+
+def _best(signal: torch.Tensor) -> torch.Tensor:
+    return signal[:, :SHORTLIST].amax(1, keepdim=True).expand_as(signal)
+
+
+def _format_2_features(listed: Signals, rough: torch.Tensor) -> dict[str, torch.Tensor]:
+    own, words, name, title = listed
+    return {
+        "gap_to_best": (rough - _best(rough)).clamp(min=LOWEST_SCORE) / 4,
+        "own_chance": own.exp(),
+        "words_chance": words.sigmoid(),
+        "whole_name": name**8,
+        "whole_title": title**8,
+        "best_name": _best(name),
+        "expected_tags": words[:, :SHORTLIST].sigmoid().sum(1, keepdim=True).log1p().expand_as(words),
+        "rough_chance": (rough - rough[:, :SHORTLIST].logsumexp(1, keepdim=True)).exp(),
+        "rank": torch.arange(1, own.shape[1] + 1, device=own.device).reciprocal().expand_as(own),
+    }
 
 
 def probabilities_of(logits: torch.Tensor, is_exclusive: bool) -> torch.Tensor:

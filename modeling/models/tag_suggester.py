@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from .configuration_keygen2vec import KeyGen2VecConfig
-from .tag_mixer import ALL_FEATURES, SHORTLIST, Mixer, Signals, Usage, probabilities_of, shortlist
+from .tag_mixer import FEATURES, FORMAT_2_FEATURES, SHORTLIST, Mixer, Signals, Usage, probabilities_of, shortlist
 from .tag_terms import HashedTexts, NameMatcher, TitledWordModel, WordModel, log_share
 
 logger = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ class TagSuggester(nn.Module):
         )
         self.usage = Usage(len(self.tags))
         self.is_of_format_2 = bool(sizes) and "features" not in sizes
-        self.mixer = Mixer(sizes.get("features", ALL_FEATURES))
+        self.mixer = Mixer(FORMAT_2_FEATURES if self.is_of_format_2 else sizes.get("features", FEATURES))
         self.by_name = nn.Linear(NAME_FEATURES, 1)
         self.familiarity = OutOfDistribution(sizes.get("centres", 0), config.hidden_size)
         self.evidence = Evidence(len(self.tags), sizes.get("suggestions", 0))

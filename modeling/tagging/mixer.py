@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from torch import nn
 from torch.nn import functional as F
 
-from ..models.tag_mixer import ALL_FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
+from ..models.tag_mixer import FEATURES, HALF_LIVES, NAMED, PARTNERS, Mixer, Usage
 from ..models.tag_suggester import NAME_FEATURES
 from ..models.tag_terms import HashedTexts, NameMatcher
 from ..text.titles import title_of
@@ -40,7 +40,7 @@ class Shortlists(NamedTuple):
     offered: torch.Tensor
 
 
-def first_mixer(names: Sequence[str] = ALL_FEATURES) -> Mixer:
+def first_mixer(names: Sequence[str] = FEATURES) -> Mixer:
     mixer = Mixer(names).requires_grad_(False)
     mixer.linear.weight[0] = torch.tensor([PRIOR_WEIGHTS.get(name, 0.0) for name in names])
     mixer.linear.bias.fill_(PRIOR_BIAS)
