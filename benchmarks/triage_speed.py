@@ -2,12 +2,13 @@
 
 python benchmarks/triage_speed.py CORPUS FOLDER [--only STEP...]
 
-CORPUS has a train and a later test split. Each command is timed as a process of its own, imports included. It has the
-distilled encoder, and no other step's vectors. FOLDER keeps what they make and print, and their times, so the steps can
-be run one at a time. The step `agree` scores `train`'s model and its index on the test split, beside the replay.
+CORPUS has train.jsonl.gz and a later test.jsonl.gz. Each command is timed as a process of its own, imports included.
+It has the distilled encoder, and no other step's vectors. FOLDER keeps what they make and print, and their times, so
+the steps can be run one at a time. The step `agree` scores `train`'s model and its index beside the replay.
 """
 
 import argparse
+import gzip
 import json
 import os
 import resource
@@ -16,8 +17,6 @@ import sys
 from pathlib import Path
 from shutil import copytree, rmtree
 from tempfile import TemporaryDirectory
-
-import pandas as pd
 
 from keygen2vec import Corpus, Index, evaluate_index, load_model, propose_fields
 from keygen2vec.tagging.record import Trial
@@ -30,14 +29,14 @@ RATIOS = {"replay": ("train", "index"), "run": ("init",), "run-all": ("init",)}
 def commands(corpus: Path, folder: Path) -> dict[str, list[object]]:
     """Writes the two exports for `run`: the new tickets alone, and with all the others."""
     past, later = (
-        pd.read_json(next(corpus.glob(f"{split}.*")), lines=True, dtype=False, convert_dates=False)
+        list(map(json.loads, gzip.decompress((corpus / f"{split}.jsonl.gz").read_bytes()).splitlines()))
         for split in ("train", "test")
     )
-    new = later.head(NEW_TICKETS)[["id", "text", "date", "author"]]
-    new.to_json(folder / "new.jsonl", orient="records", lines=True)
-    pd.concat([past, new]).to_json(folder / "all.jsonl", orient="records", lines=True)
+    new = [{name: row[name] for name in ("id", "text", "date", "author")} for row in later[:NEW_TICKETS]]
+    for name, rows in (("new", new), ("all", past + new)):
+        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     training = ["--preset", "fast", "--fields", ",".join(propose_fields(Corpus.of(corpus, split="train")))]
-    replay = ["--since", later["date"].min(), "--out", folder / "replay.html", "--json"]
+    replay = ["--since", min(row["date"] for row in later), "--out", folder / "replay.html", "--json"]
     return {
         "train": ["train", corpus, "--out", folder / "train", *training],
         "index": ["index", "build", folder / "train", corpus, "--split", "train", "--out", folder / "index"],

@@ -33,15 +33,16 @@ def _answer_lines(answer: Triage) -> Iterator[tuple[str, list[str]]]:
     labels |= {
         ("tag", tag["tag"]): _with_chance(tag["tag"], tag) for tag in answer.tags or () if _is_worth_showing(tag)
     }
-    yield "set", [text for key, text in labels.items() if key in taken]
+    for verb, kind in (("set", "field"), ("tag", "tag")):
+        yield verb, [text for key, text in labels.items() if key in taken and key[0] == kind]
     yield "suggest", [text for key, text in labels.items() if key not in taken]
     close = [hit for hit in answer.shortlist or () if hit.reason or (hit.probability or 0) >= CLOSE_MATCH]
     for hit in answer.duplicates or close[:1]:
         notes = ", ".join(filter(None, [percent(hit.probability), "closed" * (hit.open is False), hit.reason]))
         found = f"{'likely duplicates ' * hit.likely}{hit.id} {printable(hit.preview, 70)} ({notes})"
         yield "comment" if ("duplicate", hit.id) in taken else "see", [found]
-    if answer.topic:
-        yield "topic", ["none fits" if answer.topic.outlier else answer.topic.name]
+    if answer.topic and answer.topic.name:
+        yield "topic", [answer.topic.name + " (a loose fit)" * answer.topic.outlier]
 
 
 def _with_chance(value: str, suggestion: dict[str, Any]) -> str:

@@ -27,6 +27,7 @@ from keygen2vec.scripts import cli
 from keygen2vec.topics.edits import read_edits
 from keygen2vec.training import settings
 from keygen2vec.training.choices import keygen_settings
+from keygen2vec.triage.settings import read_settings
 
 ROOT = Path(__file__).parents[1]
 TICKETS = Path("modeling/data/demo_tickets.jsonl")
@@ -197,16 +198,18 @@ def make_room(line):
         shutil.rmtree(out[1], ignore_errors=True)
 
 
-def test_the_guide_runs_from_the_export_to_the_update(tiny_defaults, served, tmp_path, monkeypatch, capsys):
+def test_the_guide_runs_from_a_replay_to_a_retraining(tiny_defaults, served, tmp_path, monkeypatch, capsys):
     (tmp_path / TICKETS).parent.mkdir(parents=True)
     shutil.copy(ROOT / TICKETS, tmp_path / TICKETS)
     monkeypatch.chdir(tmp_path)
     for line in shell_lines(ROOT / "docs" / "guide.md"):
         run_line(line)
-    assert re.search(r"rising .*\n.* backups", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert "What to turn on" in printed and "likely duplicates T-219" in printed and "Rising: backups" in printed
     assert {"tags", "index", "topics"} <= set(served[0]["answers"])
-    assert "backups" in keygen2vec.load_model("model-2").config.tags
-    assert len(keygen2vec.Index("index")) == len(pd.read_csv("week-2/assignments.csv")) == 170
+    with keygen2vec.TriageFolder("helpdesk") as folder:
+        assert "backups" in folder.triager().model.config.tags and len(folder.index) == 170
+        assert "T-255" in (folder.path / "imports" / "0001.csv").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -252,6 +255,8 @@ def test_settings_and_edits_that_a_page_shows_are_taken(page, tmp_path):
             keygen_settings("best", path)
         elif keys & {"rename", "merge", "seed"}:
             read_edits(path)
+        elif "precision" in keys:
+            read_settings(path)
 
 
 @pytest.mark.slow

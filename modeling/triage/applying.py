@@ -91,7 +91,7 @@ class _Bot:
 
     def work(self) -> list[Pending]:
         """First the open tickets where the desk has only overruled the bot, and then those that need actions."""
-        pending = self.folder.pending()
+        pending = [each for each in self.folder.pending() if each.ticket.id.isdecimal()]  # others came from elsewhere
         overruled = {entry.ticket for entry in read_entries(self.state, STANDING) if self._is_overruled(entry)}
         tickets = self.folder.tickets(sorted(overruled - {each.ticket.id for each in pending}))
         return [*(Pending(ticket, []) for ticket in tickets if is_open(ticket)), *pending]
@@ -102,7 +102,7 @@ class _Bot:
         if issue is None or not is_open(issue.ticket) or issue.ticket.text != pending.ticket.text:
             return  # an edited ticket is answered anew, next time
         for action in pending.actions:
-            if action.kind == "duplicate" and action.is_needed(issue.ticket):
+            if action.kind == "duplicate" and action.value.isdecimal() and action.is_needed(issue.ticket):
                 self._comment(issue, action)
         if overruled := [entry.number for entry in self.entries(id, STANDING) if self._is_overruled(entry)]:
             issue = self.undo(id, overruled)

@@ -26,6 +26,7 @@ from .running import read_source
 logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 256
+FEWEST_LEARNT = 20
 
 
 def replay_triage(
@@ -77,11 +78,14 @@ def _split_at(corpus: Corpus, start: str) -> tuple[Corpus, Corpus]:
         corpus = replace(corpus, has_ids=True)
     moment = np.datetime64(start.removesuffix("Z"))
     past, later = corpus.select(rows[dates < moment]), corpus.select(rows[dates >= moment])
-    if not len(past) or not len(later):
+    if len(past) < FEWEST_LEARNT or not len(later):
         known = np.datetime_as_string(np.sort(dates[~np.isnat(dates)]), "D")
+        if (fifth := 4 * len(known) // 5) < FEWEST_LEARNT:
+            raise UserError(f"{len(known):,} tickets with a date are too few to replay. Export more of them.")
+        which = "Too few tickets are from before" if len(later) else "No ticket is from after"
         raise UserError(
-            f"No ticket is from {'before' if len(later) else 'after'} {start[:10]}: they run from {known[0]} to "
-            f"{known[-1]}. To replay the last fifth, give {option('since', str(known[4 * len(known) // 5]))}."
+            f"{which} {start[:10]}: they run from {known[0]} to {known[-1]}. "
+            f"To replay the last fifth, give {option('since', str(known[fifth]))}."
         )
     return past, later
 

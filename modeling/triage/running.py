@@ -139,6 +139,8 @@ def run_triage(
         with open_tracker(settings.source) if is_tracker(settings.source) else nullcontext() as tracker:
             if tracker and apply:
                 tracker.require_token()
+            elif apply:
+                logger.warning("Only GitHub and Gitea can be written to. This folder's actions go to a CSV file.")
             corrections = 0
             if tracker and data is None:
                 corrections = _fetch(own, tracker)
@@ -168,12 +170,12 @@ def _fetch(folder: TriageFolder, tracker: Tracker) -> int:
 def _read_export(folder: TriageFolder, data: "Documents | None", columns: Columns, split: str | None) -> None:
     """The folder's own file is read only if it has changed, or it would undo what a newer export has told."""
     began, first = time.time(), folder.state.fact("reading")
-    if (
-        data is None
-        and (source := folder.settings.source)
-        and _changed_at(Path(source)) > folder.state.fact("last_read")
-    ):
-        data, split = source, split or first["split"]
+    if data is None and (source := folder.settings.source):
+        if not (path := Path(source).expanduser()).exists():
+            settings = folder.path / SETTINGS_FILE
+            raise UserError(f"The source {source} does not exist. Give a newer export, or mend it in {settings}.")
+        if _changed_at(path) > folder.state.fact("last_read"):
+            data, split = path, split or first["split"]
     if data is not None:
         columns = replace(
             columns,

@@ -65,8 +65,9 @@ def read_settings(path: Path) -> TriageSettings:
             f"{path} is missing. Put it back, or make a new folder with `keygen2vec triage init`."
         ) from None
     except yaml.YAMLError as error:
-        cause = " ".join(str(error).split())
-        raise UserError(f"{path} is not valid YAML: {cause}. Put a name that starts with * or ! in quotes.") from error
+        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise UserError(f"{path} is not valid YAML{place}. Put a name that starts with * or ! in quotes.") from error
     if not isinstance(content, dict):
         raise UserError(f"{path} must hold settings, such as `precision: 0.8`.")
     known = list(TriageSettings.model_fields)

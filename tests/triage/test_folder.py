@@ -72,6 +72,13 @@ def test_the_folders_own_file_is_read_only_once_it_has_changed(folder, tmp_path)
     assert ids(run_triage(folder.path).answers) == ["241"]
 
 
+def test_a_source_that_is_gone_does_not_pass_for_a_quiet_tracker(folder, tmp_path, caplog):
+    change_settings(folder, source=str(tmp_path / "gone.csv"))
+    with pytest.raises(UserError, match="gone.csv does not exist"):
+        run_triage(folder.path)
+    assert run_triage(folder.path, NEW[:1], apply=True).import_file and "go to a CSV file" in caplog.text
+
+
 def test_the_import_keeps_what_people_set_and_users_text_stays_text(folder):
     by_people = NEW[0] | {"keywords": ["mine"], "team": "Theirs", "text": "=1+1 " + NEW[0]["text"]}
     copy = NEW[1] | {"text": ticket(232)["text"]}
@@ -252,7 +259,7 @@ def test_a_folder_from_a_newer_release_and_other_folders_are_refused(folder, tmp
     [
         ("precision: 80", "precision is '80': it should be less than or equal to 1"),
         ("comments: true", "Did you mean comment"),
-        ("tags: *", "in quotes"),
+        ("comment: true\ntags: *", "at line 2.*in quotes"),
         ("", "must hold settings"),
         ("fields: [tema]", "names the field 'tema'"),
     ],

@@ -72,7 +72,8 @@ def test_no_answer_depends_on_what_came_later(replay, replay_of):
     ("rows", "since", "message"),
     [
         (PAST, "2030-01-01", "No ticket is from after 2030-01-01: they run from 2024-01-02 to 2024-08-28.*2024-07-12"),
-        (PAST, "2020-01-01", "No ticket is from before"),
+        (PAST, "2024-01-05", "Too few tickets are from before 2024-01-05.*2024-07-12"),
+        (PAST[:10], "2024-01-09", "10 tickets with a date are too few"),
         (PAST, "last quarter", "is not a date"),
         ([{"text": "a", "keywords": ["b"]}], SINCE, "when each ticket was filed"),
     ],

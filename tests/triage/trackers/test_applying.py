@@ -68,6 +68,13 @@ def test_only_open_tickets_filed_after_init_are_touched_and_only_once(folder, gi
     assert not any(TOKEN.encode() in path.read_bytes() for path in folder.path.rglob("*") if path.is_file())
 
 
+def test_a_ticket_from_an_export_is_neither_written_to_nor_named(folder, github, script):
+    script += [AREA, Action("duplicate", "OLD-1", 0.5)]
+    run_triage(folder.path, [{"id": "OLD-1", "text": "From another tracker", "date": "2099-01-01"}])
+    new = github.file("It crashes")
+    assert [(entry.ticket, entry.value) for entry in run(folder).applied] == [(str(new), "area/code")]
+
+
 def test_a_run_changes_at_most_the_stated_number_of_tickets(folder, github, new, settings):
     settings(most_tickets=2)
     later = [github.file(f"Crash {number}") for number in range(2)]
