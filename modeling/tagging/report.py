@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ from .trust import (
 
 logger = logging.getLogger(__name__)
 
-CARD_ROWS, EXAMPLES = 15, 3
+CARD_ROWS, EXAMPLES, SEARCHED_FOR_EXAMPLES = 15, 3, 3000
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class TagReport:
         covered: the share of the tagged documents that get a safe tag. From the model's record, it is at least this.
         wrong: the share of those tags that are wrong, or None.
         changed: the tags and fields that your documents have made safe, or no longer so.
-        tag_mistakes, field_mistakes: a few of your documents for each tag and field.
+        tag_mistakes, field_mistakes: a few of your documents for each tag and field, learnt ones if none is new.
     """
 
     promised: float
@@ -128,13 +128,14 @@ def report_tags(
     if has_only_scores(model):
         raise UserError("This model has no calibration, so it has no record of each tag. Train it anew.")
     stored, records = judge(model, precision, top_k=top_k), Records.of(model)
-    trial = None if documents is None else _try_on(model, with_all_columns(documents, model, columns, split))
-    if trial is None:
+    corpus = None if documents is None else with_all_columns(documents, model, columns, split)
+    if corpus is None or (trial := _try_on(model, corpus)) is None:
         record = TagRecord.of(model.config.tags, records.tags, top_k)
         right, recall = record.totals(stored.tag_thresholds)
         covered = np.bincount(record.ranks[record.applied(stored.tag_thresholds)], minlength=1).max()
         figures = (stored.tags, stored.fields, float(covered / max(1, record.documents)), _rest(right))
-        return TagReport(precision, "held-out documents", stored.documents, right, recall, *figures)
+        report = TagReport(precision, "held-out documents", stored.documents, right, recall, *figures)
+        return report if corpus is None else with_mistakes(report, model, corpus, top_k)
 
     updated, measured = records.followed_by(trial.records(~is_judged(model, trial.corpus))), trial.records()
     trust = judge_records(model.config.tags, updated, measured, precision, top_k)
@@ -152,8 +153,15 @@ def report_tags(
         wrong=_rest(record.totals(trust.tag_thresholds)[0]),
         changed=sorted(_applied(stored) ^ _applied(trust)),
         tag_mistakes=_tag_mistakes(trial, top_k),
-        field_mistakes={name: list(_field_mistakes(trial, name)) for name in trial.fields},
+        field_mistakes=_field_mistakes(trial),
     )
+
+
+def with_mistakes(report: TagReport, model: KeyGen2VecModel, learnt: Corpus, top_k: int = 5) -> TagReport:
+    """The record keeps no texts, so its examples are the latest documents that stay wrong though they were learnt."""
+    order = np.arange(len(learnt)) if learnt.dates is None else np.argsort(learnt.dates.astype(np.int64), kind="stable")
+    trial = Trial.of(model, learnt.select(order[-SEARCHED_FOR_EXAMPLES:]))
+    return replace(report, tag_mistakes=_tag_mistakes(trial, top_k), field_mistakes=_field_mistakes(trial))
 
 
 def with_all_columns(
@@ -206,13 +214,16 @@ def _tag_mistakes(trial: Trial, top_k: int) -> dict[str, list[Mistake]]:
     return dict(mistakes)
 
 
-def _field_mistakes(trial: Trial, name: str) -> Iterator[Mistake]:
-    answers = trial.fields[name]
-    wrong = np.flatnonzero((answers.given != "") & ~answers.right)
-    for row in wrong[np.argsort(-answers.probabilities[wrong], kind="stable")[:EXAMPLES]]:
-        yield _mistake(
-            trial.corpus, row, answers.suggested[row], float(answers.probabilities[row]), [answers.given[row]]
-        )
+def _field_mistakes(trial: Trial) -> dict[str, list[Mistake]]:
+    """Each field's surest wrong values."""
+    mistakes = {}
+    for name, own in trial.fields.items():
+        wrong = np.flatnonzero((own.given != "") & ~own.right)
+        mistakes[name] = [
+            _mistake(trial.corpus, row, own.suggested[row], float(own.probabilities[row]), [own.given[row]])
+            for row in wrong[np.argsort(-own.probabilities[wrong], kind="stable")[:EXAMPLES]]
+        ]
+    return mistakes
 
 
 def card_trust(model: KeyGen2VecModel) -> dict[str, object] | None:

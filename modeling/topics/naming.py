@@ -1,5 +1,6 @@
 """Names that describe most of a group's members, and tell it from its siblings."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from os.path import commonprefix
@@ -93,8 +94,8 @@ def _as_phrase(term: int, names: list[str], has: np.ndarray, worth: np.ndarray) 
 
 
 def _repeats(first: str, second: str) -> bool:
-    """Whether one term says nothing beyond the other: `taxes` and `income-tax`."""
-    words = (term.lower().replace("-", " ").replace("_", " ").split() for term in (first, second))
+    """Whether one term says nothing beyond the other: `taxes` and `income-tax`, or `tabs` and `ui.tabs`."""
+    words = (re.sub(r"[-_/:]|\b\.", " ", term.lower()).split() for term in (first, second))
     shorter, longer = sorted(words, key=len)
     return all(any(_is_same_word(word, other) for other in longer) for word in shorter)
 

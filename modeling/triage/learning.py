@@ -14,7 +14,7 @@ from ..errors import option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..search.building import build_index
 from ..search.refitting import claim_index
-from ..tagging.report import report_tags, save_tag_report
+from ..tagging.report import report_tags, save_tag_report, with_mistakes
 from ..topics.pipeline import cluster_documents
 from ..training.trainer import train
 from .answer import is_open
@@ -37,7 +37,7 @@ def describe(model: KeyGen2VecModel, corpus: Corpus, out: Path, follow: Path | N
     clustering = cluster_documents(model, corpus, follow=follow)
     clustering.save(out / TOPICS, title=None)
     if model.config.tags or model.config.fields:
-        save_tag_report(report_tags(model), out / TRUST_PAGE)
+        save_tag_report(with_mistakes(report_tags(model), model, corpus), out / TRUST_PAGE)
     rising = [f"Rising: {each.name}, with {each.recent:,} tickets since {each.since}" for each in clustering.rising]
     return [*(change.text for change in clustering.changes), *rising]
 

@@ -39,7 +39,7 @@ class Lead:
 
     @property
     def open_id(self):
-        return self.browser.text("#facts bdi")
+        return self.browser.text("#own .facts bdi")
 
     def decisions(self):
         return self.client.get("/decisions").json()["results"]
@@ -51,7 +51,9 @@ def test_the_queue_is_worked_by_keyboard_alone(browser, folder, serving):
         lead = Lead(browser, client)
         assert (browser.text("#waiting"), lead.open_id) == ("3 tickets waiting", "260")
         assert "in 10" in browser.text("#reasons-0") and "because of" in browser.text("#fields")
-        assert browser.texts("#pair mark") == ["again"] and browser.faults() == []
+        assert browser.texts("#review mark") == ["again"] and browser.faults() == []
+        own, beside, fields = map(browser.box, ["#own", "#beside", "#fields"])
+        assert own["top"] == beside["top"] and own["bottom"] < fields["top"] < browser.box("#bar")["top"]
 
         lead.press("n")
         assert service.index.decisions() == [("260", "253", False)] and lead.open_id == "260"
@@ -92,8 +94,8 @@ def test_a_key_opens_the_desk_and_the_pages_that_it_leads_to(browser, service, s
         assert browser.text("#failure") == "That API key is wrong."
         lead.enter("secret")
         lead.enter("my mower keeps stopping: 0x80070005", "Control+Enter")
-        assert "T-1" in browser.text("#shortlist li") and MARKUP in browser.text("#pair > :last-child")
-        assert "keeps stopping" in browser.texts("#pair mark") and "Topic" in browser.text("#topic")
+        assert "T-1" in browser.text("#shortlist li") and MARKUP in browser.text("#beside")
+        assert "keeps stopping" in browser.texts("#review mark") and browser.texts("#topic bdi")
         assert browser.js("window.ran") is None and browser.faults() == []
         browser.errors[:] = [error for error in browser.errors if "401" not in str(error)]
 
@@ -127,7 +129,7 @@ def test_awkward_tickets_fit_a_phone_and_stay_text(running_chromium, folder, ser
         columns = {"url": "javascript:window.ran=1"}
         client.put("/documents/a%2Fb%3F", json={"text": AWKWARD, "keywords": [MARKUP * 4], "columns": columns})
         lead = Lead(browser, client, PHONE, touch=True, dark=True)
-        assert lead.open_id == "a/b?" and browser.on("#title", "getComputedStyle(node).direction") == "rtl"
+        assert lead.open_id == "a/b?" and browser.on("#own .title", "getComputedStyle(node).direction") == "rtl"
         assert browser.faults() == [] and browser.js("window.ran") is None and browser.texts("#review a") == []
         assert browser.box("#accept")["bottom"] <= PHONE[1]
         lead.click("#accept")

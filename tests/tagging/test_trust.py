@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -96,7 +97,9 @@ def test_the_report_measures_on_new_documents_only(tracker_model):
     assert (report.measured_on, report.documents) == ("your documents", 400)
     assert rows["bread"].support == sum("bread" in row["keywords"] for row in later_tickets())
     assert (rows["bread"].safe, rows["urgent"].safe) == ("yes", "no")
-    assert report_tags(model, make_tickets()) == report_tags(model, ["dough"]) == report_tags(model)
+    on_learnt = report_tags(model, make_tickets())  # they give examples, but no figure
+    assert replace(on_learnt, tag_mistakes={}) == report_tags(model, ["dough"]) == report_tags(model)
+    assert on_learnt.tag_mistakes
 
 
 def test_the_report_as_text_a_table_a_page_and_the_card(run, tracker_model, tmp_path):

@@ -25,6 +25,11 @@ def test_the_terms_of_a_name_describe_different_members_and_do_not_repeat():
     assert name_of_first(15, texts) == "flight delay, luggage"
 
 
+@pytest.mark.parametrize("tag", ["ui.dialog", "area/dialog", "component:dialog"])
+def test_a_word_does_not_repeat_a_tag_that_has_a_prefix(tag):
+    assert name_of_first(10, ["the dialog"] * 10 + ["the bread"] * 20, [[tag]] * 10 + [[]] * 20) == tag
+
+
 @pytest.mark.parametrize(
     ("own", "other", "name"),
     [

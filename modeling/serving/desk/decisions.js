@@ -5,7 +5,7 @@ const undoSteps = []; // {name, undo} for what was decided in this tab, the late
 
 function described(id, { fields = {}, tags, duplicate_of: original }) {
   if (original) return [isolated(id), " is a duplicate of ", isolated(original), "."];
-  const values = [...Object.values(fields), ...(tags ?? [])];
+  const values = [...new Set([...Object.values(fields), ...(tags ?? [])])];
   return [isolated(id), ": ", ...(values.length ? listed(values) : ["nothing to set"]), "."];
 }
 

@@ -17,6 +17,7 @@ async function showView(name) {
     byId(each).hidden = each !== name;
     byId(`show-${each}`).ariaPressed = each === name;
   }
+  announce();
   closeTicket();
   if (name !== "queue") return byId(name === "paste" ? "text" : "query").focus();
   await loadQueue();

@@ -5,7 +5,7 @@
 const isProposed = (suggestion) => suggestion.safe || suggestion.probability >= 0.5;
 
 function reasonsFor(suggestion) {
-  const words = suggestion.words.slice(0, 4).map(({ word }) => word);
+  const words = suggestion.words.slice(0, 4).map(({ word }) => `“${word}”`);
   const similar = (suggestion.similar ?? []).slice(0, 2).map(({ id, title }) =>
     Object.assign(linkButton(id, () => compareWithId(id)), { title }),
   );
@@ -58,7 +58,7 @@ function showProposal() {
   const { answer, tags } = review;
   const own = new Set(tags.map((tag) => tag.toLowerCase()));
   const suggested = (answer.tags ?? []).filter(({ tag }) => !own.has(tag.toLowerCase()));
-  const worthReading = suggested.filter((tag, place) => isProposed(tag) || tag.probability >= 0.15 || place === 0);
+  const worthReading = suggested.filter((tag, place) => isProposed(tag) || tag.probability >= 0.15 || (!place && !own.size));
   byId("fields").replaceChildren(...Object.entries(answer.fields).map(fieldRow));
   byId("tags").replaceChildren(
     ...tags.map((tag) => tagRow(tag, true, ["already set"])),

@@ -5,7 +5,7 @@ let setup = null; // what the server has
 let review = null; // the open ticket, with the model's answer
 let beside = null; // the ticket that it is compared with
 
-const RELATIONS = { sibling: "A sibling", recurring: "A recurring ticket", similar: "Similar", duplicate: "Very close" };
+const RELATIONS = { sibling: "A sibling", recurring: "A recurring ticket", duplicate: "Very close" };
 
 const canLink = () => Boolean(review?.ticket.id);
 const canDecide = () => canLink() && setup.queue;
@@ -13,8 +13,8 @@ const canDecide = () => canLink() && setup.queue;
 function shortlistRow(hit, place) {
   const mark = hit.likely ? element("span", "badge no", "Possible duplicate") : RELATIONS[hit.relation];
   const reason = hit.reason && isolated(hit.reason);
-  const verdict = joined([mark, reason, `a duplicate: ${chance(hit.probability)}`], " · ");
-  const row = ticketRow(hit, () => compareWith(hit), element("span", "small", ...verdict));
+  const odds = (mark || hit.probability >= 0.05) && `Chance of a duplicate: ${chance(hit.probability)}`;
+  const row = ticketRow(hit, () => bringBeside(hit), element("span", "small", ...joined([mark, reason, odds], " · ")));
   row.firstChild.ariaKeyShortcuts = place + 1;
   row.querySelector(".soft").prepend(element("kbd", "", place + 1), " ");
   return row;
@@ -36,37 +36,42 @@ async function showShortlist() {
 }
 
 // `reading` has the title and the body in pieces, of which every second is missing from the other ticket.
-function ticketCard(ticket, reading) {
-  const [title, body] = [element("h4", ""), element("p", "body")];
+function cardParts(ticket, reading) {
+  const [title, body] = [element("p", "title"), element("p", "body")];
   for (const [node, pieces] of [[title, reading.title], [body, reading.body]]) {
     node.append(...pieces.map((piece, place) => (place % 2 ? element("mark", "", piece) : piece)));
     node.dir = "auto";
   }
-  const facts = element("p", "soft small", ...factsOf(ticket, trackerLink(ticket)));
-  const tags = element("p", "chips", ...ticket.keywords.map((tag) => isolated(tag, "chip")));
-  return element("div", "card stack", title, facts, tags, body);
+  body.tabIndex = 0; // so that the arrow keys scroll it
+  body.hidden = !body.textContent;
+  const facts = element("p", "facts soft small", ...factsOf(ticket, trackerLink(ticket)));
+  return [title, facts, element("p", "chips", ...ticket.keywords.map((tag) => isolated(tag, "chip"))), body];
 }
 
 async function compareWith(other) {
   const tickets = other ? [review.ticket, other] : [review.ticket];
   const { results } = await call("POST", "desk/read", { texts: tickets.map((ticket) => ticket.text) });
   beside = other;
-  byId("pair-heading").textContent = other ? "Side by side, with the words that the other lacks marked" : "The ticket";
-  byId("pair").replaceChildren(...tickets.map((ticket, place) => ticketCard(ticket, results[place])));
+  byId("own").replaceChildren(...cardParts(review.ticket, results[0]));
+  const legend = element("p", "soft small", "Marked: the words that the other ticket lacks.");
+  byId("beside").replaceChildren(...(other ? [...cardParts(other, results[1]), legend] : []));
   markCurrent(byId("shortlist"), other?.id);
   showActions();
 }
 
+async function bringBeside(other) {
+  await compareWith(other);
+  byId("beside").scrollIntoView({ block: "nearest" });
+}
+
 async function compareWithId(id) {
-  await compareWith(await call("GET", `documents/${encodeURIComponent(id)}`));
-  byId("pair").scrollIntoView({ block: "nearest" });
+  await bringBeside(await call("GET", `documents/${encodeURIComponent(id)}`));
 }
 
 // `which` is {id} for a stored ticket, or {text, author}.
 async function openTicket(which) {
   review = await call("POST", "desk/review", which);
   byId("title").textContent = titleOf(review.ticket);
-  byId("facts").replaceChildren(...factsOf(review.ticket, trackerLink(review.ticket)));
   showProposal();
   await showShortlist();
   for (const list of ["tickets", "results"]) markCurrent(byId(list), review.ticket.id);
