@@ -26,7 +26,7 @@ Encode = Callable[[list[str]], np.ndarray]
 
 def read(corpus: Path, dev: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     def split(name: str) -> pd.DataFrame:
-        return pd.read_json(next(corpus.glob(f"{name}.jsonl*")), lines=True, dtype=False, convert_dates=False)
+        return pd.read_json(next(corpus.glob(f"{name}.jsonl*")), lines=True, dtype=False)
 
     if not dev:
         return split("train"), split("test")
