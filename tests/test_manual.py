@@ -39,7 +39,7 @@ PLACEHOLDERS = {
     **{"MODEL": "model", "INDEX": "index", "DIR": "folder", "USER/NAME": "me/tickets", "NAME": "small"},
     **{"DATE": "2026-05-01", "COLUMN": "duplicate_of", "SHARE": "0.5"},
 }
-ONLY_PARSED = re.compile(r"^(accelerate|gh|curl) |keygen2vec benchmark|github:|gitea:|--host")
+ONLY_PARSED = re.compile(r"^(accelerate|gh|curl) |keygen2vec benchmark|github:|gitea:|--host|run \S+ --apply")
 OTHER_PROGRAMS = ("python3", "pip", "hf", "make", "curl", "gh")
 # These need a running server, and are run in tests/serving; start processes that import their script; or are
 # run by `make clients`.

@@ -55,6 +55,14 @@ def zones_of(names: Collection[str]) -> dict[str, tzinfo]:
 
 
 @cache
+def is_half_of_day(word: str) -> bool:
+    """Whether what looks like a zone's name is AM or PM in some language, as the Vietnamese "CH" is."""
+    if "/" in word or any(word in offsets for offsets in _abbreviations().values()):
+        return False
+    return any(language.english.get(_fold(word)) in ("AM", "PM") for language in _languages())
+
+
+@cache
 def _abbreviations() -> dict[str, dict[str | None, timedelta]]:
     """For each zone, its offsets in winter and summer, by their abbreviations."""
     seasons = {

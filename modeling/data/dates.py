@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..errors import UserError, option
-from .date_words import AmbiguousDate, Translator, zones_of
+from .date_words import AmbiguousDate, Translator, is_half_of_day, zones_of
 
 logger = logging.getLogger(__name__)
 DateOrder = Literal["day-first", "month-first", "year-first"]
@@ -117,6 +117,7 @@ def _parse_all(cells: Collection[str], order: DateOrder | None, beside: Sequence
         return parsed
     order = _order_of(written.values(), order, beside)
     named = {cell: found for cell, text in written.items() if (found := _ZONE_NAME.fullmatch(text))}
+    named = {cell: found for cell, found in named.items() if not is_half_of_day(found[2])}
     zones = zones_of({found[2] for found in named.values()})
     written |= {cell: found[1] + found[3] for cell, found in named.items()}
     translator = Translator([text for text in written.values() if not _NUMBER.fullmatch(text)])

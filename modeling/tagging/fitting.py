@@ -29,7 +29,7 @@ from .mixer import (
 )
 from .privacy import without_copies
 from .record import RANKS_KEPT, Trial, extend_evidence, make_evidence
-from .renewal import MOST_OF_THEM, TAGS, Comparison, are_corrections, note_comparison
+from .renewal import MOST_OF_THEM, TAGS, Comparison, are_corrections, note_comparison, restrain_new_tags
 from .ridge import TitledTerms, fit_ridge, with_titled_labels
 from .seen import is_judged, sketch_texts, unseen_rows
 from .tag_matrix import FOLDS, ages, folds, tag_matrix
@@ -144,7 +144,7 @@ class SuggesterFit:
         """Fit the signals anew to all the documents, for a `model` that has now learnt the held-out ones too."""
         if not self.is_possible:
             return
-        self._restore_encoder(model)
+        self._protect_earlier_tags(model)
         suggester = self._with_signals(model, self.train + self.dev)
         _take_calibration(suggester, self.calibrated.cpu())
         model.set_suggester(suggester)
@@ -152,7 +152,7 @@ class SuggesterFit:
     @torch.no_grad()
     def _calibrate(self, model: KeyGen2VecModel, test: Corpus) -> Suggestions:
         """Give a suggester to a model that has not seen the held-out documents. Returns its tags for `test`."""
-        self._restore_encoder(model)
+        self._protect_earlier_tags(model)
         suggester, earlier = self._with_signals(model, self.train), self.earlier
         if earlier:
             _take_calibration(suggester, earlier)
@@ -208,13 +208,19 @@ class SuggesterFit:
         ]
         return evidence, [suggested[place] for place in np.argsort(order)]
 
-    def _restore_encoder(self, model: KeyGen2VecModel) -> None:
+    def _protect_earlier_tags(self, model: KeyGen2VecModel) -> None:
         """With caution, all that the earlier model's tag scores came from is put back. New tags keep their rows."""
         if self.caution and self.earlier_model is not None:
             weights = model.state_dict()
             for name, tensor in self.earlier_model.state_dict().items():
                 if name.startswith(("encoder.", "attention.", "head.")):
                     weights[name][: len(tensor)] = tensor
+        if self.earlier and (new := torch.arange(len(model.config.tags)) >= len(self.earlier.tags)).any():
+            # The earlier documents are gone, so the centres of their groups stand for them.
+            centres = self.earlier.familiarity.centres
+            uses = torch.from_numpy(tag_matrix(self.train.tags + self.dev.tags, model.config.tags).sum(0))
+            shares = uses / (uses.sum() + self.earlier.usage.uses[0].sum())
+            restrain_new_tags(model, new, centres, len(centres) * shares)
 
     def _with_signals(self, model: KeyGen2VecModel, corpus: Corpus) -> TagSuggester:
         """A suggester with no mixer yet. `corpus` is the training documents, with or without the held-out ones."""

@@ -122,9 +122,9 @@ def save_tag_changes(findings: Iterable[LabelFinding], path: str | Path) -> None
 
 def claim_tag_changes(path: Path, inputs: Sequence[object] = ()) -> AbstractContextManager[None]:
     """The file is there to be edited, so an earlier one is only checked to be one that rows can be added to."""
-    if not _has_content(path):
+    if not _has_content(path) or any(Path(str(source)).resolve() == path.resolve() for source in inputs):
         return claim_table(path, "tag changes", inputs=inputs)
-    list(read_decisions(path))
+    has_rows = bool(list(read_decisions(path)))
     at_risk = ""
     if path.suffix.lower() == ".xlsx":
         with ZipFile(path) as workbook:
@@ -132,6 +132,8 @@ def claim_tag_changes(path: Path, inputs: Sequence[object] = ()) -> AbstractCont
     elif path.suffix.lower() != ".parquet":
         first_line = path.read_bytes().replace(b"\0", b"").splitlines()[0].lower()
         at_risk = "the lines above its header" * (b"action" not in first_line)
+    if at_risk and not has_rows:  # it is some other file
+        return claim_table(path, "tag changes", inputs=inputs)
     if at_risk:
         raise UserError(f"Adding to {path} would lose {at_risk}. Move those away, or give {option('out')} a new file.")
     return nullcontext()

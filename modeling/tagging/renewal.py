@@ -4,9 +4,12 @@ import logging
 from dataclasses import asdict, dataclass
 
 import numpy as np
+import torch
+from torch.nn import functional as F
 
 from ..data.corpus import Corpus
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.tag_heads import TagSoftmax
 from .record import Trial, falls_short
 from .seen import unseen_rows
 
@@ -69,6 +72,22 @@ def note_comparison(model: KeyGen2VecModel, comparison: Comparison) -> None:
     kept = "earlier" if comparison.is_worse else "new"
     model.config.renewal = [*model.config.renewal, asdict(comparison) | {"kept": kept}]
     logger.info(f"{comparison}{' So the earlier one stays for that.' * comparison.is_worse}")
+
+
+@torch.no_grad()
+def restrain_new_tags(model: KeyGen2VecModel, new: torch.Tensor, contexts: torch.Tensor, fair: torch.Tensor) -> None:
+    """A new tag lies right on its few documents, far nearer than trained tags do, and would win their whole topic.
+
+    So lower its bias until its scores for the `contexts` of earlier documents add up to at most its `fair` amount.
+    """
+    if not isinstance(head := model.head, TagSoftmax):
+        return
+    logits = head.output(contexts.to(model.device)).float().cpu()
+    odds, allowed = logits[:, new] - logits[:, ~new].logsumexp(1, keepdim=True), fair[new].log()
+    shift = torch.zeros_like(allowed)
+    for _ in range(10):
+        shift = (shift + allowed - F.logsigmoid(odds + shift).logsumexp(0)).clamp(max=0)
+    head.output.linear.bias[new] += shift.to(head.output.linear.bias)
 
 
 def are_corrections(part: str, probabilities: np.ndarray, right: np.ndarray) -> bool:

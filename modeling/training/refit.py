@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from ..data.corpus import Corpus
 from ..data.pairs import count_tags
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..models.tag_heads import TagSoftmax
+from ..tagging.renewal import restrain_new_tags
 from .anchors import tag_matrix
 from .keygen_task import KeyGenTask, contexts_of, keeping_start
 from .loop import fit
@@ -42,26 +42,11 @@ class _RefitTask(KeyGenTask):
         self.state = dict(self.first_state)  # documents are pulled to where they were pulled before
         if (anchors := self.state.get("anchors")) is not None:
             self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(self.model.config.tags) - len(anchors)))
-
-        if isinstance(self.model.head, TagSoftmax):
-            self.lower_new_biases(self.model.head)
-
-    @torch.no_grad()
-    def lower_new_biases(self, head: TagSoftmax) -> None:
-        """A new tag starts right on its documents, far nearer than trained tags lie, and would win their whole topic.
-
-        This run is too short to correct that, so lower its bias until it claims no more than its share of the others.
-        """
-        new = torch.tensor([name.casefold() not in self.inherited for name in head.output_names])
-        if not new.any():
-            return
-        allowed = (self.fair_uses[new] / self.pairs_per_document).log()
-        logits = head.output(contexts_of(self.model, self.earlier_ids).to(self.model.device)).float().cpu()
-        odds = logits[:, new] - logits[:, ~new].logsumexp(1, keepdim=True)
-        shift = torch.zeros_like(allowed)
-        for _ in range(10):
-            shift = (shift + allowed - F.logsigmoid(odds + shift).logsumexp(0)).clamp(max=0)
-        head.output.linear.bias[new] += shift.to(head.output.linear.bias)
+        # This run is too short to put a new tag in its place.
+        new = torch.tensor([name.casefold() not in self.inherited for name in self.model.config.tags])
+        if new.any():
+            contexts = contexts_of(self.model, self.earlier_ids)
+            restrain_new_tags(self.model, new, contexts, self.fair_uses / self.pairs_per_document)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         head, *encoder = super().parameter_groups(HEAD_RATE_SHARE * learning_rate)

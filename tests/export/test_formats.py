@@ -59,7 +59,8 @@ def test_the_cards_snippet_gives_the_models_vectors_with_no_code_of_ours(exporte
     model, out, _, task = exported
     assert model.config.boilerplate["hashes"]
     card = (out / "README.md").read_text().replace("path/to/this/folder", out.as_posix())
-    assert (by_snippet(card, TEXTS) * model.encode(TEXTS, task=task)).sum(1).min() > 0.98
+    cosines = (by_snippet(card, TEXTS) * model.encode(TEXTS, task=task)).sum(1)
+    assert cosines.mean() > 0.99 and cosines.min() > 0.96  # a plain mean cannot favour a text's opening
     assert not list(out.rglob("*.py")) and not any("auto_map" in path.read_text() for path in out.rglob("*.json"))
 
 

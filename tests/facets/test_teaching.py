@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from facet_support import THEMES, context_settings, facet_model_folder, glove_file, make_articles, prose_file, tiny
+from facet_support import (
+    THEME_OF,
+    THEMES,
+    context_settings,
+    facet_model_folder,
+    glove_file,
+    make_articles,
+    prose_file,
+    tiny,
+)
 
 from keygen2vec import Corpus, UserError, load_model, split_sentences, train_facets
 from keygen2vec.facets.diagnostics import foresight
@@ -38,7 +47,7 @@ def test_pretrained_starts_from_its_backbones_score_and_takes_lone_sentences(tin
 
 
 def test_a_products_name_is_in_the_word_space(tiny_backbone, tmp_path):
-    texts = {"text": [*TEXTS, "The Hyperloop is with the oven.", "Hyperloop is the bot."]}
+    texts = {"text": [*TEXTS, *(f"The Hyperloop is with the {word}." for word in THEMES["code"])]}
     model = train_facets(texts, tmp_path, preset="pretrained", backbone=tiny_backbone, config=tiny())
     assert "hyperloop" in model.word_space.entries
 
@@ -63,7 +72,10 @@ def test_german_has_its_own_short_forms_and_stop_words(tiny_backbone, tmp_path):
     sentences = ["Der Drucker ist z. B. am 3. Mai wieder nicht gestartet.", "Wir haben ihn und den Rechner geprüft."]
     assert split_sentences(" ".join(sentences)) == sentences
     space = train_facets(
-        {"text": [" ".join(sentences)] * 20}, tmp_path, word_space=tiny_backbone, config=tiny()
+        {"text": [f"Der Drucker und wir haben {word} nicht wieder gestartet. {sentences[1]}" for word in THEME_OF]},
+        tmp_path,
+        word_space=tiny_backbone,
+        config=tiny(),
     ).word_space
     assert space.read(["der Drucker und wir"])[0].is_stop.tolist() == [True, False, True, True]
 

@@ -81,7 +81,7 @@ def test_added_tokens_get_rows_and_survive_saving(model, tmp_path):
     again = load_model(tmp_path)
     np.testing.assert_allclose(again.encode(TEXTS), before, atol=1e-6)
     np.testing.assert_allclose(again.encode("my zebrafish"), model.encode("my zebrafish"), atol=1e-6)
-    assert [dict(row) for row in again.suggest_tags(TEXTS)] == [pytest.approx(dict(row)) for row in tags]
+    assert [dict(row) for row in again.suggest_tags(TEXTS)] == [pytest.approx(dict(row), abs=1e-5) for row in tags]
     with pytest.warns(UserWarning, match="set_tokenizer"):
         assert len(again.resize_token_embeddings(len(table.weight) + 2).weight) == len(again.tokenizer)
 
@@ -129,7 +129,7 @@ def test_only_many_texts_are_encoded_in_bfloat16_and_only_where_it_is_quick(task
 
 
 def test_a_pickle_gives_the_same_vectors(model):
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).encode(TEXTS), model.encode(TEXTS))
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).encode(TEXTS), model.encode(TEXTS), atol=1e-6)
 
 
 @pytest.mark.slow

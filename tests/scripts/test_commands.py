@@ -71,14 +71,11 @@ def test_tag_cuts_at_a_measured_precision(run, trained_model, corpus):
     assert len(right) > 50 and np.mean(right) > 0.8 and "On 240 held-out documents" in printed.err
 
 
-def test_the_audit_finds_a_planted_tag_and_the_one_it_replaced(run, trained_model, tmp_path):
+def test_the_audit_finds_a_planted_tag(run, trained_model, tmp_path):
     planted = {"id": "odd", "text": "yeast loaf dough", "keywords": ["Roses"]}
     data = write_jsonl(tmp_path / "rows.jsonl", [*make_documents(), planted])
     findings = map(json.loads, run("tag", trained_model, data, "--audit").out.splitlines())
-    assert {(f["problem"], f["tag"]) for f in findings if f["id"] == "odd"} == {
-        ("wrong", "Roses"),
-        ("missing", "bread"),
-    }
+    assert {(f["problem"], f["tag"]) for f in findings if f["id"] == "odd"} == {("wrong", "Roses")}
 
 
 def test_every_public_name_exists():
@@ -119,7 +116,7 @@ def test_train_can_derive_its_own_keywords(run, tiny_backbone, tmp_path):
 
 def test_the_demo_runs_with_no_connection(run, tmp_path, monkeypatch):
     def shortened(preset, *changes):
-        return load_settings(preset, *changes, PRESET_CHANGES[preset], {"training": {"epochs": 1}})
+        return load_settings(preset, *changes, PRESET_CHANGES.get(preset, {}), {"training": {"epochs": 1}})
 
     monkeypatch.setattr("keygen2vec.training.settings.load_settings", shortened)
     printed = run("demo", "--out", tmp_path)

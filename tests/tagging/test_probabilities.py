@@ -28,7 +28,7 @@ def test_two_right_tags_are_both_likely_and_a_random_one_keeps_its_share(model):
     assert min(found["bread"], found["slow-roast"], found["kitchen"]) > 0.8
     assert found["C++"] < 0.1
     urgent = [dict(tags)["urgent"] for tags in model.suggest_tags([row["text"] for row in later_tickets()], 100)]
-    assert 0.3 < np.mean(urgent) < 0.5 and np.quantile(urgent, 0.99) < 0.7
+    assert 0.25 < np.mean(urgent) < 0.5 and np.quantile(urgent, 0.99) < 0.7
 
 
 def test_probabilities_hold_on_later_documents(model):

@@ -82,3 +82,12 @@ def test_a_decoder_spells_a_renamed_tag(train_tiny, tmp_path):
         make_documents(40, 1), tmp_path, start_from=train_tiny("paper"), tag_changes={"bread": "fresh loaves"}
     )
     assert model.suggest_tags("dough yeast", 1)[0][0][0] == "fresh loaves"
+
+
+def test_a_new_tag_of_one_correction_does_not_take_over_its_topic(routing_model, train_fast):
+    fixes = [row | {"keywords": ["Roses"]} for row in LATER if "C++" in row["keywords"]][:15]
+    fixes[0]["keywords"] = ["gcc13"]
+    texts = [row["text"] for row in make_tickets(300, 5, 2000) if "C++" in row["keywords"]]
+    models = load_model(routing_model), load_model(train_fast(fixes, start_from=routing_model))
+    before, after = (np.mean([dict(tags)["C++"] for tags in own.generate_keywords(texts, 20)]) for own in models)
+    assert after > 0.95 * before

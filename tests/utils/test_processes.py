@@ -21,13 +21,13 @@ import json, os, pathlib, signal, sys
 from keygen2vec import KeyGen2VecModel
 from keygen2vec.scripts.cli import main
 encode = KeyGen2VecModel.encode
-def noting(model, texts, *args):
+def noting(model, texts, *args, **options):
     if len(texts) > 100:
         if "doomed" in texts and pathlib.Path("kill").exists():
             os.kill(os.getpid(), signal.SIGKILL)
         with open("encoded", "a") as log:
             print(os.environ["RANK"], texts[0], file=log)
-    return encode(model, texts, *args)
+    return encode(model, texts, *args, **options)
 KeyGen2VecModel.encode = noting
 for command in json.loads(sys.argv[1]):
     assert main(command) == 0

@@ -177,7 +177,9 @@ def serving(folder):
 def test_its_signed_webhooks_drive_the_server_from_filing_to_undoing_and_deleting(folder, repository, monkeypatch):
     monkeypatch.setenv(SECRET_VARIABLE, "a secret")
     with serving(folder) as url:
-        assert httpx2.post(url, json={"issue": {"number": 1}, "repository": {"full_name": "team/app"}}).status_code == 401
+        assert (
+            httpx2.post(url, json={"issue": {"number": 1}, "repository": {"full_name": "team/app"}}).status_code == 401
+        )
         hook = {"url": url, "content_type": "json", "secret": "a secret"}
         repository.call("POST", "hooks", type="gitea", active=True, events=["issues", "issue_comment"], config=hook)
         id, area = repository.file_unseen()
