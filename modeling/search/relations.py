@@ -154,7 +154,7 @@ def _is_number(word: str) -> bool:
 
 def _is_name(word: str, title: str) -> bool:
     """By its capitals, unless they only open a sentence or the whole title has them."""
-    if word == word.lower() or title.isupper():
+    if word in (word.lower(), "I") or title.isupper():
         return False
     opens_sentence = title.startswith(f"{word} ") or f": {word} " in title
     return word[1:] != word[1:].lower() or not (opens_sentence or title.istitle())

@@ -33,6 +33,7 @@ from .contrast import (
 )
 from .loop import fit
 from .run import Run
+from .search_table import BODY_SHARE
 from .task import Batch
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,9 @@ TRAINING = {"batch_size": 256, "epochs": 1, "min_steps": 60, "learning_rate": 2e
 SHIFT_RATE = 0.3
 START_SHARE = 0.3  # of the context, in the vector that training starts from
 ROUNDS = 2  # each finds the neighbours anew
-OWN_SHARE = 0.3  # of such a round's batch, in which a title still picks its body
+# Of such a round's batch, in which a text still picks its other part. A body teaches more than half a title does.
+OWN_SHARE, OWN_SHARE_WITH_BODIES = 0.3, 0.5
+LONGER_WITH_BODIES = {"epochs": 3, "max_steps": 120}
 DROPOUT = 0.2
 ANCHORS, NEIGHBOURS, HOPS = 3000, 10, 3
 CONTEXT_WEIGHT, TAG_WEIGHT = 0.5, 2.0  # in finding neighbours, beside the topic vector so far
@@ -119,8 +122,13 @@ class StaticTopicTask(TopicTask):
     bodies: sparse.csr_array
     has_body: np.ndarray
 
+    @property
+    def has_bodies(self) -> bool:
+        return bool(self.has_body.mean() >= BODY_SHARE)
+
     def collate(self, rows: dict[str, list]) -> Batch:
-        count = len(rows["row"]) if self.neighbours is None else round(OWN_SHARE * len(rows["row"]))
+        share = OWN_SHARE_WITH_BODIES if self.has_bodies else OWN_SHARE
+        count = len(rows["row"]) if self.neighbours is None else round(share * len(rows["row"]))
         own, others = np.split(np.array(rows["row"]), [count])
         titled, halved = own[self.has_body[own]], self.whole(own[~self.has_body[own]])
         half = with_dropout(halved, 0.5)
@@ -162,7 +170,9 @@ def learn_topic_vector(
     weights = _weigh_tags(model, sample, tagged)
     stage = run.follow_on(None, **TRAINING)
     if isinstance(model.encoder, StaticEncoder):
-        task, tokens = _static_task(model, model.encoder, texts, rows)
+        static, tokens = _static_task(model, model.encoder, texts, rows)
+        task: TopicTask = static
+        stage = stage.follow_on(None, **LONGER_WITH_BODIES) if static.has_bodies else stage
         views = [CONTEXT_WEIGHT**0.5 * _centred(task.contexts)] if model.can_tag else []
         fit(task, stage)
     else:
@@ -208,7 +218,7 @@ def _weigh_tags(model: KeyGen2VecModel, sample: list[str], tagged: sparse.csr_ar
 @torch.no_grad()
 def _static_task(
     model: KeyGen2VecModel, encoder: StaticEncoder, texts: SplitTexts, rows: np.ndarray
-) -> tuple[TopicTask, np.ndarray]:
+) -> tuple[StaticTopicTask, np.ndarray]:
     """The task, and the tokens that its bags number."""
     titles, bodies = (texts.counts(rows, (name,)) for name in ("title", "body"))
     tokens = np.unique(np.append(titles.indices, bodies.indices))
