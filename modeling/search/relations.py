@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ NEAR_TITLE = 0.3  # the cosine of their letters, under which two titles are not 
 MOST_SWAPPED, STEM = 3, 4  # words, and letters
 RESENT_WITHIN, BATCH_WITHIN, RECURS_AFTER = 30 * 60, 60 * 60, 5 * DAY
 COPIED_AFTER = DAY  # from which an author's own text again is a copy made on purpose, as for another release
+MISSPELT = 0.8  # the likeness of two spellings, from which they are one word
 COPY, ALIKE, RELATED = 0.7, 0.5, 0.2  # COPY is of the word pairs, and the others are cosines of the words
 
 
@@ -75,6 +77,13 @@ class Difference(NamedTuple):
     def is_small(self) -> bool:
         return max(len(self.ours), len(self.theirs)) <= min(MOST_SWAPPED, self.shared)
 
+    @property
+    def fills_a_slot(self) -> bool:
+        """Whether the two are one frame around different words, as the titles that come from a template are."""
+        if not (self.ours and self.theirs) or self.shared < max(MOST_SWAPPED, min(len(self.ours), len(self.theirs))):
+            return False
+        return SequenceMatcher(None, " ".join(self.ours), " ".join(self.theirs)).ratio() < MISSPELT
+
 
 def patterns(query: str, pairs: Sequence[Pair], is_tag: Callable[[str], bool]) -> list[Pattern]:
     """The pattern that each pair follows, if any."""
@@ -88,8 +97,8 @@ def patterns(query: str, pairs: Sequence[Pair], is_tag: Callable[[str], bool]) -
     ages = np.sort([pair.seconds for pair, is_in in zip(pairs, in_series, strict=True) if is_in])
     rounds = int(np.count_nonzero(np.diff(ages, prepend=0) >= RECURS_AFTER))
     return [
-        (_recurring(pair, swap, rounds, is_tag) if is_in else None) or _filed_together(pair, swap, same_title)
-        for pair, swap, same_title, is_in in zip(pairs, swaps, same_titles, in_series, strict=True)
+        (_recurring(pair, swap, rounds, is_tag) if is_in else None) or _filed_together(pair, swap, words)
+        for pair, swap, words, is_in in zip(pairs, swaps, differences, in_series, strict=True)
     ]
 
 
@@ -107,11 +116,11 @@ def _recurring(pair: Pair, swap: list[str], rounds: int, is_tag: Callable[[str],
     return None
 
 
-def _filed_together(pair: Pair, swap: list[str], same_title: bool) -> Pattern:
+def _filed_together(pair: Pair, swap: list[str], titles: Difference) -> Pattern:
     if swap:
         return Pattern("swapped word", f"differs in: {', '.join(swap)}")
-    is_copy = pair.copied >= COPY or (same_title and pair.words >= ALIKE)
-    if is_copy and pair.seconds <= RESENT_WITHIN and not pair.other_author:
+    is_copy = pair.copied >= COPY or (not (titles.ours or titles.theirs) and pair.words >= ALIKE)
+    if is_copy and pair.seconds <= RESENT_WITHIN and not pair.other_author and not titles.fills_a_slot:
         return Pattern("sent twice", f"sent twice within {int(pair.seconds // 60) + 1} min")
     if pair.same_author and pair.seconds <= BATCH_WITHIN and pair.words >= RELATED:
         return Pattern("batch", "filed by one author in one batch")

@@ -57,6 +57,19 @@ def test_a_swapped_name_or_tag_makes_a_sibling(tracker, older, newer, words):
     assert verdict(hit) == ("a", "sibling", f"differs in: {words}", False)
 
 
+def test_the_word_i_is_no_name(tracker):
+    index = tracker(ticket("a", "App crashes when I attach a photo", "2024-01-01"))
+    assert index.match_one("Android app crashes when attaching a photo", date="2024-02-01")[0].relation != "sibling"
+
+
+@pytest.mark.parametrize(("module", "relation"), [("payments", "sibling"), ("goefence", "duplicate")])
+def test_a_template_filled_again_is_a_sibling_but_a_mended_typo_is_not(tracker, module, relation):
+    steps = " ".join(f"Step {word} must pass before release." for word in CRASH.split())
+    form = "Build the {} module with gradle\n" + steps
+    index = tracker(ticket("a", form.format("geofence"), "2024-01-01T10:00Z", author="ada"))
+    assert index.match_one(form.format(module), date="2024-01-01T10:02Z", author="ada")[0].relation == relation
+
+
 def test_one_authors_batch_are_siblings_but_one_form_sent_twice_is_a_duplicate(tracker):
     index = tracker(ticket("a", CRASH, "2024-01-01T10:00Z", author="ada"))
     other = "Show a spinner while saving a draft\nA draft with attachments takes a while to save."
