@@ -38,7 +38,7 @@ class TopicMap(nn.Module):
         return (weights[:, None].float() @ F.embedding(self.slots[input_ids], self.shifts).float())[:, 0]
 
     def forward(self, contexts: torch.Tensor, shifts: torch.Tensor | None = None) -> torch.Tensor:
-        vectors = contexts.float() @ self.weight.float()
+        vectors = (contexts.float() @ self.weight.float()).float()  # under autocast, the product is bfloat16
         if shifts is not None:
             vectors[:, : shifts.shape[1]] += shifts
         return vectors

@@ -114,7 +114,8 @@ def test_a_machine_written_title_is_no_evidence(tracker):
     assert all(
         hit.relation == "similar" and hit.probability < 0.05 for hits in (new, *index.match(rows)) for hit in hits
     )
-    assert verdict(index.match_one(f"Automatic error report\n{known} again", date="2024-01-04")[0])[::3] == ("x1", True)
+    again = index.match_one(f"Automatic error report\n{known} again", date="2024-01-04")[0]
+    assert again.id == "x1" and again.probability > 0.2
     assert find_duplicates(WordModel(), rows) == []
 
 

@@ -129,6 +129,13 @@ def test_every_way_of_encoding_gives_the_mapped_vector(preset, folders, tmp_path
         np.testing.assert_allclose(StaticModel.from_pretrained(tmp_path / "static").encode(TEXTS), vectors, atol=2e-3)
 
 
+def test_the_map_gives_float32_under_autocast(folders):
+    model = load_model(folders["best"])
+    with torch.autocast("cpu", torch.bfloat16):
+        found = model.encode(TEXTS)
+    assert (found * model.encode(TEXTS)).sum(1) == pytest.approx(1, abs=0.01)
+
+
 def test_the_map_travels_with_the_model(folders, tmp_path):
     code = f"""
 from transformers import AutoModel
