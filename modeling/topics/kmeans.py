@@ -15,10 +15,9 @@ ROWS_TO_FIT_ON = 20_000
 NEIGHBOURS = 15
 MOST_GROUPS = 20
 CLEAR_SILHOUETTE = 0.6
-DETAIL_REWARD = 0.12
-TIE = 0.01  # between the scores of two cuts
-LARGE_GAIN = 0.03  # of the documents' spread: one more group that explains this much is always made
-SHARP_ELBOW = 1.7  # how many times more the last group explains than any further one would
+GROUP_PRICE = 0.012  # of the documents' spread, which one more group must explain
+LARGE_GAIN = 0.03  # a group that explains this much is always made
+PARTING_COST = 1.5  # of the share of near neighbours that a cut puts into different groups
 # There are as many sub-groups as these three limits allow.
 MOST_SUBGROUPS = 135
 SUBGROUPS_PER_GROUP = 15
@@ -56,37 +55,26 @@ def find_cuts(vectors: np.ndarray, fewest: int, most: int, seed: int) -> list[np
 
 
 def choose_cut(vectors: np.ndarray, smoothed: np.ndarray, cuts: list[np.ndarray], neighbours: np.ndarray) -> np.ndarray:
-    """The one that parts the fewest near neighbours for its number of groups. `cuts` go from the most groups down.
+    """The one that explains the most spread for its count of groups, and for the near neighbours that it parts.
 
-    How much each further group explains settles what that score cannot: where topics have clean sub-topics, many cuts
-    tie, and where the vectors are noisy, the coarsest wins.
+    Sub-topics explain some spread too, but run into each other, as topics do not. `cuts` go from the most groups down.
     """
     if len(cuts) == 1:
         return cuts[0]
     # The score would cut a large group in two even where all of them stand well apart.
     if clear := [cut for cut in cuts if least_silhouette(vectors, cut) >= CLEAR_SILHOUETTE]:
         return clear[0]
-    whole = np.zeros(len(vectors), dtype=np.int64)
-    fits = np.array([mean_fit(smoothed, cut) for cut in [*cuts, whole]])
-    gains = -np.diff(fits) / max(1 - fits[-1], 1e-6)  # of each cut over the next
-    scores = np.array([cut_score(cut, neighbours) for cut in cuts])
-    scores[np.argmin(np.cumsum([0, *(gains[:-1] - LARGE_GAIN)])) + 1 :] = -np.inf
-    elbows = np.append(0, gains[1:] / np.maximum.accumulate(gains[:-1]).clip(1e-6)) * (scores >= scores.max() - TIE)
-    return cuts[elbows.argmax() if elbows.max() >= SHARP_ELBOW else scores.argmax()]
+    spread = max(1 - mean_fit(smoothed, np.zeros(len(vectors), dtype=np.int64)), 1e-6)
+    explained = np.array([mean_fit(smoothed, cut) for cut in cuts]) / spread
+    parted = np.array([np.mean(cut[neighbours] != cut[:, None]) for cut in cuts])
+    counts = np.array([cut.max() + 1 for cut in cuts])
+    coarsest = np.argmax(explained - LARGE_GAIN * counts)  # among noisy vectors, any cut parts many neighbours
+    return cuts[np.argmax((explained - PARTING_COST * parted - GROUP_PRICE * counts)[: coarsest + 1])]
 
 
 def mean_fit(vectors: np.ndarray, labels: np.ndarray) -> float:
     """The mean cosine of a vector to its group's centre."""
     return float(np.linalg.norm(sums_by(vectors, labels, labels.max() + 1), axis=1).sum() / len(vectors))
-
-
-def cut_score(labels: np.ndarray, neighbours: np.ndarray) -> float:
-    """The share of links to neighbours that stay inside a group, plus a reward for the log of the effective count.
-
-    Modularity subtracts `chance` itself, which rewards a sixth group too much and a sixteenth too little.
-    """
-    chance = np.sum((np.bincount(labels) / len(labels)) ** 2)
-    return float(np.mean(labels[neighbours] == labels[:, None]) - DETAIL_REWARD * np.log(chance))
 
 
 def least_silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from .growth import evidence
 SIZES = (6, 10, 16, 25, 40, 64, 100)
 LARGEST = 400
 MOST_SEEDS = 1500
-SEEDS_TO_GROW = 150
+SEEDS_TO_GROW, MOVES = 150, 2
 WHITENING = 0.4  # 0.5 would make all directions vary alike
 MISFIT_WEIGHT = 0.3
 
@@ -60,12 +60,14 @@ def find_pockets(vectors: np.ndarray, recent: np.ndarray, false_alarm_rate: floa
 def _grow(vectors: np.ndarray, recent: np.ndarray, core: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A pocket that has passed the test moves to the middle of its recent documents, and takes its best size.
 
-    That core is joined by the documents around it, as far out as most of the recent ones are more than chance.
+    That core is joined by the documents around it, as far out as about half of the recent ones are more than chance.
     """
-    share = recent.mean()
-    around = np.argsort(-(vectors @ vectors[core[recent[core]]].sum(axis=0)), kind="stable")[:LARGEST]
-    scores = evidence(np.cumsum(recent[around]), np.arange(1, len(around) + 1), share)
-    if scores.max() > evidence(recent[core].sum(), len(core), share):
-        core = around[: scores.argmax() + 1]
-    reach = np.cumsum(recent[around] - max(2.2 * share, 0.15)).argmax() + 1
-    return core, np.union1d(core, around[:reach])
+    share, members = recent.mean(), core
+    for _ in range(MOVES):
+        around = np.argsort(-(vectors @ vectors[members[recent[members]]].sum(axis=0)), kind="stable")[:LARGEST]
+        scores = evidence(np.cumsum(recent[around]), np.arange(1, len(around) + 1), share)
+        if scores.max() > evidence(recent[core].sum(), len(core), share):
+            core = around[: scores.argmax() + 1]
+        reach = np.cumsum(recent[around] - max(1.8 * share, 0.15)).argmax() + 1
+        members = np.union1d(core, around[:reach])
+    return core, members
