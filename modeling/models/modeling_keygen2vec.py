@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -418,7 +419,7 @@ class KeyGen2VecForSequenceClassification(KeyGen2VecModel):
         config: other labels than its tags, from `num_labels` or `id2label`, take their place.
     """
 
-    _auto_class = "AutoModelForSequenceClassification"
+    _auto_class: Any = "AutoModelForSequenceClassification"
 
     def __init__(self, config: KeyGen2VecConfig) -> None:
         if config.head != "softmax":

@@ -253,7 +253,7 @@ class TextModel(PreTrainedModel):
 
     def get_input_embeddings(self) -> nn.Embedding:
         if (backbone := self.backbone_model()) is not None:
-            return backbone.get_input_embeddings()
+            return cast(nn.Embedding, backbone.get_input_embeddings())
         if "embeddings" not in dict(self.encoder.named_children()):
             raise NotImplementedError("This model's encoder has no table of token vectors of its own.")
         return cast(nn.Embedding, self.encoder.get_submodule("embeddings"))

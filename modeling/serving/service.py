@@ -117,7 +117,8 @@ class Service:
         """A vector, and the number of tokens that were read."""
         model, texts = self.current().model, [document.text for document in documents]
         is_search = name != "topic" and has_search_vector(model)
-        vectors = cast(KeyGen2VecModel, model).encode(texts, task="search") if is_search else model.encode(texts)
+        encoder = cast(KeyGen2VecModel, model)  # the other models' `encode` takes no task
+        vectors = encoder.encode(texts, task="search") if is_search else encoder.encode(texts)
         return list(zip(vectors, map(len, model.tokenize(texts)), strict=True))
 
     def suggest(self, documents: list[Document], options: Options) -> list[dict[str, Any]]:

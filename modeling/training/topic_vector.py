@@ -16,11 +16,11 @@ from torch.nn import functional as F
 
 from ..models.encoders import Bags, StaticEncoder
 from ..models.modeling_keygen2vec import KeyGen2VecModel
-from ..models.text_model import TextModel
 from ..models.topic_map import SHIFT_WIDTH, TopicMap
 from ..tagging.predictability import tag_predictability
 from ..tagging.tag_matrix import tag_matrix
 from ..utils.linalg import nearest, principal_components, unit
+from ..utils.protocols import Encoder
 from .contrast import (
     BODY_DROPOUT,
     TITLE_DROPOUT,
@@ -50,7 +50,9 @@ OWN_SHARE, OWN_SHARE_WITH_BODIES = 0.3, 0.5
 LONGER_WITH_BODIES = {"epochs": 3, "max_steps": 120}
 DROPOUT = 0.2
 ANCHORS, NEIGHBOURS, HOPS = 3000, 10, 3
-CONTEXT_WEIGHT, TAG_WEIGHT = 0.5, 2.0  # in finding neighbours, beside the topic vector so far
+# In finding neighbours, beside the topic vector so far. A transformer's own view is worth more than a table's.
+CONTEXT_WEIGHT, SEARCH_WEIGHT = 0.5, 4.0
+TAG_WEIGHTS = {"static": 2.0, "transformer": 1.0}
 
 
 class TopicLearner(nn.Module):
@@ -153,7 +155,7 @@ def learn_topic_vector(
     run: Run,
     *,
     earlier: KeyGen2VecModel | None,
-    teacher: TextModel | None,
+    teacher: Encoder | None,
 ) -> None:
     """Give the trained `model` its topic map."""
     learnt = (earlier.config.topic_map or {}).get("documents", 0) if earlier is not None else 0
@@ -178,16 +180,17 @@ def learn_topic_vector(
     else:
         contexts = model.encode_contexts(sample).cpu().numpy()
         task = TopicTask(TopicLearner(contexts, torch.empty(0), torch.empty(0)), contexts)
-        views = [_centred(model.encode(sample, task="search"))]
+        views = [SEARCH_WEIGHT**0.5 * _centred(model.encode(sample, task="search"))]
     if teacher is not None:
         views = [3 * _centred(teacher.encode(sample))]
     for _ in range(ROUNDS):
-        task.neighbours = find_neighbours(np.hstack([_centred(task.vectors()), *views]), tagged, weights)
+        joined = np.hstack([_centred(task.vectors()), *views])
+        task.neighbours = find_neighbours(joined, tagged, weights, TAG_WEIGHTS[model.config.encoder])
         fit(task, stage)
     _set_map(model, task.model, tokens, len(texts))
 
 
-def find_neighbours(views: np.ndarray, tagged: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+def find_neighbours(views: np.ndarray, tagged: sparse.csr_array, weights: np.ndarray, pull: float) -> np.ndarray:
     """Each document's nearest among the first few thousand, once it has moved toward the others that have its tags.
 
     A tag that cuts across topics lies near the centre of all, and so moves its documents little.
@@ -195,7 +198,7 @@ def find_neighbours(views: np.ndarray, tagged: sparse.csr_array, weights: np.nda
     places = unit(principal_components(views, SHIFT_WIDTH, slice(2 * ANCHORS)))
     tag_places = tagged.T @ places / (tagged.sum(0) + 1)[:, None]
     pulls = tagged @ (weights[:, None] * tag_places) / (tagged @ weights).clip(min=1)[:, None]
-    places = _centred(places + TAG_WEIGHT * pulls)
+    places = _centred(places + pull * pulls)
     return nearest(places, places[:ANCHORS], NEIGHBOURS + 1)[1][:, 1:]  # the very nearest may be itself
 
 
