@@ -99,7 +99,7 @@ DEV = [
 
 setup(
     name="keygen2vec",
-    version="0.2.0",
+    version="0.3.0",
     description="Topic-aware document vectors learnt from tags, and readable multi-facet sentence embeddings",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
