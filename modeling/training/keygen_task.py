@@ -74,7 +74,7 @@ class KeyGenTask(Task):
         examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
         names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
         tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
-        if self.settings.topic_pull:
+        if self.settings.topic_pull and self.pairs_per_document > 1:  # tags that never meet show no wider topic
             weights = topicality(tagged[rows], examples)
             anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings.topic_steps)
             self.state = {"anchors": torch.from_numpy(anchors)}

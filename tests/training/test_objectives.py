@@ -54,6 +54,16 @@ def test_the_topic_pull_draws_together_documents_that_share_a_topic_but_no_tag(c
     assert closeness(10) > closeness(0) + 0.2
 
 
+def test_there_is_no_pull_where_each_document_has_one_tag(tiny_backbone, tmp_path):
+    rows = [row | {"keywords": row["keywords"][:1]} for row in make_documents(90)]
+
+    def vectors(pull):
+        config = tiny("fast", keywords={"topic_pull": pull})
+        return train(rows, tmp_path / str(pull), preset="fast", backbone=tiny_backbone, config=config).encode("yeast")
+
+    np.testing.assert_allclose(vectors(10), vectors(0), atol=1e-5)
+
+
 def test_the_sampled_softmax_estimates_the_loss_and_touches_few_tags():
     torch.manual_seed(0)
     tags = list(map(str, range(3000)))
