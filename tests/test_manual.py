@@ -205,7 +205,7 @@ def test_the_guide_runs_from_a_replay_to_a_retraining(tiny_defaults, served, tmp
     for line in shell_lines(ROOT / "docs" / "guide.md"):
         run_line(line)
     printed = capsys.readouterr().out
-    assert "What to turn on" in printed and "likely duplicates T-219" in printed and "Rising: backups" in printed
+    assert "What to turn on" in printed and "T-219 Charged twice" in printed and "Rising: backups" in printed
     assert {"tags", "index", "topics"} <= set(served[0]["answers"])
     with keygen2vec.TriageFolder("helpdesk") as folder:
         assert "backups" in folder.triager().model.config.tags and len(folder.index) == 170

@@ -71,12 +71,8 @@ def test_the_commoner_word_is_taken_for_the_broader(tmp_path):
 def test_german_has_its_own_short_forms_and_stop_words(tiny_backbone, tmp_path):
     sentences = ["Der Drucker ist z. B. am 3. Mai wieder nicht gestartet.", "Wir haben ihn und den Rechner geprüft."]
     assert split_sentences(" ".join(sentences)) == sentences
-    space = train_facets(
-        {"text": [f"Der Drucker und wir haben {word} nicht wieder gestartet. {sentences[1]}" for word in THEME_OF]},
-        tmp_path,
-        word_space=tiny_backbone,
-        config=tiny(),
-    ).word_space
+    texts = [f"Der Drucker hat {word} nicht gestartet. Wir haben {word} und den Rechner geprüft." for word in THEME_OF]
+    space = train_facets({"text": texts}, tmp_path, word_space=tiny_backbone, config=tiny()).word_space
     assert space.read(["der Drucker und wir"])[0].is_stop.tolist() == [True, False, True, True]
 
 

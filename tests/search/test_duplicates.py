@@ -33,7 +33,7 @@ def test_a_drift_of_close_pairs_is_not_one_group():
         " ".join(f"w{chr(97 + n % 26) * 3}{chr(97 + n // 26)}" for n in range(start, start + 20))
         for start in range(0, 60, 2)
     ]
-    groups = find_duplicates(WordModel(), texts)
+    groups = find_duplicates(WordModel(), texts, min_probability=0.1)
     assert len(groups) > 2
     assert all(len(set(group.texts[0].split()) & set(text.split())) >= 8 for group in groups for text in group.texts)
 

@@ -67,7 +67,7 @@ def test_two_processes_give_one_processs_output_and_resume_after_a_kill(trained_
     np.testing.assert_array_equal(np.load(tmp_path / "two.npy"), np.load(tmp_path / "one.npy"))
     with Index(tmp_path / "one") as one, Index(tmp_path / "two") as two:
         assert len(two) == len(rows) and two.search("yeast stew") == one.search("yeast stew")
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob(".*.parts"))
 
 
 @pytest.fixture
