@@ -74,6 +74,10 @@ class Difference(NamedTuple):
         return cls(only_ours, only_theirs, len(ours) - len(only_ours))
 
     @property
+    def is_empty(self) -> bool:
+        return not (self.ours or self.theirs)
+
+    @property
     def is_small(self) -> bool:
         return max(len(self.ours), len(self.theirs)) <= min(MOST_SWAPPED, self.shared)
 
@@ -89,10 +93,9 @@ def patterns(query: str, pairs: Sequence[Pair], is_tag: Callable[[str], bool]) -
     """The pattern that each pair follows, if any."""
     differences = [Difference.of(title_of(query), title_of(pair.text)) for pair in pairs]
     swaps = [_swap(query, pair, words, is_tag) for pair, words in zip(pairs, differences, strict=True)]
-    same_titles = [not (words.ours or words.theirs) for words in differences]
     in_series = [
-        pair.seconds >= RECURS_AFTER and not pair.linked and (bool(swap) or (same_title and pair.words >= ALIKE))
-        for pair, swap, same_title in zip(pairs, swaps, same_titles, strict=True)
+        pair.seconds >= RECURS_AFTER and not pair.linked and (bool(swap) or (words.is_empty and pair.words >= ALIKE))
+        for pair, swap, words in zip(pairs, swaps, differences, strict=True)
     ]
     ages = np.sort([pair.seconds for pair, is_in in zip(pairs, in_series, strict=True) if is_in])
     rounds = int(np.count_nonzero(np.diff(ages, prepend=0) >= RECURS_AFTER))
@@ -119,7 +122,7 @@ def _recurring(pair: Pair, swap: list[str], rounds: int, is_tag: Callable[[str],
 def _filed_together(pair: Pair, swap: list[str], titles: Difference) -> Pattern:
     if swap:
         return Pattern("swapped word", f"differs in: {', '.join(swap)}")
-    is_copy = pair.copied >= COPY or (not (titles.ours or titles.theirs) and pair.words >= ALIKE)
+    is_copy = pair.copied >= COPY or (titles.is_empty and pair.words >= ALIKE)
     if is_copy and pair.seconds <= RESENT_WITHIN and not pair.other_author and not titles.fills_a_slot:
         return Pattern("sent twice", f"sent twice within {int(pair.seconds // 60) + 1} min")
     if pair.same_author and pair.seconds <= BATCH_WITHIN and pair.words >= RELATED:
@@ -129,7 +132,7 @@ def _filed_together(pair: Pair, swap: list[str], titles: Difference) -> Pattern:
 
 def _swap(query: str, pair: Pair, words: Difference, is_tag: Callable[[str], bool]) -> list[str]:
     """The names or numbers that stand in each other's place, where all else is the same. Rewording is no swap."""
-    in_body = not (words.ours or words.theirs) and pair.copied >= COPY
+    in_body = words.is_empty and pair.copied >= COPY
     if in_body:
         words = Difference.of(query, pair.text)
     if not (words.ours and words.theirs and words.is_small):
