@@ -1,6 +1,7 @@
 """Finds the commands, runs one, and turns a user's mistake into one line."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -26,6 +27,7 @@ LIBRARY_DEFAULTS = {
     "DATASETS_VERBOSITY": "critical",
     "TRANSFORMERS_VERBOSITY": "error",
 }
+NEW_OBJECTS_PER_COLLECTION = 100_000  # at Python's 700, a fifth of importing and reading goes to looking for garbage
 
 
 class Parser(argparse.ArgumentParser):
@@ -74,6 +76,7 @@ def _on_device(device: str | None) -> AbstractContextManager[None]:
 def main(argv: Sequence[str] | None = None) -> int:
     for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION)
     report_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -7,7 +7,6 @@ word, which would leak the labels into the vector.
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -29,13 +28,11 @@ from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import build_suggester
-from .text_model import VectorTask, as_texts, inference, is_quick_in_bfloat16
+from .text_model import VectorTask, as_texts, inference
 from .text_reader import Tokens, WordSpans
 from .topic_map import TopicMap
 
 logger = logging.getLogger(__name__)
-
-BULK_TEXTS, BULK_WIDTH = 256, 128  # less work than this is quick enough in float32
 
 
 @dataclass
@@ -229,7 +226,7 @@ class KeyGen2VecModel(TagModel):
         texts = as_texts(texts)
         vectors = np.empty((len(texts), self.config.hidden_size), dtype=np.float32)
         if not isinstance(self.encoder, StaticEncoder):
-            with self._bulk_precision(len(texts)):
+            with self.precision_for(len(texts)):
                 for rows, input_ids, mask in self.token_batches(texts, batch_size):
                     vectors[rows] = self.vectors(input_ids, mask, task).cpu().numpy()
             return vectors
@@ -237,13 +234,6 @@ class KeyGen2VecModel(TagModel):
             found = self._static_sums(self.encoder, tokens, task)
             vectors[start : start + len(found)] = F.normalize(found, out=found).cpu().numpy()
         return vectors
-
-    def _bulk_precision(self, texts: int) -> AbstractContextManager:
-        """bfloat16 is two or three times as quick, and moves a vector a little. A released model gives what it gave."""
-        pays = texts >= BULK_TEXTS and self.config.hidden_size >= BULK_WIDTH and self.dtype == torch.float32
-        if pays and self.search is not None and is_quick_in_bfloat16(self.device):
-            return torch.autocast(self.device.type, torch.bfloat16)
-        return nullcontext()
 
     def _static_sums(self, encoder: StaticEncoder, tokens: Tokens, task: VectorTask) -> torch.Tensor:
         if task == "search" and self.search is not None:
@@ -324,7 +314,8 @@ class KeyGen2VecModel(TagModel):
     def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
         memory = self._read(input_ids, mask)
         if isinstance(self.head, TagSoftmax):
-            scores = self.head.output(memory.context).float().log_softmax(-1)
+            with torch.autocast(self.device.type, enabled=False):  # the probabilities need more than bfloat16's digits
+                scores = self.head.output(memory.context.to(self.dtype)).float().log_softmax(-1)
         else:  # a decoder scores only the tags that its beam reaches
             found, tags = self.head.search(self.attention, memory, min(max(count, SHORTLIST), len(self.config.tags)))
             scores = (found[:, -1:] - 1).repeat(1, len(self.config.tags)).scatter(1, tags, found)
@@ -358,7 +349,8 @@ class KeyGen2VecModel(TagModel):
         assert isinstance(self.encoder, StaticEncoder)
         tokens, positions = input_ids.unique(return_inverse=True)
         vectors = self.encoder.embeddings(tokens)
-        scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
+        with torch.autocast(tokens.device.type, enabled=False):  # bfloat16 compiles a kernel for each count of tokens
+            scores = (self.attention.first_scores(vectors) + self.encoder.prior[tokens])[positions]
         return positions, vectors, scores.masked_fill(mask == 0, -torch.inf).softmax(-1).to(vectors.dtype)
 
     def _context_batches(self, texts: list[str], batch_size: int) -> Iterator[tuple[slice | list[int], torch.Tensor]]:
@@ -369,7 +361,9 @@ class KeyGen2VecModel(TagModel):
                 yield slice(start, start + len(contexts)), contexts
         else:
             for rows, input_ids, mask in self.token_batches(texts, batch_size):
-                yield rows, self.first_context(input_ids, mask).float()
+                with self.precision_for(len(texts)):
+                    contexts = self.first_context(input_ids, mask)
+                yield rows, contexts.float()
 
     def _likeliest(
         self, texts: list[str], count: int, batch_size: int

@@ -18,6 +18,7 @@ from .text_model import pad
 from .top_scores import top_scores
 
 MIN_BEAM = 16
+SAMPLED_STEP = 64  # a step's tags are rounded up, as bfloat16 compiles a kernel for each size
 LOGITS_AT_ONCE = 1_000_000
 
 
@@ -68,13 +69,12 @@ class TagSoftmax(nn.Module):
         """Among many tags, a uniform sample stands in for those that the batch lacks, weighted up to their number."""
         own, places = tags.unique(return_inverse=True)
         absent = len(self.output_names) - len(own)
-        if not 0 < sampling.wrong_tags < absent:
+        wrong = sampling.wrong_tags + -len(own) % SAMPLED_STEP
+        if not (sampling.wrong_tags and wrong < absent):
             return -self.log_probabilities(attention, memory, documents, tags)
         draws = torch.rand(len(self.output_names), device=tags.device).index_fill(0, own, -1)
-        logits = self.output(memory.context, torch.cat([own, draws.topk(sampling.wrong_tags).indices])).float()
-        stands_for = F.pad(
-            logits.new_zeros(len(own)), (0, sampling.wrong_tags), value=math.log(absent / sampling.wrong_tags)
-        )
+        logits = self.output(memory.context, torch.cat([own, draws.topk(wrong, sorted=False).indices])).float()
+        stands_for = F.pad(logits.new_zeros(len(own)), (0, wrong), value=math.log(absent / wrong))
         return -(logits + stands_for).log_softmax(-1)[documents, places]
 
     def best(self, contexts: torch.Tensor, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:

@@ -120,7 +120,9 @@ class TagModel(TextModel):
         unseen = AddedTags(added, self.name_vectors(added)) if added else None
         for rows, input_ids, mask in self.token_batches(texts, batch_size):
             batch = [texts[row] for row in rows]
-            hashed, (vectors, own) = self.hashed(batch), self.own_scores(input_ids, mask, top_k)
+            with self.precision_for(len(texts)):
+                vectors, own = self.own_scores(input_ids, mask, top_k)
+            hashed = self.hashed(batch)
             numbers, chances = self.suggester(hashed, vectors, own, top_k, unseen)
             chances, best = chances.sort(descending=True, stable=True)
             numbers = numbers.gather(1, best)

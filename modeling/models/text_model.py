@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy, deepcopy
 from functools import wraps
 from itertools import chain
@@ -36,6 +37,7 @@ SIBLINGS_NOTE = "All the files that this one needs, for transformers to find:"
 TOKENS_PER_BATCH = 8192
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
 ALIKE_LENGTH = 0.9
+BULK_TEXTS, BULK_WIDTH = 256, 128  # less work than this is quick enough in float32
 # A tokenizer's file changes with the library's version, so it is known by its vocabulary and how it cuts these.
 TOKENIZER_PROBES = ["Don't RE-cut  it", "a_b.c(0x1F),\n3.14!", "École Straße ﬁ", "Привет 中文", "かな ไทย 한국어 🙂"]
 
@@ -129,6 +131,14 @@ def is_quick_in_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(capabilities().get("avx512_bf16"))
 
 
+def bulk_precision(backbone: PreTrainedModel, texts: int) -> AbstractContextManager:
+    """bfloat16, where it pays. It is three to five times as quick, and moves a vector a little."""
+    pays = texts >= BULK_TEXTS and backbone.config.hidden_size >= BULK_WIDTH and backbone.dtype == torch.float32
+    if pays and is_quick_in_bfloat16(backbone.device):
+        return torch.autocast(backbone.device.type, torch.bfloat16)
+    return nullcontext()
+
+
 def _bind_to_package(module: str) -> None:
     """transformers leaves this out for remote code, and then `Dataset.map` cannot send a model to its processes."""
     package, _, name = module.rpartition(".")
@@ -203,6 +213,11 @@ class TextModel(PreTrainedModel):
     def backbone_model(self) -> PreTrainedModel | None:
         """The Hub encoder that reads the tokens, if there is one."""
         return next((part for part in self.encoder.children() if isinstance(part, PreTrainedModel)), None)
+
+    def precision_for(self, texts: int) -> AbstractContextManager:
+        """In which to run the backbone on so many texts. A model of an earlier format gives what it gave."""
+        backbone = self.backbone_model()
+        return nullcontext() if backbone is None or self.config.format_version < 3 else bulk_precision(backbone, texts)
 
     @property
     def reader(self) -> TextReader:

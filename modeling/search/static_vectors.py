@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from tokenizers import Tokenizer
 
+from ..text.titles import BODY_SHARE
 from ..utils.linalg import unit
 from ..utils.protocols import Encoder
 from .bags import idf, owners, term_keys
@@ -14,7 +15,7 @@ from .bags import idf, owners, term_keys
 HASHED_WIDTH = 256
 SPARE_ROWS = 4096  # for hashed words that the tokenizer cannot read
 TITLE_SHARE = 0.7
-BODY_SHARE, FEWEST_BODY_TOKENS = 0.25, 5
+FEWEST_BODY_TOKENS = 5
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,8 @@ class SuggesterFit:
         parts, vectors = [], []
         order: list[int] = []
         for rows, input_ids, mask in model.token_batches(dev.texts, BATCH_SIZE):
-            unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
+            with model.precision_for(len(dev)):
+                unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
             parts.append(shortlists_of(model, suggester, dev.select(rows), own))
             vectors.append(unit)
             order += rows

@@ -122,7 +122,10 @@ def named_in_titles(texts: list[str], tags: list[str]) -> sparse.csr_array:
     for start in range(0, len(texts), TITLES_AT_ONCE):
         titles = list(map(title_of, texts[start : start + TITLES_AT_ONCE]))
         rows, terms, ones = (part.numpy() for part in matcher.find(HashedTexts(titles).pieces()))
-        parts.append(sparse.csr_array((ones, (rows, terms)), (len(titles), names.shape[0])) @ names > NAMED)
+        shares = sparse.csr_array((ones, (rows, terms)), (len(titles), names.shape[0])) @ names
+        shares.data[:] = shares.data > NAMED  # comparing the matrix itself would first sort it
+        shares.eliminate_zeros()
+        parts.append(shares.copy())
     return sparse.vstack(parts, "csr", np.float32)
 
 

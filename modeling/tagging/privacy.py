@@ -17,8 +17,8 @@ def distinct_documents(keys: np.ndarray, terms: sparse.csr_array, marks: sparse.
     """
     counts = []
     for groups in _copy_groups(keys, terms):
-        members = sparse.eye_array(len(groups), dtype=np.float32, format="csr")[groups].T
-        counts.append(np.bincount((members @ marks).nonzero()[1], minlength=marks.shape[1]))
+        members = sparse.eye_array(len(groups), dtype=np.float32, format="csr")[groups].T.tocsr()
+        counts.append(np.bincount((members @ marks).indices, minlength=marks.shape[1]))
     return np.median(counts, axis=0)  # in one band, short texts can be alike by chance
 
 

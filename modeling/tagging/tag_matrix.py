@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -21,9 +22,13 @@ def tag_matrix(tags: Iterable[Iterable[str]], names: Sequence[str]) -> sparse.cs
     """(documents, names), with a one where a document's `tags` hold that name, in any case."""
     numbers = {name.casefold(): number for number, name in enumerate(names)}
     rows = [sorted({numbers[tag] for tag in map(str.casefold, own) if tag in numbers}) for own in tags]
-    starts = np.cumsum([0, *map(len, rows)])
-    columns = np.array([number for row in rows for number in row], np.int64)
-    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(names)))
+    return label_matrix(rows, len(names))
+
+
+def label_matrix(labels: Sequence[Sequence[int]], tags: int) -> sparse.csr_array:
+    """The same from each document's distinct tag numbers."""
+    starts, columns = np.cumsum([0, *map(len, labels)]), np.fromiter(chain.from_iterable(labels), np.int64)
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(labels), tags))
 
 
 def count_uses(tags: Iterable[Iterable[str]]) -> Counter[str]:

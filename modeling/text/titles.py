@@ -1,6 +1,7 @@
 """A text's title: its first line."""
 
 LONGEST_TITLE = 200
+BODY_SHARE = 0.25  # with fewer bodies than this, a corpus is one of titles
 SHORT_TITLE = 12  # characters, as in "Help" or "Hello all,"
 
 

@@ -15,12 +15,6 @@ FEWEST_DIRECTIONS = 8.0
 RANK_SAMPLE = 5000
 
 
-def tag_matrix(labels: list[list[int]], tags: int) -> sparse.csr_array:
-    """(documents, tags), with a one where a document has a tag."""
-    ends = np.cumsum([0, *map(len, labels)])
-    return sparse.csr_array((np.ones(ends[-1], np.float32), np.concatenate(labels), ends), shape=(len(labels), tags))
-
-
 def topicality(tagged: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """From 0 for a tag whose documents are no more alike than any others (`urgent`), to 1 for a typical tag or better.
 

@@ -15,11 +15,13 @@ from torch.nn import functional as F
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.tag_trie import tag_words
 from ..models.text_model import batches_by_length, pad
-from .anchors import tag_matrix, topic_anchors, topicality
+from ..tagging.tag_matrix import label_matrix
+from .anchors import topic_anchors, topicality
 from .recipes import RECIPES
 from .settings import KeywordSettings
 from .task import Task
 
+CPU_TOKENS = 2048  # in one pass through a transformer. More are no quicker, and take gigabytes
 EXAMPLES_PER_TAG = 3
 SPREAD_EXAMPLES = 1000  # more, from all over the corpus, to judge the common tags by
 
@@ -30,7 +32,8 @@ def contexts_of(model: KeyGen2VecModel, input_ids: list[list[int]]) -> torch.Ten
     contexts = torch.empty(len(input_ids), model.config.hidden_size)
     for rows in batches_by_length([len(ids) for ids in input_ids], 256):
         ids, mask = pad([input_ids[row] for row in rows], model.config.pad_token_id)
-        contexts[rows] = model.first_context(ids.to(model.device), mask.to(model.device)).float().cpu()
+        with model.precision_for(len(input_ids)):
+            contexts[rows] = model.first_context(ids.to(model.device), mask.to(model.device)).float().cpu()
     return contexts
 
 
@@ -66,21 +69,33 @@ class KeyGenTask(Task):
     @torch.no_grad()
     def start(self) -> None:
         """Use what a pretrained encoder knows: start the outputs, and the anchors, where their documents lie."""
-        model = self.model.eval()
-        if not RECIPES[model.config.encoder].is_pretrained:
+        if not RECIPES[self.model.config.encoder].is_pretrained:
             return
-        tagged = tag_matrix(self.labels(), len(model.config.tags))
-        rows = _example_rows(tagged)
-        examples = F.normalize(contexts_of(model, self.train[rows]["input_ids"])).numpy()
-        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(t)) for t in model.config.tags])))
-        tag_vectors = F.normalize(names + F.normalize(torch.from_numpy(tagged[rows].T @ examples)))
+        tagged = self.tagged()
+        spread = np.arange(0, tagged.shape[0], tagged.shape[0] // SPREAD_EXAMPLES + 1)
+        rows = np.union1d(first_examples(tagged), spread)
+        examples, tag_vectors = self.locate(tagged[rows], rows, self.model.config.tags)
         if self.settings.topic_pull and self.pairs_per_document > 1:  # tags that never meet show no wider topic
             weights = topicality(tagged[rows], examples)
             anchors = topic_anchors(tagged, tag_vectors.numpy(), weights, self.settings.topic_steps)
             self.state = {"anchors": torch.from_numpy(anchors)}
+        self.start_outputs(tagged, tag_vectors)
+
+    def tagged(self) -> sparse.csr_array:
+        return label_matrix(self.labels(), len(self.model.config.tags))
+
+    def locate(self, tagged: sparse.csr_array, rows: np.ndarray, tags: list[str]) -> tuple[np.ndarray, torch.Tensor]:
+        """Unit contexts of the `rows`, and of each tag between its name and its examples. `tagged` is (rows, tags)."""
+        model = self.model.eval()
+        examples = F.normalize(contexts_of(model, self.train[rows.tolist()]["input_ids"])).numpy()
+        names = F.normalize(contexts_of(model, model.tokenize([" ".join(tag_words(tag)) for tag in tags])))
+        return examples, F.normalize(names + F.normalize(torch.from_numpy(tagged.T @ examples)))
+
+    def start_outputs(self, tagged: sparse.csr_array, tag_vectors: torch.Tensor) -> None:
+        """Only those that are not inherited."""
         counts = torch.from_numpy(tagged.sum(0))
         # A decoder's word starts at the mean of the tags that hold it.
-        head, layer = model.head, model.head.output.linear
+        head, layer = self.model.head, self.model.head.output.linear
         tags, outputs = torch.tensor([(tag, o) for tag, path in enumerate(head.outputs_of_tags) for o in path]).T
         vectors = torch.zeros(layer.weight.shape).index_add(0, outputs, tag_vectors[tags])
         uses = torch.zeros(len(vectors)).index_add(0, outputs, counts[tags].float())
@@ -104,6 +119,11 @@ class KeyGenTask(Task):
         if "anchors" in self.state:
             batch["anchors"] = F.normalize((self.state["anchors"][labels * real] * real.unsqueeze(-1)).sum(1))
         return batch
+
+    def passes(self, batch: dict[str, torch.Tensor]) -> int:
+        if self.model.backbone_model() is None or self.model.device.type != "cpu":
+            return 1
+        return math.ceil(batch["input_ids"].numel() / CPU_TOKENS)
 
     def loss(self, model: torch.nn.Module, batch: dict[str, torch.Tensor], step: int) -> torch.Tensor:
         sampling: dict[str, float] = {}
@@ -134,8 +154,9 @@ def keeping_start(encoder: torch.nn.Module, share: float) -> Iterator[None]:
             parameter.lerp_(start.to(parameter.device), share)
 
 
-def _example_rows(tagged: sparse.csr_array) -> list[int]:
+def first_examples(tagged: sparse.csr_array) -> np.ndarray:
+    """The rows that hold each tag's first few documents."""
     by_tag = tagged.tocsc()
-    first = [rows[:EXAMPLES_PER_TAG] for rows in np.split(by_tag.indices, by_tag.indptr[1:-1])]
-    spread = np.arange(0, tagged.shape[0], tagged.shape[0] // SPREAD_EXAMPLES + 1)
-    return np.unique(np.concatenate([*first, spread])).tolist()
+    return np.unique(
+        np.concatenate([rows[:EXAMPLES_PER_TAG] for rows in np.split(by_tag.indices, by_tag.indptr[1:-1])])
+    )

@@ -24,7 +24,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..errors import UserError
-from ..utils.hardware import repeatable_kernels
+from ..utils.hardware import plain_attention, repeatable_kernels
 from .run import Run
 from .task import Batch, StreamedExamples, Task
 
@@ -45,7 +45,7 @@ class Progress:
 
 def fit(task: Task, run: Run, streamed: StreamedExamples | None = None) -> None:
     """Train `task.model` in place, and leave it in evaluation mode."""
-    with repeatable_kernels():
+    with repeatable_kernels(), plain_attention(task.model):
         _Loop(task, run, streamed).train()
 
 
@@ -183,10 +183,11 @@ class _Loop:
         if not self.task.splits_batches:
             return [(batch, 1.0)]
         own = np.arange(self.process, size, self.processes)
+        passes = max(self.settings.accumulation_steps, self.task.passes(batch) // self.processes)
         # A process with no rows still joins the gradient exchange, at weight zero.
         return [
             ({name: tensor[part if len(part) else [0]] for name, tensor in batch.items()}, len(part) / size)
-            for part in np.array_split(own, max(1, min(self.settings.accumulation_steps, len(own))))
+            for part in np.array_split(own, max(1, min(passes, len(own))))
         ]
 
     @torch.no_grad()

@@ -13,11 +13,12 @@ from torch.nn import functional as F
 from ..data.corpus import Corpus
 from ..data.pairs import count_tags
 from ..models.modeling_keygen2vec import KeyGen2VecModel
+from ..models.tag_heads import TagSoftmax
 from ..tagging.renewal import restrain_new_tags
-from .anchors import tag_matrix
-from .keygen_task import KeyGenTask, contexts_of, keeping_start
+from ..tagging.tag_matrix import label_matrix
+from .keygen_task import KeyGenTask, contexts_of, first_examples, keeping_start
 from .loop import fit
-from .recipes import with_more_tags
+from .recipes import RECIPES, with_more_tags
 from .run import Run
 from .token_table import training_used_rows
 
@@ -34,19 +35,25 @@ HEAD_RATE_SHARE, ENCODER_RATE_SHARE = 0.1, 0.5
 @dataclass
 class _RefitTask(KeyGenTask):
     first_state: dict[str, torch.Tensor] = field(default_factory=dict)
+    earlier_tags: int = 0  # how many. The new ones come after them
     earlier_ids: list[list[int]] = field(default_factory=list)  # some of the first run's documents
     fair_uses: torch.Tensor = field(default_factory=lambda: torch.zeros(0))  # each tag's, among as many as those
 
+    @torch.no_grad()
     def start(self) -> None:
-        super().start()  # for the new tags
+        config = self.model.config
         self.state = dict(self.first_state)  # documents are pulled to where they were pulled before
         if (anchors := self.state.get("anchors")) is not None:
-            self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(self.model.config.tags) - len(anchors)))
-        # This run is too short to put a new tag in its place.
-        new = torch.tensor([name.casefold() not in self.inherited for name in self.model.config.tags])
-        if new.any():
-            contexts = contexts_of(self.model, self.earlier_ids)
-            restrain_new_tags(self.model, new, contexts, self.fair_uses / self.pairs_per_document)
+            self.state["anchors"] = F.pad(anchors, (0, 0, 0, len(config.tags) - len(anchors)))
+        if (new := torch.arange(len(config.tags)) >= self.earlier_tags).any():
+            if RECIPES[config.encoder].is_pretrained:
+                tagged = self.tagged()
+                rows = first_examples(of_new := tagged[:, self.earlier_tags :])
+                _, vectors = self.locate(of_new[rows], rows, config.tags[self.earlier_tags :])
+                self.start_outputs(tagged, F.pad(vectors, (0, 0, self.earlier_tags, 0)))
+            if isinstance(self.model.head, TagSoftmax):  # this run is too short to put a new tag in its place
+                contexts = contexts_of(self.model.eval(), self.earlier_ids)
+                restrain_new_tags(self.model, new, contexts, self.fair_uses / self.pairs_per_document)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
         head, *encoder = super().parameter_groups(HEAD_RATE_SHARE * learning_rate)
@@ -78,9 +85,19 @@ def refit(
     logger.info("Learning from the %d held-out documents too.", len(held_out))
     inherited = frozenset(map(str.casefold, earlier.head.output_names))
     sample = rows["input_ids"][: min(BIAS_SAMPLE, len(task.train))]
-    uses = tag_matrix(held_out[:]["labels"], len(model.config.tags)).sum(0)
+    uses = label_matrix(held_out[:]["labels"], len(model.config.tags)).sum(0)
     fair_uses = torch.from_numpy(uses) * len(sample) / (count + len(held_out))
-    second = _RefitTask(model, pairs, pairs.take(0), task.settings, inherited, dict(task.state), sample, fair_uses)
+    second = _RefitTask(
+        model,
+        pairs,
+        pairs.take(0),
+        task.settings,
+        inherited,
+        dict(task.state),
+        len(earlier.config.tags),
+        sample,
+        fair_uses,
+    )
     with (
         keeping_start(model.encoder, task.settings.keep_start / (task.settings.keep_start + count)),
         training_used_rows(model.encoder, pairs),

@@ -15,6 +15,7 @@ from ..data.stream import Stream
 from ..models.encoders import Bags
 from ..models.search_vector import SearchTable
 from ..models.text_reader import TextReader
+from ..text.titles import BODY_SHARE
 from ..utils.backbone import Backbone, BackboneUnavailable
 from ..utils.linalg import principal_components, procrustes_ridge, sample_rows, token_ridge, unit
 from .contrast import (
@@ -40,7 +41,6 @@ MOST_COUNTED = 100_000  # texts, for the tokens' weights
 EPOCHS, MOST_PAIRS = 4, 200_000  # a large corpus gets fewer passes, but at least one
 TRAINING = {"batch_size": 512, "min_steps": 40, "max_grad_norm": 0.0}
 LEARNING_RATE, GAIN_PACE = 0.03, 1.7
-BODY_SHARE = 0.25  # with fewer bodies than this, a corpus is one of titles
 TAUGHT_TOKENS, TAUGHT_RIDGE = 32_000, 0.3
 
 

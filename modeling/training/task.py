@@ -50,6 +50,10 @@ class Task(ABC):
     def collate(self, rows: dict[str, list]) -> Batch:
         """A whole batch as tensors with a row for each example. The loop then gives each process some of the rows."""
 
+    def passes(self, batch: Batch) -> int:
+        """The fewest parts in which the model should take this batch."""
+        return 1
+
     @abstractmethod
     def loss(self, model: torch.nn.Module, batch: Batch, step: int) -> torch.Tensor:
         """The mean loss of the batch's rows. `model` is `self.model` as Accelerate wrapped it: only call it."""

@@ -19,6 +19,7 @@ from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.topic_map import SHIFT_WIDTH, TopicMap
 from ..tagging.predictability import tag_predictability
 from ..tagging.tag_matrix import tag_matrix
+from ..text.titles import BODY_SHARE
 from ..utils.linalg import nearest, principal_components, unit
 from ..utils.protocols import Encoder
 from .contrast import (
@@ -33,7 +34,6 @@ from .contrast import (
 )
 from .loop import fit
 from .run import Run
-from .search_table import BODY_SHARE
 from .task import Batch
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from transformers.utils import cached_file
 from transformers.utils import logging as transformers_logging
 
 from ..errors import UserError, first_line
-from ..models.text_model import batches_by_length, hash_weights, pad
+from ..models.text_model import batches_by_length, bulk_precision, hash_weights, pad
 from .cache import cache_folder, cached_vectors
 from .hardware import own_device
 from .progress import without_progress_bars
@@ -106,7 +106,9 @@ class Backbone:
         """In batches of like length: row numbers, states (rows, tokens, hidden) and the mask of real tokens."""
         for rows in batches_by_length([len(row) for row in ids], 512):
             input_ids, mask = (t.to(self.model.device) for t in pad([ids[row] for row in rows], self.pad_token_id))
-            yield rows, self.model(input_ids=input_ids, attention_mask=mask).last_hidden_state.float(), mask
+            with bulk_precision(self.model, len(ids)):
+                states = self.model(input_ids=input_ids, attention_mask=mask).last_hidden_state
+            yield rows, states.float(), mask
 
     def _embed_ids(self, ids: list[list[int]]) -> np.ndarray:
         vectors = np.empty((len(ids), self.model.config.hidden_size), dtype=np.float32)

@@ -69,6 +69,22 @@ def repeatable_kernels() -> Iterator[None]:
         torch.use_deterministic_algorithms(False)
 
 
+@contextmanager
+def plain_attention(model: torch.nn.Module) -> Iterator[None]:
+    """For training the backbones in `model` on a CPU, where torch's own attention is slower in every form."""
+    from transformers import PreTrainedModel
+
+    parts = [part for part in model.modules() if isinstance(part, PreTrainedModel) and part is not model]
+    fused = [part for part in parts if part.config._attn_implementation == "sdpa" and own_device().type == "cpu"]
+    for backbone in fused:
+        backbone.set_attn_implementation("eager")
+    try:
+        yield
+    finally:
+        for backbone in fused:
+            backbone.set_attn_implementation("sdpa")
+
+
 def _checked(name: str) -> torch.device:
     gpus = ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
     present = ["cpu", *(gpus if torch.cuda.is_available() else []), *(["mps"] if torch.mps.is_available() else [])]

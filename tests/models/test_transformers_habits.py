@@ -118,7 +118,7 @@ def test_every_form_of_labels_gives_one_loss(model):
 
 @pytest.mark.parametrize("task", ["topic", "search"])
 def test_only_many_texts_are_encoded_in_bfloat16_and_only_where_it_is_quick(task, train_tiny, monkeypatch):
-    model, code = load_model(train_tiny("best")), "keygen2vec.models.modeling_keygen2vec"
+    model, code = load_model(train_tiny("best")), "keygen2vec.models.text_model"
     exact = model.encode(TEXTS, task=task)
     monkeypatch.setattr(f"{code}.BULK_WIDTH", 0)
     for is_quick, copies in ((True, 128), (True, 1), (False, 128)):

@@ -10,7 +10,8 @@ from training_support import tiny
 from transformers import AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, train
-from keygen2vec.training.anchors import tag_matrix, topic_anchors, topicality
+from keygen2vec.tagging.tag_matrix import label_matrix
+from keygen2vec.training.anchors import topic_anchors, topicality
 
 TOPIC_COUNT = 12
 URGENT = 3 * TOPIC_COUNT
@@ -21,7 +22,7 @@ def topical_corpus():
     pairs = [(topic, a, b) for topic in range(TOPIC_COUNT) for a, b in [(0, 1), (1, 2), (0, 2)] for _ in range(6)]
     labels = [[3 * topic + a, 3 * topic + b] + [URGENT] * (n % 2) for n, (topic, a, b) in enumerate(pairs)]
     noise = np.random.default_rng(0).normal(0, 0.05, (len(pairs), TOPIC_COUNT))
-    return tag_matrix(labels, URGENT + 1), np.eye(TOPIC_COUNT)[[topic for topic, _, _ in pairs]] + noise
+    return label_matrix(labels, URGENT + 1), np.eye(TOPIC_COUNT)[[topic for topic, _, _ in pairs]] + noise
 
 
 def test_a_tag_that_cuts_across_topics_has_no_weight():
@@ -38,7 +39,7 @@ def test_anchors_join_a_topics_tags_and_part_the_topics():
 
 def test_walks_stop_before_they_leave_only_one_split():
     random = np.random.default_rng(0)
-    tagged = tag_matrix([sorted(10 * (n % 2) + random.choice(10, 4, replace=False)) for n in range(200)], 20)
+    tagged = label_matrix([sorted(10 * (n % 2) + random.choice(10, 4, replace=False)) for n in range(200)], 20)
     short, long = (topic_anchors(tagged, np.eye(20), np.ones(20), steps) for steps in (1, 8))
     np.testing.assert_array_equal(short, long)
 
