@@ -21,7 +21,6 @@ REQUIRED = [
     "icu4py>=1.2,<2",
     "jinja2>=3.1",
     "lazy-loader>=0.4",
-    "model2vec>=0.13,<1",
     "numpy>=2",
     "pandas>=2.2",
     "py3langid>=0.4,<1",
@@ -35,7 +34,6 @@ REQUIRED = [
     "safetensors",
     "scikit-learn>=1.9,<2",
     "scipy>=1.15",
-    "sentencex>=1.0.32,<2",
     "stopwordsiso>=0.7",
     "tokenizers",
     "tokie>=0.1.4,<0.2",
@@ -47,14 +45,17 @@ REQUIRED = [
     "xlsxwriter>=3.2",
 ]
 GENSIM = "gensim>=4.4,<5; python_version < '3.14'"  # it has no wheel there, and would fail the whole extra
-FACETS = [GENSIM, "pot>=0.9.7", "rouge-score>=0.1.2"]
+FACETS = [GENSIM, "pot>=0.9.7", "rouge-score>=0.1.2", "sentencex>=1.0.32,<2"]
+MODEL2VEC = "model2vec>=0.13,<1"
 BENCHMARK = [
     "bertopic>=0.17.4,<1",
     "fasttext>=0.9.3",
     GENSIM,
     "matplotlib>=3.11",
+    MODEL2VEC,
     "napkinxc>=0.7.2,<1",
     "networkx>=3.6",
+    "semhash>=0.5,<1",
     "sentence-transformers>=6.3",
     "setfit>=1.2,<2",
     "skeletoken>=0.6,<0.7",  # for model2vec's distilling, whose own extra asks for an older transformers
@@ -115,6 +116,7 @@ setup(
     extras_require={
         "facets": FACETS,
         "benchmark": BENCHMARK,
+        "model2vec": [MODEL2VEC],
         "onnx": ONNX,
         "sentence-transformers": ["sentence-transformers>=6.3"],
         "serve": SERVE,

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py USUAL LARGE --out DIR [--commands inspect,train,...]
 
-Both are folders with a train split. Finished figures are kept in DIR, so a stopped run goes on.
+Both are folders with train and test splits. Finished figures are kept in DIR, so a stopped run goes on.
 """
 
 import argparse
@@ -22,14 +22,17 @@ COMMANDS = {
     "search": "search {out}/model {data} visa",
     "search-again": "search {out}/model {data} passport",
     "duplicates": "duplicates {out}/model {data}",
+    "index": "index build {out}/model {data} --out {out}/index",
+    "triage-init": "triage init {data} --preset fast --out {out}/triage",
+    "triage-run": "triage run {out}/triage {data} --split test",
 }
 
 
 def measure(name: str, data: Path, out: Path) -> str:
     words = [word.format(data=data, out=out) for word in COMMANDS[name].split()]
     # Vectors start uncached, but for the second search. Training keeps the usual cache, with its distilled table.
-    cache = {} if name.startswith("train") else {"HF_ASSETS_CACHE": str(out / f"cache-{words[0]}")}
-    command = [sys.executable, "-m", "keygen2vec", *words, "--split", "train"]
+    cache = {} if name.startswith(("train", "triage")) else {"HF_ASSETS_CACHE": str(out / f"cache-{words[0]}")}
+    command = [sys.executable, "-m", "keygen2vec", *words, *([] if "--split" in words else ["--split", "train"])]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | cache)
     _, status, usage = os.wait4(process.pid, 0)

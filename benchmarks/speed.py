@@ -1,9 +1,9 @@
 """Our speed as a ratio to a peer's, side by side on the same threads. OMP_NUM_THREADS and RAYON_NUM_THREADS set those.
 
-    python benchmarks/speed.py CORPUS [--parts train,encode,serve,best,paper]
+    python benchmarks/speed.py CORPUS [--parts train,encode,start,serve,best,paper]
 
-CORPUS is a folder with train and test splits. `encode` and `serve` use the models that `train` makes, so they run that
-too. `serve` needs ApacheBench (`ab`).
+CORPUS is a folder with train and test splits. `encode`, `start` and `serve` use the models that `train` makes, so they
+run that too. `serve` needs ApacheBench (`ab`).
 """
 
 import argparse
@@ -36,6 +36,7 @@ from keygen2vec.training.keygen_task import KeyGenTask
 from keygen2vec.training.loop import epoch_batches
 from keygen2vec.training.recipes import new_model
 from keygen2vec.utils.backbone import Backbone
+from keygen2vec.utils.hardware import has_fast_bfloat16
 
 TRANSFORMER_TEXTS = 500
 SCORED_TEXTS = 2000
@@ -93,6 +94,19 @@ def encode_fast(texts: list[str], folder: Path) -> None:
     report("fast, suggest_tags", rate(model.suggest_tags, texts), theirs, "fastText", "texts/s")
 
 
+def tag_one(model: Path, text: str, folder: Path) -> None:
+    """Whole processes. transformers imports next to nothing until one of its classes is named."""
+
+    def python(*arguments: object) -> float:
+        command = [sys.executable, *map(str, arguments)]
+        return seconds(partial(subprocess.run, command, check=True, capture_output=True), repeats=3)
+
+    (folder / "one.jsonl").write_text(json.dumps({"text": text}))
+    ours = python("-m", "keygen2vec", "tag", model, folder / "one.jsonl")
+    for code in ("import torch; from transformers import PreTrainedModel", "import torch, transformers"):
+        report("tag, one text", ours, python("-c", code), code, "s")
+
+
 def load_server(model: Path, text: str, folder: Path) -> None:
     """CLIENTS send one text each, again and again, to a server on loopback. Any failed request stops the benchmark."""
 
@@ -133,9 +147,13 @@ def compare_onnx(best: Path, test: dict[str, list], folder: Path) -> None:
     export_onnx(model, folder / "onnx")
     export_onnx(model, folder / "int8", quantize=True)
     models = {"torch": model, "ONNX": load_model(folder / "onnx"), "int8 ONNX": load_model(folder / "int8")}
-    theirs = rate(SentenceTransformer(Setup.backbone).encode, texts)
+    peer = SentenceTransformer(Setup.backbone)
+    theirs = rate(peer.encode, texts)
     for name, own in models.items():
         report(f"best, encode in {name}", rate(own.encode, texts), theirs, "sentence-transformers", "texts/s")
+    if has_fast_bfloat16():
+        ours, theirs = rate(model.encode, texts), rate(peer.bfloat16().encode, texts)
+        report("best, encode in torch", ours, theirs, "sentence-transformers in bfloat16", "texts/s")
     exact, small = (models[name].encode(test["text"]) for name in ("torch", "int8 ONNX"))
     print(f"best in int8: mean cosine {(exact * small).sum(1).mean():.4f}")
     if "topic" in test:
@@ -176,16 +194,18 @@ def compare_paper(documents: Corpus) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--parts", default="train,encode,serve,best,paper")
+    parser.add_argument("--parts", default="train,encode,start,serve,best,paper")
     args = parser.parse_args()
     documents, parts = load_documents(args.corpus, split="train"), args.parts.split(",")
     test = load_documents(args.corpus, split="test", topic="optional").shuffle(seed=0)
     texts = test[:]["text"]
     with TemporaryDirectory() as name:
-        if {"train", "encode", "serve"} & set(parts):
+        if {"train", "encode", "start", "serve"} & set(parts):
             train_fast(args.corpus, documents, Path(name))
         if "encode" in parts:
             encode_fast(texts, Path(name))
+        if "start" in parts:
+            tag_one(Path(name, "fast"), texts[0], Path(name))
         if "serve" in parts:
             load_server(Path(name, "fast"), texts[0], Path(name))
         if "best" in parts:

@@ -35,12 +35,11 @@ def shortlists(data: Path) -> tuple[Shortlists, Shortlists]:
     ):
         model = train(corpus.select(rows[: -len(later)][-LEARNT:]), folder, preset="fast")
     assert isinstance(model.suggester, TagSuggester)
-    parts = [
-        fitting.shortlists_of(
-            model, model.suggester, later.select(batch), model.own_scores(ids, mask, SHORTLIST)[1].detach()
-        )
-        for batch, ids, mask in model.token_batches(later.texts, 256)
-    ]
+    with torch.no_grad():
+        parts = [
+            fitting.shortlists_of(model, model.suggester, later.select(batch), own)
+            for batch, _, _, own in model.own_scores(later.texts, SHORTLIST, 256)
+        ]
     return fit.call_args.args[1], Shortlists(*map(torch.cat, zip(*parts, strict=True)))
 
 

@@ -16,8 +16,8 @@ model:
   point_at_words: true
   related_words: 32
   max_tokens: 128
-  encoder_share: 0.55
-  word_share: 0.25
+  encoder_share: 0.8          # benchmarks/facet_shares.py chose these two
+  word_share: 0.1
   sums_importance: false
 word_space:
   source: ""                  # empty: distil the backbone

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         type=_names,
         default=[],
-        help="any of noise, lda, cross-cutting, few-shot, pictures",
+        help="any of noise, lda, cross-cutting, few-shot, fields, pictures",
     )
     parser.add_argument("--seeds", metavar="N", type=positive_int, default=1, help="runs of each method (default: 1)")
     parser.add_argument("--backbone", metavar="NAME", help="the Hub encoder or folder to use in place of MiniLM")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from shutil import copytree
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..data import Columns
@@ -21,12 +22,13 @@ from .corpora import FEW_SHOT, LDA_STEPS, NOISE_LEVELS, Splits, load_splits
 from .page import render_page
 from .plots import draw_all
 from .retrieval import DUPLICATES, RETRIEVERS
+from .routing import FIELD_METHODS, FIELDS, field_columns
 from .scores import Result, Scores
 from .trials import Trial, run_trial, saved_results
 
 logger = logging.getLogger(__name__)
 
-STUDIES = ("noise", "lda", "cross-cutting", "few-shot", "pictures")
+STUDIES = ("noise", "lda", "cross-cutting", "few-shot", "fields", "pictures")
 DRAWN_STUDIES = {"noise", "lda", "pictures"}
 NOISE_METHODS = ("fast", "paper", "fc-mult-cls", "softm-mult-lbl", "sigm-mult-lbl", "lda", "tfidf", "avg-w2v50")
 CROSS_CUTTING_METHODS = ("best", "fast", "fasttext")
@@ -53,7 +55,7 @@ def benchmark(
         sources: the corpora, each a source that `load_documents` takes.
         out: a new folder, or one to go on in.
         methods: their names. None takes all the main ones.
-        studies: any of "noise", "lda", "cross-cutting", "few-shot" and "pictures".
+        studies: any of "noise", "lda", "cross-cutting", "few-shot", "fields" and "pictures".
         seeds: the number of runs of each method.
         backbone: the Hub encoder or folder to start from. None takes English or multilingual MiniLM, as on a CPU.
         word_vectors: GloVe or word2vec files by name, for the methods avg-NAME and dc-NAME.
@@ -77,12 +79,12 @@ def benchmark(
         _bind_inputs(out, corpora, backbone, tables)
         for corpus in corpora:
             encoder = backbone or corpus.backbone()
-            for trial in _plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds):
-                if corpus.has_topics or trial.method in TAGGERS:
-                    run_trial(trial, corpus, out, encoder, tables)
-            for name in methods or RETRIEVERS:
-                if corpus.linked and name in RETRIEVERS:
-                    run_trial(Trial(corpus.name, name, 0, DUPLICATES), corpus, out, encoder, tables)
+            trials = list(_plan(corpus, [name for name in chosen if name in known and corpus.train], studies, seeds))
+            trials = [trial for trial in trials if corpus.has_topics or trial.method in TAGGERS]
+            retrievers = [name for name in methods or RETRIEVERS if corpus.linked and name in RETRIEVERS]
+            with TemporaryDirectory() as models:
+                for trial in trials + [Trial(corpus.name, name, 0, DUPLICATES) for name in retrievers]:
+                    run_trial(trial, corpus, out, encoder, tables, Path(models))
         return _report(out, corpora, studies, list(known))
 
 
@@ -92,6 +94,8 @@ def _plan(corpus: Splits, methods: Sequence[str], studies: Sequence[str], seeds:
     if FEW_SHOT in studies and corpus.train:
         few = [method for method in methods if method in FEW_SHOT_METHODS]
         yield from (Trial(name, method, seed, FEW_SHOT) for seed in range(seeds) for method in few)
+    if FIELDS in studies and corpus.train and field_columns(corpus):
+        yield from (Trial(name, method, 0, FIELDS) for method in methods if method in FIELD_METHODS)
     if not corpus.has_topics:
         return
     if "cross-cutting" in studies:

@@ -43,6 +43,8 @@ class Splits:
     test: Corpus
     linked: Corpus | None = None  # all the documents, if some are recorded as duplicates
     duplicate_of: str = ""
+    queries: frozenset[str] | None = None  # the ids of the test split, if there is one. Only its duplicates are scored
+    untagged: Corpus | None = None  # the train split's other documents, which only our presets can learn from
 
     @property
     def has_topics(self) -> bool:
@@ -57,6 +59,11 @@ class Splits:
         """The one that `train` would pick, so that no peer is left with an encoder that cannot read the texts."""
         return choose_backbone(foreign_shares((self.linked or self.train).texts))[0]
 
+    def for_learning(self, *, untagged: bool) -> Corpus:
+        """The training texts, tags and dates. Another column may give the topic away."""
+        train = self.train + self.untagged if untagged and self.untagged else self.train
+        return Corpus(train.ids, train.texts, train.tags, train.dates)
+
     def with_texts(self, change: Callable[[str], str]) -> "Splits":
         train, test = (replace(part, texts=list(map(change, part.texts))) for part in (self.train, self.test))
         return Splits(self.name, having(train, train.texts), test)
@@ -69,14 +76,16 @@ def load_splits(source: Source, columns: data.Columns, duplicate_of: str | None 
     column = duplicate_of or "duplicate_of"
     has_links = duplicate_of or (column in whole.other.column_names and any(whole.other[column].to_pylist()))
     linked = replace(whole, topics=None) if has_links else None
-    if linked and not any(linked.tags):
-        return Splits(public_name(source), whole.select([]), whole.select([]), linked, column)
     if is_split:
         train, test = (DataSource(source, columns, name, topic="optional").load() for name in ("train", "test"))
     else:
         train, test = hold_out(whole, fraction=0.2, limit=len(whole))
-    train = usable_for_training(train)
-    splits = Splits(public_name(source), train, having(test, test.texts), linked, column)
+    queries = frozenset(test.ids) if is_split else None
+    untagged = having(train, (text and not tags for text, tags in zip(train.texts, train.tags, strict=True)))
+    if linked and not any(linked.tags):
+        return Splits(public_name(source), whole.select([]), whole.select([]), linked, column, queries, untagged)
+    train, test = usable_for_training(train), having(test, test.texts)
+    splits = Splits(public_name(source), train, test, linked, column, queries, untagged)
     if not splits.has_topics:
         if not any(splits.test.tags):
             raise UserError(f"The test rows of {source} have no topics and no tags to score against.")

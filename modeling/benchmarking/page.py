@@ -9,21 +9,17 @@ from ..hub.card import plain
 from .corpora import FEW_SHOT, FEW_SHOT_EXAMPLES, FEW_SHOT_TAGS, LDA_STEPS, NOISE_LEVELS, SAMPLE_TEST, SAMPLE_TRAIN
 from .plots import TRADE_OFF
 from .retrieval import DUPLICATES, RETRIEVERS
+from .routing import FIELDS, JUDGED, LEARNT
 from .scores import Result, Scores, Verdict, claims
 from .trials import ALL_ROWS
 
-METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. Only
-`fc-mult-cls` reads the training topics. Clustering follows the paper: k-means with as many clusters as there are topics
-(10 random starts, 50 iterations), averaged over ten runs. Scores are on the test split. A column's best is in bold.
-± is the standard deviation over training seeds, where there are several. Where methods ran on different corpora, a
-table is split. `results.json` holds every figure, the scores on up to {ALL_ROWS:,} documents of both splits among
-them."""
+METHOD = f"""Each method learns from a corpus's training texts and tags, with the same settings on every corpus. `best`
+and `fast` also read its untagged texts, and only `fc-mult-cls` reads its topics. Clustering follows the paper: k-means
+with as many clusters as there are topics (10 random starts, 50 iterations), averaged over ten runs. Scores are on the
+test split. A column's best is in bold. ± is the standard deviation over training seeds, where there are several. Where
+methods ran on different corpora, a table is split. `results.json` also holds purity, pair F1, the tags' recall, and the
+scores on up to {ALL_ROWS:,} documents of both splits."""
 SAMPLE = f"Test NMI on a sample of up to {SAMPLE_TRAIN:,} training and {SAMPLE_TEST:,} test documents."
-OTHER_MEASURES = {
-    "Test purity": "test.purity",
-    "Test pair F1": "test.pair_f1",
-    "Recall of the first five tags": "tags.recall_at_5",
-}
 UPPER_BOUND = "fc-mult-cls"
 
 
@@ -35,6 +31,7 @@ def render_page(results: list[Result], inputs: dict[str, Any], plots: Sequence[s
         "Topics: test NMI": _overview(scores, "test.nmi"),
         "Tags: precision of the first suggestion": _overview(scores, "tags.precision_at_1"),
         "Duplicates: finding the original": _duplicates(scores),
+        "Fields: the next tickets": _fields(scores),
         "Time to train": _times(scores, "fit"),
         "Time to encode": _times(scores, "encode"),
         "Peak memory, GB": _by_corpus(scores, lambda corpus, method: _digits(scores.mean(corpus, method, "peak_gb"))),
@@ -43,7 +40,6 @@ def render_page(results: list[Result], inputs: dict[str, Any], plots: Sequence[s
         "Tags that cut across topics": _cross_cutting(scores),
         "Noise": _noise(scores),
         "LDA": _lda(scores),
-        **{title: _overview(scores, figure) for title, figure in OTHER_MEASURES.items()},
         "Pictures": "\n\n".join(pictures.values()),
         "Failed": "\n".join(_failure(result) for result in results if "error" in result),
         "Corpora": _corpora(scores, inputs),
@@ -92,16 +88,32 @@ def _duplicates(scores: Scores) -> str:
     rows = (
         [
             f"{plain(corpus)}, {method}",
+            "".join(map("{:,}".format, scores.each_seed(corpus, method, "undated.duplicates", DUPLICATES))),
             *(_spread(scores.each_seed(corpus, method, f, DUPLICATES)) for f in figures.values()),
         ]
         for corpus in scores.corpora
         for method in RETRIEVERS
     )
     note = (
-        "Each recorded duplicate of either split searches the older documents, or with no dates all the others. A hit "
-        "is any member of its group. No method sees a link, and only the index's ranking reads dates."
+        "Each recorded duplicate (of the test split, if there is one) searches the older documents, or with no dates "
+        "all the others. A hit is any member of its group. No method sees a link, and only the index's ranking reads "
+        "dates. `fast` and `best` stand for their search vectors alone."
     )
-    return _table(["Corpus and method", *figures], rows, note)
+    return _table(["Corpus and method", "Duplicates", *figures], rows, note)
+
+
+def _fields(scores: Scores) -> str:
+    found = {(r["corpus"], r["method"]): r[FIELDS] for r in scores.results if r["variant"] == FIELDS}
+    methods = scores.methods(variant=FIELDS)
+    rows = []
+    for corpus, name in dict.fromkeys((corpus, name) for (corpus, _), own in found.items() for name in own):
+        shares = (found.get((corpus, method), {}).get(name) for method in methods)
+        rows.append([f"{plain(corpus)}, {plain(name)}", *("" if own is None else f"{own:.3f}" for own in shares)])
+    note = (
+        f"The share of the test split's first {JUDGED:,} tickets that get their value, after learning from the last "
+        f"{LEARNT:,} tagged ones of the train split. Only `fast` reads dates and authors."
+    )
+    return _table(["Corpus and field", *methods], rows, note)
 
 
 def _claims(scores: Scores) -> str:

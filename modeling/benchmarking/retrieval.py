@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from ..data.corpus import Corpus
 from ..data.document import Document
+from ..loading import load_model
+from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
 from ..search.links import Links
@@ -20,11 +21,12 @@ from ..search.writing import distinct_filings
 from ..text.terms import terms_of
 from .baselines.method import Setup, peer_library
 from .baselines.networks import Preset
-from .baselines.sentence_encoders import SentenceEncoder
+from .baselines.sentence_encoders import Model2Vec, SentenceEncoder
 from .corpora import Splits
 from .scores import Result
 
 DUPLICATES = "duplicates"  # the trials' variant
+SEMHASH_NEIGHBOURS = 500
 
 Scorer = Callable[[Document], np.ndarray]  # a score for each document
 
@@ -43,7 +45,7 @@ def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
     dates, rows = np.array([document.date or "" for document in documents]), np.arange(len(documents))
     ranks: dict[str, list[float]] = {"dated": [], "undated": []}
     for row, query in enumerate(documents):
-        if partners := links.partners(query.id):
+        if (corpus.queries is None or query.id in corpus.queries) and (partners := links.partners(query.id)):
             right, older = np.isin(ids, list(partners)), (dates < dates[row]) | ((dates == dates[row]) & (rows < row))
             if query.date and right[older].any():
                 ranks["dated"].append(rank_of(scorer(query)[older], right[older]))
@@ -53,7 +55,7 @@ def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
 
 
 def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
-    model = _fast(corpus, documents, setup).model
+    model = _trained("fast", corpus, setup)
     index = build_index(
         model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone, duplicate_of=""
     )
@@ -67,24 +69,44 @@ def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transform
     return lambda query: next(index.session.map_candidates(spread, [Filing(query, made_up=False)], DEEPEST_RANK))
 
 
-def _fast(corpus: Splits, documents: list[Document], setup: Setup) -> Preset:
-    assert corpus.linked
-    given = corpus.train or corpus.linked
-    method = Preset(setup, "fast", extract_keywords=not corpus.train)
-    method.fit(Corpus(given.ids, given.texts, given.tags))
-    return method
+def _trained(preset: str, corpus: Splits, setup: Setup) -> KeyGen2VecModel:
+    if setup.models and (setup.models / preset).exists():
+        return load_model(setup.models / preset, "keygen2vec")
+    method = Preset(setup, preset)
+    method.fit(corpus.for_learning(untagged=True))
+    return method.model
 
 
-def _untouched(corpus: Splits, documents: list[Document], setup: Setup) -> SentenceEncoder:
+def _search_vector(corpus: Splits, documents: list[Document], setup: Setup, *, preset: str) -> Scorer:
+    return _cosines(documents, partial(_trained(preset, corpus, setup).encode, task="search"))
+
+
+def _untouched(corpus: Splits, documents: list[Document], setup: Setup) -> Scorer:
     method = SentenceEncoder(setup)
     method.fit(corpus.train)
-    return method
+    return _cosines(documents, method.encode)
 
 
-def _cosines(corpus: Splits, documents: list[Document], setup: Setup, *, encoder: Callable) -> Scorer:
-    vectors = encoder(corpus, documents, setup).encode([document.text for document in documents])
+def _cosines(documents: list[Document], encode: Callable[[list[str]], np.ndarray]) -> Scorer:
+    vectors = encode([document.text for document in documents])
     row_of = {document.id: row for row, document in enumerate(documents)}
     return lambda query: vectors @ vectors[row_of[query.id]]
+
+
+def _semhash(corpus: Splits, documents: list[Document], setup: Setup) -> Scorer:
+    method = Model2Vec(setup)
+    method.fit(corpus.train)
+    records = [{"text": document.text or " ", "row": row} for row, document in enumerate(documents)]
+    index = peer_library("semhash").SemHash.from_records(records, ["text"], method.model).index
+
+    def scores(query: Document) -> np.ndarray:
+        found, count = np.full(len(documents), -np.inf), min(SEMHASH_NEIGHBOURS, len(index.items))
+        ((groups, cosines),) = index.query_top_k(method.encode([query.text]), count, vectors_are_in_index=False)
+        for group, cosine in zip(groups, cosines, strict=True):
+            found[[record["row"] for record in index.items[group]]] = cosine
+        return found
+
+    return scores
 
 
 def _stemmer() -> Callable[[str], list[str]]:
@@ -108,6 +130,8 @@ RETRIEVERS = {
     "index-transformer": Retriever(partial(_index, transformer=True), "the same with `--transformer`"),
     "bm25": Retriever(_bm25, "BM25 on Porter stems"),
     "tfidf": Retriever(_tf_idf, "TF-IDF"),
-    "minilm": Retriever(partial(_cosines, encoder=_untouched), "the backbone, untouched"),
-    "fast": Retriever(partial(_cosines, encoder=_fast), "KeyGen2Vec, a static token table"),
+    "semhash": Retriever(_semhash, "SemHash's nearest neighbours, by a model2vec of the backbone"),
+    "minilm": Retriever(_untouched, "the backbone, untouched"),
+    "fast": Retriever(partial(_search_vector, preset="fast"), "KeyGen2Vec, a static token table"),
+    "best": Retriever(partial(_search_vector, preset="best"), "KeyGen2Vec, a fine-tuned backbone"),
 }

@@ -3,6 +3,7 @@
 import json
 import logging
 import multiprocessing
+import os
 import re
 import sys
 import time
@@ -12,14 +13,13 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, dataclass
 from importlib.metadata import distributions
 from pathlib import Path
-from shutil import rmtree
+from shutil import move, rmtree
 from urllib.parse import quote
 
 import numpy as np
 import torch
 from scipy import sparse
 
-from ..data.corpus import Corpus
 from ..errors import first_line
 from ..evaluation.clustering import score_clustering
 from ..evaluation.tagging import score_tagging
@@ -28,9 +28,11 @@ from ..utils.hardware import has_cuda, has_fast_bfloat16
 from ..utils.linalg import sample_rows
 from ..utils.outputs import staged_file
 from .baselines.method import Method, Setup, threads
+from .baselines.networks import Preset
 from .baselines.registry import methods
 from .corpora import FEW_SHOT, PLAIN, VARIANTS, Splits, having, sample, topics_of, with_topics
 from .retrieval import DUPLICATES, RETRIEVERS, measure_retrieval
+from .routing import FIELDS, measure_fields
 from .scores import Result
 
 logger = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ logger = logging.getLogger(__name__)
 ALL_ROWS = 5000  # the All column scores a sample of train and test together
 PICTURED_ROWS = 1500
 LIBRARIES = {"keygen2vec", "torch", "transformers", "scikit-learn", "gensim", "fasttext", "model2vec", "bertopic"}
-LIBRARIES |= {"sentence-transformers", "umap-learn", "napkinxc", "setfit"}
+LIBRARIES |= {"sentence-transformers", "umap-learn", "napkinxc", "setfit", "semhash"}
 _FOLDERS = re.compile(r"(?<![\w/:])(?:/[^/'\"\n]+)+/")  # an absolute path, up to its last part
 
 
@@ -57,7 +59,9 @@ def saved_results(out: Path) -> list[Result]:
     return [json.loads(path.read_bytes()) for path in sorted(out.glob("trials/*/*/result.json"))]
 
 
-def run_trial(trial: Trial, corpus: Splits, out: Path, backbone: str, word_vectors: dict[str, Path]) -> None:
+def run_trial(
+    trial: Trial, corpus: Splits, out: Path, backbone: str, word_vectors: dict[str, Path], models: Path
+) -> None:
     """Leave the trial's scores, or its error, in its folder. One that has its scores already is not run again."""
     folder = trial.folder(out)
     path = folder / "result.json"
@@ -70,9 +74,11 @@ def run_trial(trial: Trial, corpus: Splits, out: Path, backbone: str, word_vecto
     context.set_forkserver_preload([__name__])  # importing torch anew would take longer than most trials
     try:
         with ProcessPoolExecutor(1, context) as process:
-            setup = Setup(folder / "model", trial.seed, backbone, word_vectors)
+            setup = Setup(folder / "model", trial.seed, backbone, word_vectors, models)
             result = process.submit(measure, trial, corpus, setup).result()
         result |= {"backbone": public_name(backbone), "processor": _processor()}
+        if corpus.linked and trial.method in RETRIEVERS and trial == Trial(trial.corpus, trial.method):
+            move(setup.folder, models / trial.method)
     except Exception as error:
         result = {"error": _FOLDERS.sub("", first_line(error))}  # the results are made to be shared
         logger.warning("%s failed on %s: %s", trial.method, trial.corpus, first_line(error))
@@ -88,11 +94,13 @@ def measure(trial: Trial, corpus: Splits, setup: Setup) -> Result:
         with redirect_stdout(sys.stderr):
             scores = measure_retrieval(trial.method, corpus, setup)
         return {"about": RETRIEVERS[trial.method].about} | scores | _environment()
-    entry, corpus = methods(setup.word_vectors)[trial.method], VARIANTS[trial.variant](corpus)
-    method = entry.make(setup)
-    train = corpus.train
-    # Only our presets use the dates. Another column may give the topic away.
-    documents = with_topics(train) if entry.reads_topics else Corpus(train.ids, train.texts, train.tags, train.dates)
+    entry = methods(setup.word_vectors)[trial.method]
+    if trial.variant == FIELDS:
+        with redirect_stdout(sys.stderr):
+            return {"about": entry.about, FIELDS: measure_fields(entry.make, corpus, setup)} | _environment()
+    method, corpus = entry.make(setup), VARIANTS[trial.variant](corpus)
+    takes_untagged = isinstance(method, Preset) and method.preset != "paper"
+    documents = with_topics(corpus.train) if entry.reads_topics else corpus.for_learning(untagged=takes_untagged)
     with redirect_stdout(sys.stderr):
         result: Result = {"about": entry.about}
         with _timed(result, "fit"):
@@ -114,7 +122,8 @@ def _processor() -> str:
 def _environment() -> Result:
     import resource  # Windows has none, and the other commands must work there
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peaks = (resource.getrusage(whose).ru_maxrss for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    peak = max(peaks) * (1 if sys.platform == "darwin" else 1024)
     versions = {found.name: found.version for found in distributions() if found.name in LIBRARIES}
     return {"peak_gb": peak / 1e9, "threads": threads(), "versions": dict(sorted(versions.items()))}
 
@@ -139,6 +148,11 @@ def _cluster(method: Method, corpus: Splits, trial: Trial, folder: Path) -> Resu
 
 @contextmanager
 def _timed(result: Result, work: str) -> Iterator[None]:
-    wall, cpu = time.monotonic(), time.process_time()
+    wall, cpu = time.monotonic(), _cpu_seconds()
     yield
-    result[work] = {"wall_seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}
+    result[work] = {"wall_seconds": time.monotonic() - wall, "cpu_seconds": _cpu_seconds() - cpu}
+
+
+def _cpu_seconds() -> float:
+    """With those of the commands that a peer has run."""
+    return time.process_time() + os.times().children_user + os.times().children_system

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import UserError, option
+from ..errors import UserError, import_extra, option
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..models.text_model import VectorTask
 from .folders import Encode, check_exportable, write_export
@@ -26,7 +26,7 @@ def export_model2vec(model: KeyGen2VecModel, out: str | Path, *, task: VectorTas
             "Only a `fast` model can be exported to model2vec: in this one a token's vector depends on its "
             f"neighbours. Train with {option('preset', 'fast')}, or export to sentence-transformers."
         )
-    from model2vec import StaticModel
+    StaticModel = import_extra("model2vec", "model2vec").StaticModel
 
     def write(folder: Path) -> Encode:
         table, tokenizer = model.token_table(task).cpu().numpy(), plain_tokenizer(model)

@@ -188,6 +188,12 @@ class Boilerplate:
         seen = without_light_markup(without_envelope(self._own_lines(opening_lines(text))))
         return seen if seen.strip() else text[:READ_CHARACTERS]
 
+    def strip_all(self, texts: list[str]) -> list[str]:
+        """`strip` for each, with a quick way past titles."""
+        if self.notices or self.within_lines or not self.markup:
+            return list(map(self.strip, texts)) if self else texts
+        return [text[:READ_CHARACTERS] if is_one_plain_line(text) else self.strip(text) for text in texts]
+
     def _own_lines(self, text: str) -> str:
         if self.notices and (notice := self.notices.get(hash_line(text[:NOTICE_START]))):
             length, digest = notice

@@ -20,11 +20,12 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput
 
 from .configuration_keygen2vec import KeyGen2VecConfig
+from .cpu_kernels import linear
 from .encoders import ENCODERS, Attention, Encoded, Memory, StaticEncoder, TokenEncoder
 from .field_router import FieldRouter
 from .pipeline_keygen2vec import register_pipelines
 from .search_vector import SearchVector
-from .tag_heads import HEADS, Sampling, TagHead, TagSoftmax
+from .tag_heads import HEADS, Sampling, TagDecoder, TagHead, TagSoftmax
 from .tag_mixer import SHORTLIST
 from .tag_model import TagModel
 from .tag_suggester import build_suggester
@@ -242,7 +243,9 @@ class KeyGen2VecModel(TagModel):
         contexts = bags.mean(encoder.embeddings.weight)
         if (topics := self.topic_map) is None:
             return contexts
-        return topics(contexts, bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts))
+        vectors = linear(contexts, topics.weight.float().T)
+        vectors[:, : topics.shifts.shape[1]] += bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts)
+        return vectors
 
     @inference
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:
@@ -311,15 +314,22 @@ class KeyGen2VecModel(TagModel):
                 words[row][column] = _word_shares(self.token_words(texts[row], word_spans), weights)[:top_k]
         return words
 
-    def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-        memory = self._read(input_ids, mask)
-        if isinstance(self.head, TagSoftmax):
-            with torch.autocast(self.device.type, enabled=False):  # the probabilities need more than bfloat16's digits
-                scores = self.head.output(memory.context.to(self.dtype)).float().log_softmax(-1)
-        else:  # a decoder scores only the tags that its beam reaches
-            found, tags = self.head.search(self.attention, memory, min(max(count, SHORTLIST), len(self.config.tags)))
-            scores = (found[:, -1:] - 1).repeat(1, len(self.config.tags)).scatter(1, tags, found)
-        return F.normalize(memory.context.float()), scores
+    def own_scores(
+        self, texts: list[str], count: int, batch_size: int
+    ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor, torch.Tensor]]:
+        scorer = self.head.scorer() if isinstance(self.head, TagSoftmax) else None
+        for rows, input_ids, mask in self.token_batches(texts, batch_size):
+            with self.precision_for(len(texts) if scorer else 0):
+                memory = self._read(input_ids, mask)
+            if scorer:
+                scores = scorer(memory.context).log_softmax(-1)
+            else:  # a decoder scores only the tags that its beam reaches
+                assert isinstance(self.head, TagDecoder)
+                found, tags = self.head.search(
+                    self.attention, memory, min(max(count, SHORTLIST), len(self.config.tags))
+                )
+                scores = (found[:, -1:] - 1).repeat(1, len(self.config.tags)).scatter(1, tags, found)
+            yield rows, input_ids, F.normalize(memory.context.float()), scores
 
     def first_context(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         """c_1, which the tag head reads: (documents, hidden)."""

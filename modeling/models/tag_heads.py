@@ -5,6 +5,7 @@ Both take (document, tag) pairs as two index tensors, so that a document is enco
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -12,10 +13,10 @@ from torch import nn
 from torch.nn import functional as F
 
 from .configuration_keygen2vec import KeyGen2VecConfig
+from .cpu_kernels import linear, top_scores
 from .encoders import Attention, Memory
 from .tag_trie import END, ROOT, TagTrie
 from .text_model import pad
-from .top_scores import top_scores
 
 MIN_BEAM = 16
 SAMPLED_STEP = 64  # a step's tags are rounded up, as bfloat16 compiles a kernel for each size
@@ -77,15 +78,16 @@ class TagSoftmax(nn.Module):
         stands_for = F.pad(logits.new_zeros(len(own)), (0, wrong), value=math.log(absent / wrong))
         return -(logits + stands_for).log_softmax(-1)[documents, places]
 
+    def scorer(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        """From contexts to float32 logits, for inference. It holds while the weights stay as they are."""
+        scale, weight, bias = self.output.scale, self.output.linear.weight, self.output.linear.bias
+        weight = scale * F.normalize(weight) if scale else weight
+        return lambda contexts: linear((F.normalize(contexts) if scale else contexts).to(weight), weight, bias).float()
+
     def best(self, contexts: torch.Tensor, top_k: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Log probabilities and tag numbers, both (documents, top_k). Logits are made a block at a time."""
-        weight, bias = self.output.linear.weight, self.output.linear.bias
-        contexts = contexts.to(weight.dtype)
-        if self.output.scale:
-            contexts, weight = self.output.scale * F.normalize(contexts), F.normalize(weight)
         scores, numbers = [], []
-        for block in contexts.split(max(64, LOGITS_AT_ONCE // len(weight))):
-            logits = F.linear(block, weight, bias).float()
+        for logits in map(self.scorer(), contexts.split(max(64, LOGITS_AT_ONCE // len(self.output_names)))):
             best, tags = top_scores(logits, top_k)
             below_best = best - best[:, :1]
             scores.append(below_best - logits.sub_(best[:, :1]).exp_().sum(1, keepdim=True).log())

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from .top_scores import top_scores
+from .cpu_kernels import top_scores
 
 SHORTLIST = 24
 NAMED = 0.6  # the share of a name from which a title counts as naming the tag

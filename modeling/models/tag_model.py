@@ -1,6 +1,6 @@
 """The methods with which a model gives calibrated tags and fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from .tag_suggester import AddedTags, PassThrough, TagSuggester
 from .tag_terms import HashedTexts
 from .tag_trie import tag_words
 from .text_model import FORMAT_VERSION, TextModel, VectorTask, as_texts, inference
+
+FEWEST_AT_ONCE, CELLS_AT_ONCE = 128, 1_300_000
 
 
 class RankedTags(NamedTuple):
@@ -42,8 +44,13 @@ class TagModel(TextModel):
         """The unit vectors that the tag head reads. `encode` gives those that carry the topic."""
         raise NotImplementedError
 
-    def own_scores(self, input_ids: torch.Tensor, mask: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Unit contexts, and the log of each known tag's score, exact for at least the best `count`."""
+    def own_scores(
+        self, texts: list[str], count: int, batch_size: int
+    ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor, torch.Tensor]]:
+        """In batches: row numbers, `input_ids`, unit contexts, and the log of each known tag's score.
+
+        At least the best `count` scores are exact.
+        """
         raise NotImplementedError
 
     @property
@@ -118,10 +125,10 @@ class TagModel(TextModel):
         shape = len(texts), min(top_k, len(self.config.tags) + len(added))
         ranked = RankedTags(np.zeros(shape, np.int64), np.zeros(shape, np.float32), np.zeros(shape, np.float32))
         unseen = AddedTags(added, self.name_vectors(added)) if added else None
-        for rows, input_ids, mask in self.token_batches(texts, batch_size):
+        # A batch's tables have a cell for each tag, and are quickest while they fit in the processor's cache.
+        batch_size = min(batch_size, max(FEWEST_AT_ONCE, CELLS_AT_ONCE // len(self.config.tags)))
+        for rows, input_ids, vectors, own in self.own_scores(texts, top_k, batch_size):
             batch = [texts[row] for row in rows]
-            with self.precision_for(len(texts)):
-                vectors, own = self.own_scores(input_ids, mask, top_k)
             hashed = self.hashed(batch)
             numbers, chances = self.suggester(hashed, vectors, own, top_k, unseen)
             chances, best = chances.sort(descending=True, stable=True)

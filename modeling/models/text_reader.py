@@ -15,7 +15,7 @@ from transformers import PreTrainedTokenizerFast
 from transformers.utils import cached_file
 
 from .boilerplate import READ_CHARACTERS, Boilerplate
-from .markup import visible_text, without_embedded_files
+from .markup import is_one_plain_line, visible_text, without_embedded_files
 from .tokenization_boilerplate import BoilerplateTokenizer
 from .word_tokens import reads_word_by_word, tokens_by_word
 
@@ -88,12 +88,14 @@ class TextReader:
 
     def visible(self, text: str) -> str:
         """`text` without its markup, for a model that was trained so. Its boilerplate stays."""
-        return visible_text(without_embedded_files(text)[:READ_CHARACTERS]) if self.boilerplate.markup else text
+        if not self.boilerplate.markup or is_one_plain_line(text):
+            return text
+        return visible_text(without_embedded_files(text)[:READ_CHARACTERS])
 
     def to_tokenize(self, texts: list[str]) -> list[str]:
         """Of each text, what the tokenizer is given."""
         limit = CHARACTERS_PER_TOKEN * self.max_tokens
-        return [text[:limit] for text in (map(self.boilerplate.strip, texts) if self.boilerplate else texts)]
+        return [text[:limit] for text in self.boilerplate.strip_all(texts)]
 
     def token_ids(self, texts: list[str]) -> list[list[int]]:
         ids, lengths = self.tokens(texts)
@@ -115,7 +117,7 @@ class TextReader:
         return self.backend.get_vocab() if reads_word_by_word(self.backend) else {}
 
     def count_unread(self, texts: list[str]) -> Unread:
-        texts, limit = list(map(self.boilerplate.strip, texts)), CHARACTERS_PER_TOKEN * self.max_tokens
+        texts, limit = self.boilerplate.strip_all(texts), CHARACTERS_PER_TOKEN * self.max_tokens
         encodings = self.backend.encode_batch([text[:limit] for text in texts])
         counts = np.zeros((len(texts), 3), int)
         for row, (text, encoding) in enumerate(zip(texts, encodings, strict=True)):

@@ -182,7 +182,7 @@ class Snapshot:
         """Rows by BM25, best first. A term holds no quote mark, so quoting keeps it from being FTS5's syntax."""
         expression = f" {joint} ".join(f'"{term}"' for term in terms) or '""'
         end = self.size if allowed is None else self.size - int(allowed[::-1].argmax())  # saves scoring the newer ones
-        found = self.store.execute("SELECT rowid FROM words(?) WHERE rowid < ? ORDER BY rank", [expression, end])
+        found = self.store.execute("SELECT rowid FROM words(?) WHERE rowid < ? ORDER BY bm25(words)", [expression, end])
         try:
             yield from (row for (row,) in found if allowed is None or allowed[row])
         finally:

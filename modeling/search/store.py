@@ -51,6 +51,7 @@ SCHEMA = (
     "INDEX dates ON documents (date) WHERE date IS NOT NULL",
     "INDEX digests ON documents (digest)",
 )
+CACHE_KILOBYTES = 64_000  # a query reads a page for each document that has its words
 ANY_OF = "IN (SELECT value FROM json_each(?))"
 _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
@@ -110,6 +111,7 @@ class Store:
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[None]:
         with self.explained(writing), self._connection:
+            self.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
             if writing:
                 self.execute("PRAGMA synchronous = EXTRA")
                 self.execute("PRAGMA cache_spill = OFF")  # changes wait in memory, so readers go on until the commit

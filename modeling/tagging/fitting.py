@@ -169,11 +169,9 @@ class SuggesterFit:
     def _fit_mixer(self, model: KeyGen2VecModel, suggester: TagSuggester, dev: Corpus) -> tuple[Evidence, Suggestions]:
         parts, vectors = [], []
         order: list[int] = []
-        for rows, input_ids, mask in model.token_batches(dev.texts, BATCH_SIZE):
-            with model.precision_for(len(dev)):
-                unit, own = (found.cpu() for found in model.own_scores(input_ids, mask, SHORTLIST))
-            parts.append(shortlists_of(model, suggester, dev.select(rows), own))
-            vectors.append(unit)
+        for rows, _, unit, own in model.own_scores(dev.texts, SHORTLIST, BATCH_SIZE):
+            parts.append(shortlists_of(model, suggester, dev.select(rows), own.cpu()))
+            vectors.append(unit.cpu())
             order += rows
         judged, unit = dev.select(order), torch.cat(vectors)
         before = int(self.earlier.evidence.totals[0]) if self.earlier else 0

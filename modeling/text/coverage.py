@@ -1,6 +1,7 @@
 """How much of a corpus a model cannot read, or cuts off."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
@@ -8,7 +9,7 @@ from ..errors import option
 from ..models.text_model import TextModel
 from ..utils.progress import progress_bar
 from ..utils.protocols import Encoder
-from .languages import FOREIGN_SHARE, MULTILINGUAL_BACKBONE, describe_foreign, foreign_shares
+from .languages import FOREIGN_SHARE, MULTILINGUAL_BACKBONE, OPENING_CHARACTERS, describe_foreign, foreign_shares
 from .sampling import TextSample, sample_texts
 
 logger = logging.getLogger(__name__)
@@ -17,6 +18,7 @@ SAMPLE_TEXTS = 1000
 NOTABLE_SHARE = 0.01
 # Any English vocabulary has the first word whole, and any multilingual one has some of the others.
 ENGLISH_WORD, FOREIGN_WORDS = "because", ("nicht", "porque", "потому", "因为")
+KNOWN_SHARE, _LONG_WORD = 0.75, re.compile(r"[^\W\d_]{4,}")
 
 
 class HasTexts(Protocol):
@@ -59,7 +61,7 @@ def _warnings(model: TextModel, texts: list[str], cuts: bool) -> Iterator[str]:
         return
     characters, unknown, cut = model.reader.count_unread(texts)
     total = max(1, characters.sum())
-    foreign = foreign_shares(texts) if _knows_only_english(model) else {}
+    foreign = foreign_shares(texts) if _knows_only_english(model) and not _knows_words(model, texts) else {}
     faults = []
     if sum(foreign.values()) > FOREIGN_SHARE:
         cure = option("backbone", MULTILINGUAL_BACKBONE)
@@ -83,6 +85,16 @@ def _knows_only_english(model: TextModel) -> bool:
         return any((backend.id_to_token(token) or "").endswith(word) for token in backend.encode(f" {word}").ids)
 
     return knows(ENGLISH_WORD) and not any(map(knows, FOREIGN_WORDS))
+
+
+def _knows_words(model: TextModel, texts: list[str]) -> bool:
+    """Whether its vocabulary has most words of each text. That saves the second that languages take to load."""
+    for text in texts:
+        words = _LONG_WORD.findall(text[:OPENING_CHARACTERS].lower())
+        known = sum(model.reader.backend.token_to_id(word) is not None for word in words)
+        if not words or known < KNOWN_SHARE * len(words):
+            return False
+    return True
 
 
 def _percent(share: float) -> str:

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-import sentencex
-
+from ..errors import import_extra
 from .languages import foreign_shares
 
 # The splitter keeps a quotation or an aside whole, so a stray mark would join a paragraph. It is shown none that opens.
@@ -44,7 +43,7 @@ def split_sentences(text: str, language: str | None = None) -> list[str]:
 def _split_paragraph(paragraph: str, language: str) -> Iterator[str]:
     unquoted = _QUOTE.sub(lambda mark: "”".rjust(len(mark[0]), "!") if mark[1] else "_", paragraph)
     start = end = 0
-    for piece in sentencex.segment(language, unquoted):
+    for piece in import_extra("sentencex", "facets").segment(language, unquoted):
         end += len(piece)
         following = paragraph[end : end + 1]
         in_code = piece.endswith((".", "?", "!")) and following.isascii()  # as in Ti.UI, or a link's query

@@ -145,12 +145,14 @@ def teacher_forcing(step: int, decay: float) -> float:
 
 
 @contextmanager
-def keeping_start(encoder: torch.nn.Module, share: float) -> Iterator[None]:
-    """Afterwards, move the weights back toward where they began (Wortsman et al., 2022). A few tags mislead them."""
-    starts = [parameter.detach().clone() for parameter in encoder.parameters()] if share else []
+def keeping_start(model: KeyGen2VecModel, settings: KeywordSettings, documents: int) -> Iterator[None]:
+    """Afterwards, move the encoder back toward where it began (Wortsman et al., 2022). A few tags mislead it."""
+    share = settings.keep_start / (settings.keep_start + documents)
+    trained = RECIPES[model.config.encoder].trained_parameters(model.encoder, settings) if share else []
+    starts = [parameter.detach().clone() for parameter in trained]
     yield
     with torch.no_grad():
-        for parameter, start in zip(encoder.parameters(), starts, strict=False):
+        for parameter, start in zip(trained, starts, strict=True):
             parameter.lerp_(start.to(parameter.device), share)
 
 

@@ -71,6 +71,8 @@ def refit(
     known = {tag.casefold() for tag in earlier.config.tags}
     new = [tag for tag in count_tags(dev.tags) if tag.casefold() not in known]
     model = with_more_tags(earlier, new[: max(0, task.settings.max_tags - len(known))], dev.texts)
+    if RECIPES[model.config.encoder].is_pretrained:
+        model.encoder = earlier.encoder  # it gains no token, and a second copy can take half a gigabyte
     held_out = expand(model, dev)
     if not len(held_out):
         return earlier
@@ -99,7 +101,7 @@ def refit(
         fair_uses,
     )
     with (
-        keeping_start(model.encoder, task.settings.keep_start / (task.settings.keep_start + count)),
+        keeping_start(model, task.settings, count),
         training_used_rows(model.encoder, pairs),
     ):
         fit(second, run.follow_on(epochs=1, min_steps=FEWEST_STEPS, patience=0, schedule="linear", warmup=0.2))

@@ -78,7 +78,7 @@ class Stages:
         task = KeyGenTask(model, pairs, dev_pairs, settings, inherited)
         suggester = SuggesterFit(model, train, dev, earlier, dev_is_newest=plan.held_out_is_newest)
         with (
-            keeping_start(model.encoder, settings.keep_start / (settings.keep_start + count)),
+            keeping_start(model, settings, count),
             training_used_rows(model.encoder, pairs, run.checkpoint),
         ):
             fit(task, run, StreamedExamples(stream, dev.texts, partial(_expand, model), count) if stream else None)

@@ -12,9 +12,9 @@ from support import PRESET_CHANGES, TOPICS, make_documents, run_without_package
 from transformers import AutoConfig, AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
+from keygen2vec.models.cpu_kernels import top_scores
 from keygen2vec.models.tag_trie import TagTrie
 from keygen2vec.models.text_model import batches_by_length
-from keygen2vec.models.top_scores import top_scores
 
 TAGS = {tag for tags in TOPICS.values() for tag in tags}
 ODD_TEXTS = [

@@ -22,12 +22,16 @@ SUGGESTIONS = 5
 
 @dataclass(frozen=True)
 class Setup:
-    """`folder` is this method's own. `backbone` replaces MiniLM wherever a method starts from it."""
+    """`folder` is this method's own. `backbone` replaces MiniLM wherever a method starts from it.
+
+    `models` holds, by preset, those that a corpus's earlier trials have trained.
+    """
 
     folder: Path
     seed: int = 0
     backbone: str = ENGLISH_BACKBONE
     word_vectors: Mapping[str, Path] = field(default_factory=dict)
+    models: Path | None = None
 
 
 @dataclass

@@ -36,6 +36,7 @@ class Preset(Method):
 
     preset: str
     extract_keywords: bool = False
+    fields: list[str] | None = None
 
     def fit(self, documents: Corpus) -> None:
         self.model = train(
@@ -45,6 +46,7 @@ class Preset(Method):
             backbone=None if self.preset == "paper" else self.setup.backbone,
             seed=self.setup.seed,
             extract_keywords=self.extract_keywords,
+            fields=self.fields,
         )
 
     def encode(self, texts: list[str]) -> np.ndarray:

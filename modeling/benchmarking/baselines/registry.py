@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from .annif import Annif
 from .method import Method, Setup
 from .networks import Autoencoder, Classifier, Preset
 from .sentence_encoders import BerTopic, FineTunedEncoder, Model2Vec, SentenceEncoder
@@ -12,7 +13,7 @@ from .word_models import TRAINED_TABLES, Lda, ParagraphVectors, TfIdf, WordCovar
 
 LDA_TOPIC_COUNTS: tuple[int, ...] = (5, 10, 20, 50, 100)
 TAGGERS = {"best", "fast", "paper", "st-finetuned", "fasttext", "tfidf-ovr", "softm-mult-lbl", "sigm-mult-lbl"}
-TAGGERS |= {"napkinxc", "setfit"}
+TAGGERS |= {"napkinxc", "setfit", "annif"}
 
 
 class Entry(NamedTuple):
@@ -52,6 +53,7 @@ _PAPERS = {
     "tfidf": Entry(TfIdf, "TF-IDF"),
 }
 _ON_REQUEST = {
+    "annif": Entry(Annif, "Annif with Omikuji's Bonsai trees"),
     **{
         f"{preset}-extracted": Entry(
             partial(Preset, preset=preset, extract_keywords=True), f"`{preset}` with no tags: `--extract-keywords`"
