@@ -27,6 +27,6 @@ nav:
   - Questions: faq.md
   - Jobs: [data.md, languages.md, training.md, clusters.md, search.md, tags.md, triage.md, trackers.md, serving.md, long-jobs.md, facets.md]
   - Python: [integrations.md, exports.md, hub.md]
-  - Results: [results.md, results/vectors.md, results/triage.md, results/reading.md, results/clusters.md, results/search.md, results/tags.md, results/hub.md, benchmark/results.md, results/facets.md, benchmark.md, corpora.md]
+  - Results: [results.md, results/vectors.md, results/triage.md, results/clusters.md, results/search.md, results/tags.md, results/hub.md, benchmark/results.md, results/facets.md, benchmark.md, corpora.md]
   - Reference: [commands.md, api.md, settings.md, outputs.md, metric.md, changelog.md]
   - Inside: [architecture.md, how/reading.md, topic-vector.md, how/clusters.md, how/search.md, how/tags.md, how/facets.md]

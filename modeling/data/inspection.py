@@ -123,6 +123,10 @@ def inspect_documents(
 ) -> dict[str, Any]:
     """Describe a source in plain types. Of its `rows`, training takes `used` and leaves `skipped`.
 
+    It also counts those `without_text`, `without_keywords`, and the `pull_requests`. It has the `columns` and what each
+    role is `read_from`; `keywords` and `topics` with their counts; `dates`, `median_characters`, `boilerplate`,
+    `languages`, `examples` and `warnings`.
+
     Args:
         source, columns, split: as for `load_documents`.
     """

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from datasets import Dataset
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 from ..data.stream import Stream
 from ..models.modeling_keygen2vec import KeyGen2VecModel
@@ -21,6 +22,7 @@ from .task import Batch
 
 TRAINING, LEARNING_RATE = {"batch_size": 32, "min_steps": 0, "epochs": 1}, 5e-5  # of the layers
 MOST_PAIRS = 3000
+SHALLOW, BODIES_AT_ONCE = 6, 8  # layers; texts
 RANDOM_WIDTH = 256
 
 
@@ -40,8 +42,14 @@ class LayersTask(ContrastTask):
         return batch
 
     def loss(self, model: nn.Module, batch: Batch, step: int) -> torch.Tensor:
-        vectors = [model(self.embeddings(batch[name]).detach(), batch[f"{name}_mask"]) for name in ("title", "body")]
-        return contrastive_loss(torch.cat(vectors), LOGIT_SCALE)
+        titles, bodies = ((self.embeddings(batch[name]).detach(), batch[f"{name}_mask"]) for name in ("title", "body"))
+        if bodies[0].is_cpu and getattr(self.model.backbone.config, "num_hidden_layers", 0) > SHALLOW:
+            # Each row's loss needs all the others, so only running them twice keeps a deep backbone in little memory.
+            parts = zip(*(tensor.split(BODIES_AT_ONCE) for tensor in bodies), strict=True)
+            vectors = [checkpoint(model, *part, use_reentrant=False) for part in parts]
+        else:
+            vectors = [model(*bodies)]
+        return contrastive_loss(torch.cat([model(*titles), *vectors]), LOGIT_SCALE)
 
 
 def starting_layers(model: KeyGen2VecModel, earlier: KeyGen2VecModel | None) -> SearchLayers | None:

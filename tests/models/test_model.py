@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from support import PRESET_CHANGES, TOPICS, make_documents, run_without_package
 from transformers import AutoConfig, AutoModel
 
 from keygen2vec import KeyGen2VecConfig, KeyGen2VecModel, UserError, load_model, train
-from keygen2vec.models.cpu_kernels import top_scores
+from keygen2vec.models.cpu_kernels import linear, top_scores
 from keygen2vec.models.tag_trie import TagTrie
 from keygen2vec.models.text_model import batches_by_length
 
@@ -216,3 +217,12 @@ def test_top_scores_is_topk(columns, count):
     scores[0, -count:] += 9
     scores[1, :: max(1, columns // 16)] += 9
     torch.testing.assert_close(top_scores(scores, count), tuple(scores.topk(count)))
+
+
+@pytest.mark.parametrize("rows", [1, 200])
+def test_linear_is_torchs(rows):
+    draw = partial(torch.randn, generator=torch.Generator().manual_seed(0))
+    inputs, weight, bias = draw(rows, 48), draw(48, 70).T, draw(70)
+    with torch.no_grad():
+        torch.testing.assert_close(linear(inputs, weight, bias), inputs @ weight.T + bias, atol=1e-4, rtol=0)
+    assert linear(inputs, weight.requires_grad_()).requires_grad

@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from keygen2vec.models.boilerplate import Boilerplate
+from keygen2vec.models.boilerplate import Boilerplate, hash_line
 from keygen2vec.models.markup import visible_text
 from keygen2vec.text.boilerplate import find_boilerplate, find_recurring_lines
 
@@ -145,3 +145,10 @@ def test_a_forwarded_mail_is_read_as_its_subject_and_body(envelope):
 def test_a_form_with_a_subject_is_no_mail():
     form = "Contact form\nProduct: router\nSubject: slow\nDate: since May\nMessage: it stalls at 10:00"
     assert Boilerplate(markup=True).strip(form) == form
+
+
+@pytest.mark.parametrize("within_lines", [False, True])
+def test_stripping_many_texts_is_stripping_each(within_lines):
+    boilerplate = Boilerplate(frozenset([hash_line("Thanks.")]), True, within_lines, markup=True)
+    texts = ["", "A plain title", "It fails. Thanks.", "It **fails**\nThanks.", "# Heading", "a" * 100_001]
+    assert boilerplate.strip_all(texts) == list(map(boilerplate.strip, texts))

@@ -2,9 +2,11 @@ import csv
 
 import pytest
 
+from keygen2vec import load_model
 from keygen2vec.data import inspect_documents
 from keygen2vec.data.extraction import extract_keywords
 from keygen2vec.scripts.cli import main
+from keygen2vec.text import coverage
 from keygen2vec.text.languages import MULTILINGUAL_BACKBONE, foreign_shares
 from keygen2vec.text.sampling import TextSample
 
@@ -44,3 +46,12 @@ def test_a_sample_of_a_stream_is_even():
     sample = TextSample(500)
     sample.add(["early"] * 3000 + ["late"] * 1000)
     assert sample.texts.count("late") == pytest.approx(125, abs=30)
+
+
+@pytest.mark.parametrize(("text", "is_identified"), [("Yeast dough", False), ("Der Drucker druckt nichts", True)])
+def test_languages_are_not_loaded_for_texts_of_known_words(text, is_identified, train_tiny, monkeypatch):
+    asked, model = [], load_model(train_tiny("fast"))
+    monkeypatch.setattr(coverage, "_knows_only_english", lambda _: True)
+    monkeypatch.setattr(coverage, "foreign_shares", lambda texts: asked.append(texts) or {})
+    coverage.report_unread(model, [text])
+    assert bool(asked) == is_identified

@@ -12,6 +12,7 @@ from training_support import Killed, assert_same_weights, kill, names_in, on_ste
 
 from keygen2vec import load_model, train
 from keygen2vec.data import stream
+from keygen2vec.training.keygen_task import KeyGenTask
 from keygen2vec.training.search_table import TableTask
 from keygen2vec.training.search_vector import search_table
 from keygen2vec.utils.backbone import Backbone
@@ -145,3 +146,25 @@ def test_a_model_without_one_says_so_and_an_index_can_still_get_a_table(train_ti
     with pytest.raises(ValueError, match="no search vector"):
         paper.encode("dough", task="search")
     assert partners_found(by_table(paper, search_table(paper, tickets(400)))) > 0.9
+
+
+def test_saving_memory_changes_no_update_of_a_transformer(options, tmp_path, monkeypatch):
+    texts, settings = tickets(240), options("best", max_steps=3, adam_epsilon=0.1, mixed_precision="no")
+    rows = [{"text": text, "keywords": text.split()[:1]} for text in texts]
+    settings["config"]["model"] = {"dropout": 0}
+    whole = train(rows, tmp_path / "whole", **settings)
+    monkeypatch.setattr("keygen2vec.training.keygen_task.CPU_TOKENS", 40)
+    monkeypatch.setattr("keygen2vec.training.search_vector.SHALLOW", 0)
+    sizes, loss = [], KeyGenTask.loss
+
+    def noting(task, model, batch, step):
+        sizes.extend([batch["input_ids"].numel()] * task.model.training)
+        return loss(task, model, batch, step)
+
+    monkeypatch.setattr(KeyGenTask, "loss", noting)
+    in_parts = train(rows, tmp_path / "parts", **settings)
+    assert max(sizes) <= 50
+    for part in ("encoder", "search.layers"):
+        torch.testing.assert_close(
+            *(own.get_submodule(part).state_dict() for own in (whole, in_parts)), atol=1e-6, rtol=0
+        )
