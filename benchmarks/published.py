@@ -14,6 +14,7 @@ from pathlib import Path
 from shutil import copy
 
 from keygen2vec import benchmark
+from keygen2vec.benchmarking.plots import PICTURED_METHODS
 from keygen2vec.benchmarking.trials import Trial
 from keygen2vec.scripts.cli import report_to_stderr
 
@@ -30,6 +31,7 @@ OTHERS = (
     *("st-finetuned", "model2vec", "s2s-ae", "lda", "d2v-dbow", "d2v-pvdm", "tfidf"),
     *("avg-w2v50", "dc-w2v50", "avg-pmi50", "dc-pmi50", "fast-extracted"),
 )
+STUDIED_CORPUS = "titles-5"
 STUDIED = ("fast", "fasttext", "napkinxc", "tfidf-ovr", "setfit", "softm-mult-lbl", "fc-mult-cls", "tfidf")
 STUDIES = ("few-shot", "cross-cutting", "noise", "lda", "pictures")
 RUNS = (
@@ -39,7 +41,7 @@ RUNS = (
     (TRACKERS[:2], ("fast", *TAGGERS, "annif"), ("fields",)),
     (("titles-5", "toy-12", "packages-10"), PAPERS_NETWORKS, ()),
     (("titles-5", "toy-12"), OTHERS, ()),
-    (("titles-5",), STUDIED, STUDIES),
+    ((STUDIED_CORPUS,), STUDIED, STUDIES),
 )
 
 
@@ -48,7 +50,9 @@ def reuse_peers(out: Path) -> None:
     copy(PUBLISHED / "inputs.json", out)
     for result in json.loads((PUBLISHED / "results.json").read_bytes()):
         libraries = result.get("versions", {}).items()
-        if result["method"] not in OURS and all(version(name) == v for name, v in libraries if name != "keygen2vec"):
+        is_unchanged = all(version(name) == then for name, then in libraries if name != "keygen2vec")
+        is_pictured = result["corpus"] == STUDIED_CORPUS and result["method"] in PICTURED_METHODS and "all" in result
+        if is_unchanged and result["method"] not in OURS and not is_pictured:  # a picture needs the vectors
             folder = Trial(result["corpus"], result["method"], result["seed"], result["variant"]).folder(out)
             folder.mkdir(parents=True)
             (folder / "result.json").write_text(json.dumps(result), encoding="utf-8")
