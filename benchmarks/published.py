@@ -17,6 +17,7 @@ from keygen2vec import benchmark
 from keygen2vec.benchmarking.plots import PICTURED_METHODS
 from keygen2vec.benchmarking.trials import Trial
 from keygen2vec.scripts.cli import report_to_stderr
+from keygen2vec.utils.outputs import claim_output, staged_folder
 
 PUBLISHED = Path(__file__).parents[1] / "docs" / "benchmark"
 OURS = ("best", "fast", "paper", "fast-extracted", "index", "index-transformer")
@@ -46,8 +47,8 @@ RUNS = (
 
 
 def reuse_peers(out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    copy(PUBLISHED / "inputs.json", out)
+    with claim_output(out, "benchmark", folder=True, unchecked=["trials"]), staged_folder(out) as staging:
+        copy(PUBLISHED / "inputs.json", staging)
     for result in json.loads((PUBLISHED / "results.json").read_bytes()):
         libraries = result.get("versions", {}).items()
         is_unchanged = all(version(name) == then for name, then in libraries if name != "keygen2vec")

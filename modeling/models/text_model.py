@@ -34,7 +34,7 @@ FORMAT_VERSION = 3
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 UPLOAD_ARGUMENTS = ("repo_id", "private", "token", "commit_message", "create_pr")
 SIBLINGS_NOTE = "All the files that this one needs, for transformers to find:"
-TOKENS_PER_BATCH = 8192
+TOKENS_PER_BATCH, BATCHES_PER_WINDOW = 8192, 64
 SMALL_BATCH_TOKENS = 512  # under this, one more batch costs more than the padding that it saves
 ALIKE_LENGTH = 0.9
 BULK_TEXTS, BULK_WIDTH = 256, 128  # less work than this is quick enough in float32
@@ -381,8 +381,9 @@ class TextModel(PreTrainedModel):
         """The first row and the tokens of each run of texts. Runs bound the memory that tokens take."""
         if batch_size < 1:
             raise ValueError(f"batch_size must be 1 or more, not {batch_size}.")
-        for start in range(0, len(texts), 32 * batch_size):
-            tokens = self.reader.tokens(self.normalized(texts[start : start + 32 * batch_size]))
+        size = BATCHES_PER_WINDOW * batch_size
+        for start in range(0, len(texts), size):
+            tokens = self.reader.tokens(self.normalized(texts[start : start + size]))
             _warn_of_cut(self.config.max_tokens, tokens.lengths.max())
             yield start, tokens
 
