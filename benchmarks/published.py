@@ -46,12 +46,16 @@ RUNS = (
 )
 
 
+def release(version: str) -> str:
+    return version.partition("+")[0]  # torch names its build there
+
+
 def reuse_peers(out: Path) -> None:
     with claim_output(out, "benchmark", folder=True, unchecked=["trials"]), staged_folder(out) as staging:
         copy(PUBLISHED / "inputs.json", staging)
     for result in json.loads((PUBLISHED / "results.json").read_bytes()):
         libraries = result.get("versions", {}).items()
-        is_unchanged = all(version(name) == then for name, then in libraries if name != "keygen2vec")
+        is_unchanged = all(release(version(name)) == release(then) for name, then in libraries if name != "keygen2vec")
         is_pictured = result["corpus"] == STUDIED_CORPUS and result["method"] in PICTURED_METHODS and "all" in result
         if is_unchanged and result["method"] not in OURS and not is_pictured:  # a picture needs the vectors
             folder = Trial(result["corpus"], result["method"], result["seed"], result["variant"]).folder(out)

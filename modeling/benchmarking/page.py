@@ -97,7 +97,7 @@ def _duplicates(scores: Scores) -> str:
     note = (
         "Each recorded duplicate (of the test split, if there is one) searches the older documents, or with no dates "
         "all the others. A hit is any member of its group. No method sees a link, and only the index's ranking reads "
-        "dates. `fast` and `best` stand for their search vectors alone."
+        "dates and authors. `fast` and `best` stand for their search vectors alone."
     )
     return _table(["Corpus and method", "Duplicates", *figures], rows, note)
 
@@ -179,7 +179,11 @@ def _failure(result: Result) -> str:
 def _about(scores: Scores, inputs: dict[str, Any]) -> str:
     about = {result["method"]: result["about"] for result in scores.results}
     versions = sorted(
-        {f"{name} {version}" for result in scores.results for name, version in result["versions"].items()}
+        {
+            f"{name} {version.partition('+')[0]}"
+            for result in scores.results
+            for name, version in result["versions"].items()
+        }
     )
     facts = [
         *sorted({f"Processor: {plain(result['processor'])}" for result in scores.results if "processor" in result}),

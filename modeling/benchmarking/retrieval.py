@@ -1,18 +1,19 @@
 """Finding the originals of a corpus's recorded duplicates. No method sees a link, and no query has tags."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from ..data.corpus import Corpus
 from ..data.document import Document
 from ..loading import load_model
 from ..models.modeling_keygen2vec import KeyGen2VecModel
 from ..search.building import build_index
 from ..search.evaluation import DEEPEST_RANK, bm25_scorer, rank_of, summarize_ranks
+from ..search.index import Index
 from ..search.links import Links
 from ..search.matching import Match
 from ..search.ranking import Candidates
@@ -50,15 +51,22 @@ def measure_retrieval(method: str, corpus: Splits, setup: Setup) -> Result:
             if query.date and right[older].any():
                 ranks["dated"].append(rank_of(scorer(query)[older], right[older]))
             if query.id in links.linked:
-                ranks["undated"].append(rank_of(scorer(replace(query, date=None))[rows != row], right[rows != row]))
+                ranks["undated"].append(
+                    rank_of(scorer(Document(query.id, query.text))[rows != row], right[rows != row])
+                )
     return {kind: summarize_ranks(found) | {"duplicates": len(found)} for kind, found in ranks.items() if found}
 
 
 def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transformer: bool) -> Scorer:
-    model = _trained("fast", corpus, setup)
-    index = build_index(
-        model, corpus.linked, setup.folder.parent / "index", transformer=transformer and setup.backbone, duplicate_of=""
-    )
+    """A query with no date gets an index of the bare texts, or it would meet the tracker as that stands today."""
+    model, tickets = _trained("fast", corpus, setup), corpus.linked
+    assert tickets
+
+    @cache
+    def index_of(is_dated: bool) -> Index:
+        given = tickets if is_dated else Corpus(tickets.ids, tickets.texts, tickets.tags)
+        folder = setup.folder.parent / "index" / str(is_dated)
+        return build_index(model, given, folder, transformer=transformer and setup.backbone, duplicate_of="")
 
     def spread(match: Match, found: Candidates) -> np.ndarray:
         scores = np.full(len(documents), -np.inf)
@@ -66,7 +74,11 @@ def _index(corpus: Splits, documents: list[Document], setup: Setup, *, transform
         scores[found.rows[places] - 1] = -np.arange(len(places))
         return scores
 
-    return lambda query: next(index.session.map_candidates(spread, [Filing(query, made_up=False)], DEEPEST_RANK))
+    def scores(query: Document) -> np.ndarray:
+        session = index_of(bool(query.date)).session
+        return next(session.map_candidates(spread, [Filing(query, made_up=False)], DEEPEST_RANK))
+
+    return scores
 
 
 def _trained(preset: str, corpus: Splits, setup: Setup) -> KeyGen2VecModel:

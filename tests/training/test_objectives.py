@@ -76,7 +76,7 @@ def test_the_sampled_softmax_estimates_the_loss_and_touches_few_tags():
     whole, sampled = model(**batch).loss, model(**batch, sampled_tags=300).loss
     assert sampled.item() == pytest.approx(whole.item(), abs=0.1)
     sampled.backward()
-    assert model.head.output.linear.bias.grad.count_nonzero() == 302
+    assert model.head.output.linear.bias.grad.count_nonzero() == 300 + 64  # its own two are rounded up
     assert model(**batch, sampled_tags=2998).loss == whole
 
 
