@@ -35,4 +35,4 @@ def test_a_tracker_with_no_tags_is_scored_on_its_links(tmp_path):
     data = write_jsonl(tmp_path / "tracker.jsonl", tracker(tags=False))
     (result,) = benchmark([data], tmp_path / "out", methods=["bm25", "lda"], duplicate_of="same_as")
     assert result["dated"]["recall_at_10"] == pytest.approx(10 / 11, abs=1e-4)
-    assert ", bm25 | 0.909 | 0.909 |" in (tmp_path / "out" / "results.md").read_text()
+    assert ", bm25 | 11 | 0.909 | 0.909 |" in (tmp_path / "out" / "results.md").read_text()
