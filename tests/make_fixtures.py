@@ -91,7 +91,7 @@ def keep_checkpoint(scratch, monkeypatch):
 def keep_triage(tiny_backbone):
     """With fields, links, answered tickets and a person's decision."""
     path, new = RELEASE / "triage", as_filed(tickets(8, first=121))
-    init_triage(tickets(120), path, backbone=tiny_backbone, **TINY).close()
+    init_triage(tickets(100), path, backbone=tiny_backbone, **TINY).close()
     run_triage(path, new[:4])
     with TriageFolder(path) as folder:
         Desk(folder).decide("121", fields={"team": "Kitchen"}, tags=["bread"], duplicate_of="3")

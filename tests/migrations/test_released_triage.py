@@ -25,5 +25,5 @@ def test_it_answers_as_it_did_and_keeps_its_settings_queue_and_decisions(path):
 
 
 def test_a_run_answers_only_the_tickets_that_are_new(path):
-    answers = run_triage(path, tickets(120) + as_filed(tickets(8, first=121))).answers
+    answers = run_triage(path, tickets(100) + as_filed(tickets(8, first=121))).answers
     assert [answer.id for answer in answers] == ["125", "126", "127", "128"]
