@@ -16,12 +16,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from keygen2vec import Corpus, KeyGen2VecModel, Tagger, judge, train
+from keygen2vec.benchmarking.routing import JUDGED, LEARNT
 from keygen2vec.data.fields import field_values
 from keygen2vec.evaluation.tagging import calibration_error
 from keygen2vec.tagging.record import Trial
 from keygen2vec.text.titles import title_of
 
-LEARNT, JUDGED, NEW = 8000, 1000, 300
+NEW = 300
 HALF_LIFE = 1500  # of a ticket's weight for the SVM, and after as many a value is out of use
 
 

@@ -27,7 +27,7 @@ LIBRARY_DEFAULTS = {
     "DATASETS_VERBOSITY": "critical",
     "TRANSFORMERS_VERBOSITY": "error",
 }
-NEW_OBJECTS_PER_COLLECTION = 100_000  # at Python's 700, a fifth of importing and reading goes to looking for garbage
+NEW_OBJECTS_PER_COLLECTION = 100_000  # at Python's 700, importing and reading stop often to look for garbage
 
 
 class Parser(argparse.ArgumentParser):

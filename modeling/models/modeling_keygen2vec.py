@@ -31,7 +31,7 @@ from .tag_model import TagModel
 from .tag_suggester import build_suggester
 from .text_model import VectorTask, as_texts, inference
 from .text_reader import Tokens, WordSpans
-from .topic_map import TopicMap
+from .topic_map import TopicMap, shifted
 
 logger = logging.getLogger(__name__)
 
@@ -243,9 +243,8 @@ class KeyGen2VecModel(TagModel):
         contexts = bags.mean(encoder.embeddings.weight)
         if (topics := self.topic_map) is None:
             return contexts
-        vectors = linear(contexts, topics.weight.float().T)
-        vectors[:, : topics.shifts.shape[1]] += bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts)
-        return vectors
+        shifts = bags._replace(ids=topics.slots[bags.ids]).mean(topics.shifts)
+        return shifted(linear(contexts, topics.weight.float().T), shifts)
 
     @inference
     def encode_contexts(self, texts: str | Iterable[str]) -> torch.Tensor:

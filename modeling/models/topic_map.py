@@ -39,6 +39,10 @@ class TopicMap(nn.Module):
 
     def forward(self, contexts: torch.Tensor, shifts: torch.Tensor | None = None) -> torch.Tensor:
         vectors = (contexts.float() @ self.weight.float()).float()  # under autocast, the product is bfloat16
-        if shifts is not None:
-            vectors[:, : shifts.shape[1]] += shifts
-        return vectors
+        return vectors if shifts is None else shifted(vectors, shifts)
+
+
+def shifted(vectors: torch.Tensor, shifts: torch.Tensor) -> torch.Tensor:
+    """In place."""
+    vectors[:, : shifts.shape[1]] += shifts
+    return vectors
